@@ -1,0 +1,64 @@
+//! A pipeline's settings, validated and with every default filled in.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::Processor;
+use crate::event::{Format, Path};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pipeline {
+    pub sources: Vec<Source>,
+    /// In order, each with an id of its own.
+    pub processors: Vec<Processor>,
+    pub sinks: Vec<Sink>,
+    pub overflow: Vec<Sink>,
+    pub reading: Reading,
+    pub max_line_bytes: usize,
+    pub shutdown_timeout: Duration,
+    /// `None` stands for the user's state directory.
+    pub data_dir: Option<PathBuf>,
+}
+
+/// Where an event keeps its message and its time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    pub message_fields: Vec<Path>,
+    pub clock: Clock,
+    pub time_fields: Vec<Path>,
+    /// A strftime pattern, for times that do not read as they are.
+    pub time_format: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clock {
+    Arrival,
+    Event,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub kind: SourceKind,
+    pub format: Format,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SourceKind {
+    Stdin,
+    File { path: PathBuf },
+    Tcp { address: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sink {
+    /// Unique among sinks and overflow sinks.
+    pub id: String,
+    pub kind: SinkKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SinkKind {
+    Stdout,
+    File { path: PathBuf },
+    Tcp { address: String },
+}

@@ -1,0 +1,81 @@
+//! The paths that a pipeline needs, merged into one tree so that one pass reads them all.
+
+use hashbrown::HashMap;
+
+use super::Path;
+
+/// A node of the tree. A reader keeps one value for each.
+pub(super) type Slot = usize;
+
+/// The event itself.
+pub(super) const ROOT: Slot = 0;
+
+/// A handle to a path in a [`FieldSet`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub(super) slot: Slot,
+    /// Where `@user` looks when the event has no `user`.
+    pub(super) fallback: Option<Slot>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Node {
+    pub children: HashMap<Box<[u8]>, Slot>,
+    /// The slots on the way here, outermost first, without the root and this one.
+    pub ancestors: Vec<Slot>,
+    pub keys: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct FieldSet {
+    pub(super) nodes: Vec<Node>,
+    message_paths: Vec<Path>,
+    /// Where to look for the message; empty until something asks for it.
+    pub(super) message: Vec<Field>,
+}
+
+impl FieldSet {
+    pub fn new(message_paths: &[Path]) -> Self {
+        Self { nodes: vec![Node::default()], message_paths: message_paths.to_vec(), message: Vec::new() }
+    }
+
+    pub fn add(&mut self, path: &Path) -> Field {
+        let slot = self.add_keys(&path.keys);
+        let fallback = path.at_sign.then(|| {
+            let mut keys = path.keys.clone();
+            keys[0].insert(0, '@');
+            self.add_keys(&keys)
+        });
+        Field { slot, fallback }
+    }
+
+    /// Makes [`Event::message`](super::Event::message) work.
+    pub fn add_message(&mut self) {
+        if self.message.is_empty() {
+            self.message = self.message_paths.clone().iter().map(|path| self.add(path)).collect();
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.nodes.len() == 1
+    }
+
+    pub(super) fn child(&self, parent: Slot, key: &[u8]) -> Option<Slot> {
+        self.nodes[parent].children.get(key).copied()
+    }
+
+    fn add_keys(&mut self, keys: &[String]) -> Slot {
+        let mut trail = Vec::new();
+        let mut slot = ROOT;
+        for (depth, key) in keys.iter().enumerate() {
+            let next = self.nodes.len();
+            slot = *self.nodes[slot].children.entry(key.as_bytes().into()).or_insert(next);
+            if slot == next {
+                let (ancestors, keys) = (trail.clone(), keys[..=depth].to_vec());
+                self.nodes.push(Node { ancestors, keys, ..Node::default() });
+            }
+            trail.push(slot);
+        }
+        slot
+    }
+}

@@ -1,0 +1,104 @@
+//! Cuts a stream of bytes into batches of whole lines.
+
+use std::mem;
+
+use bytes::Bytes;
+
+use super::batch::{Line, without_cr};
+use super::block::{BLOCK_BYTES, Block};
+use super::{Batch, Format};
+
+/// What one read completed.
+pub struct Framed {
+    pub batch: Batch,
+    /// The numbers, from 1, of the lines that were too long.
+    pub overlong: Vec<u64>,
+}
+
+pub struct Framer {
+    format: Format,
+    max_line_bytes: usize,
+    /// The start of a line whose end has not come yet.
+    partial: Vec<u8>,
+    /// Inside a line that was refused, whose rest is thrown away.
+    skipping: bool,
+    lines_seen: u64,
+}
+
+impl Framer {
+    pub fn new(format: Format, max_line_bytes: usize) -> Self {
+        Self { format, max_line_bytes, partial: Vec::new(), skipping: false, lines_seen: 0 }
+    }
+
+    /// Lets `read` fill a buffer, and frames what it brought. `None` means that it brought nothing.
+    ///
+    /// The buffer is only borrowed for the call, so a quiet stream owns none.
+    pub fn read<E>(&mut self, read: impl FnOnce(&mut [u8]) -> Result<usize, E>) -> Result<Option<Framed>, E> {
+        let mut block = Block::take();
+        // Leave room to put a short partial line in front, which saves copying the block behind it.
+        let room = if self.partial.len() <= BLOCK_BYTES / 4 { self.partial.len() } else { 0 };
+        let end = room + read(&mut block.buffer[room..])?;
+        if end == room {
+            return Ok(None);
+        }
+        let fresh = &block.buffer[room..end];
+        let Some(last_newline) = memchr::memrchr(b'\n', fresh) else {
+            if !self.skipping {
+                self.partial.extend_from_slice(fresh);
+            }
+            return Ok(Some(self.frame(Bytes::new())));
+        };
+        block.used = room + last_newline + 1;
+        let mut head = mem::replace(&mut self.partial, block.buffer[block.used..end].to_vec());
+        // A few lines must not pin a whole block.
+        let bytes = if room == head.len() && block.used >= BLOCK_BYTES / 8 {
+            block.buffer[..room].copy_from_slice(&head);
+            Bytes::from_owner(block)
+        } else {
+            head.extend_from_slice(&block.buffer[room..block.used]);
+            head.into()
+        };
+        Ok(Some(self.frame(bytes)))
+    }
+
+    /// Frames a last line that has no newline.
+    pub fn finish(&mut self) -> Framed {
+        let mut last = mem::take(&mut self.partial);
+        last.push(b'\n');
+        self.frame(last.into())
+    }
+
+    /// Whether part of a line has come, which is lost unless the stream goes on or is finished.
+    pub fn is_inside_line(&self) -> bool {
+        !is_blank(&self.partial)
+    }
+
+    fn frame(&mut self, bytes: Bytes) -> Framed {
+        let mut lines = Vec::with_capacity(bytes.len() / 128);
+        let mut overlong = Vec::new();
+        let mut next = 0;
+        for end in memchr::memchr_iter(b'\n', &bytes) {
+            let start = mem::replace(&mut next, end + 1);
+            let line = without_cr(&bytes[start..end]);
+            self.lines_seen += 1;
+            if mem::take(&mut self.skipping) {
+                continue;
+            } else if line.len() > self.max_line_bytes {
+                overlong.push(self.lines_seen);
+            } else if !is_blank(line) {
+                lines.push(Line { start: start as u32, end: end as u32 });
+            }
+        }
+        if without_cr(&self.partial).len() > self.max_line_bytes {
+            overlong.push(self.lines_seen + 1);
+            self.partial = Vec::new();
+            self.skipping = true;
+        }
+        Framed { batch: Batch::new(bytes, lines, self.format.clone()), overlong }
+    }
+}
+
+#[inline]
+fn is_blank(line: &[u8]) -> bool {
+    line.iter().all(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
+}

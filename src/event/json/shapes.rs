@@ -1,0 +1,178 @@
+//! Recognises a line that differs from an earlier one only in its strings and numbers.
+//!
+//! A shape is the fixed text between those holes: `{"level":"` … `","took":` … `}`. Checking it
+//! takes one compare and one bitmap lookup for each value, and no key is looked up. Shapes that
+//! begin alike share their first steps, as in a trie.
+
+use std::ops::Range;
+
+use super::parser::{Hole, Outline};
+use super::stops::Stops;
+use super::tokens;
+use crate::event::fields::Slot;
+
+/// Past either bound, all shapes are forgotten and learnt anew.
+const MAX_STEPS: usize = 4096;
+const MAX_FIXED_BYTES: usize = 256 << 10;
+/// Bounds the compares that a line of an unknown shape wastes at each step.
+const MAX_ALTERNATIVES: usize = 8;
+/// Each lesson uses up this many lines' worth of credit, so lines that never repeat cost little.
+const LINES_PER_LESSON: usize = 16;
+const MAX_CREDIT: usize = 64 * LINES_PER_LESSON;
+
+const NONE: usize = usize::MAX;
+
+/// Fixed text, then a hole or the end of the line.
+struct Step {
+    /// The first 16 bytes of the text, and a mask of those that it has.
+    head: u128,
+    mask: u128,
+    text: Box<[u8]>,
+    hole: Option<Hole>,
+    next: usize,
+    /// The step to try if this one does not fit.
+    alternative: usize,
+    /// On a last step: where the wanted fields lie.
+    fields: Vec<(Slot, Anchor, Anchor)>,
+}
+
+/// A place in a line, counted from the start of a step's text.
+#[derive(Clone, Copy)]
+struct Anchor {
+    step: u8,
+    offset: u32,
+}
+
+pub struct Shapes {
+    steps: Vec<Step>,
+    fixed_bytes: usize,
+    spent_credit: usize,
+    /// Where each step began in the line at hand.
+    starts: [usize; Outline::MAX_HOLES + 1],
+}
+
+impl Default for Shapes {
+    fn default() -> Self {
+        Self { steps: Vec::new(), fixed_bytes: 0, spent_credit: 0, starts: [0; _] }
+    }
+}
+
+impl Shapes {
+    /// If the line has a known shape, reports its fields and returns true.
+    #[inline]
+    pub fn recognise(
+        &mut self,
+        block: &[u8],
+        stops: &Stops,
+        line: Range<usize>,
+        mut found: impl FnMut(Slot, Range<usize>),
+    ) -> bool {
+        let (mut index, mut depth, mut at) = (0, 0u8, line.start);
+        while let Some(step) = self.steps.get(index) {
+            self.starts[usize::from(depth)] = at;
+            index = step.alternative;
+            if !step.fits(block, at) {
+                continue;
+            }
+            let hole_start = at + step.text.len();
+            let hole_end = match step.hole {
+                Some(Hole::String) => stops.closing_quote(block, hole_start),
+                Some(Hole::Scalar) => tokens::scalar_end(block, hole_start),
+                None if hole_start == line.end => {
+                    let place =
+                        |anchor: Anchor| self.starts[usize::from(anchor.step)] + anchor.offset as usize;
+                    for &(slot, start, end) in &step.fields {
+                        found(slot, place(start)..place(end));
+                    }
+                    return true;
+                }
+                None => None,
+            };
+            if let Some(hole_end) = hole_end {
+                (index, depth, at) = (step.next, depth + 1, hole_end);
+            }
+        }
+        false
+    }
+
+    /// Remembers the shape of a whole line that was not recognised.
+    pub fn learn(&mut self, block: &[u8], line: Range<usize>, outline: &Outline) {
+        self.spent_credit = self.spent_credit.saturating_sub(1);
+        let fixed_bytes = line.len() - outline.holes.iter().map(|(_, span)| span.len()).sum::<usize>();
+        if self.spent_credit > MAX_CREDIT
+            || outline.holes.len() > Outline::MAX_HOLES
+            || fixed_bytes > MAX_FIXED_BYTES
+        {
+            return;
+        }
+        self.spent_credit += LINES_PER_LESSON;
+        if self.steps.len() > MAX_STEPS || self.fixed_bytes > MAX_FIXED_BYTES {
+            self.forget();
+        }
+
+        let holes = outline.holes.iter().map(|(hole, span)| (Some(*hole), span.clone()));
+        let (mut previous, mut at) = (NONE, line.start);
+        for (depth, (hole, span)) in holes.chain([(None, line.end..line.end)]).enumerate() {
+            self.starts[depth] = at;
+            previous = self.step_after(previous, &block[at..span.start], hole);
+            at = span.end;
+        }
+        let starts = &self.starts[..=outline.holes.len()];
+        let anchor = |place: usize| {
+            let step = starts.partition_point(|&start| start <= place) - 1;
+            Anchor { step: step as u8, offset: (place - starts[step]) as u32 }
+        };
+        self.steps[previous].fields =
+            outline.found().map(|(slot, span)| (slot, anchor(span.start), anchor(span.end))).collect();
+    }
+
+    /// Finds or adds the step that follows `previous`.
+    fn step_after(&mut self, previous: usize, text: &[u8], hole: Option<Hole>) -> usize {
+        let new = self.steps.len();
+        let mut index = self.steps.get(previous).map_or(0, |step| step.next);
+        let mut tried = Vec::new();
+        while let Some(step) = self.steps.get(index) {
+            if *step.text == *text && step.hole == hole {
+                return index;
+            }
+            tried.push(index);
+            index = step.alternative;
+        }
+        // With too many alternatives, the new one takes the place of the last.
+        tried.truncate(MAX_ALTERNATIVES - 1);
+        match tried.last() {
+            Some(&last) => self.steps[last].alternative = new,
+            None if previous != NONE => self.steps[previous].next = new,
+            None => {}
+        }
+        self.fixed_bytes += text.len();
+        self.steps.push(Step::new(text, hole));
+        new
+    }
+
+    fn forget(&mut self) {
+        self.steps.clear();
+        self.fixed_bytes = 0;
+    }
+}
+
+impl Step {
+    fn new(text: &[u8], hole: Option<Hole>) -> Self {
+        let (mut head, mut mask) = ([0; 16], [0; 16]);
+        let len = text.len().min(16);
+        head[..len].copy_from_slice(&text[..len]);
+        mask[..len].fill(0xff);
+        let (head, mask) = (u128::from_le_bytes(head), u128::from_le_bytes(mask));
+        Self { head, mask, text: text.into(), hole, next: NONE, alternative: NONE, fields: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn fits(&self, block: &[u8], at: usize) -> bool {
+        let rest = &block[at..];
+        match rest.first_chunk() {
+            Some(&bytes) if u128::from_le_bytes(bytes) & self.mask != self.head => false,
+            Some(_) if self.text.len() <= 16 => true,
+            _ => rest.starts_with(&self.text),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Finds quotes, backslashes and control bytes with the widest vectors that the CPU has.
+//!
+//! This is the only file with `unsafe` in it.
+#![allow(unsafe_code)]
+
+/// For each 64 bytes, writes a little-endian word with a bit for each byte that it finds.
+pub type Marker = fn(&[[u8; 64]], &mut [[u8; 8]]);
+
+/// The markers that this CPU can run, fastest first.
+pub fn markers() -> impl Iterator<Item = Marker> {
+    #[cfg(target_arch = "x86_64")]
+    let native = x86::markers();
+    #[cfg(not(target_arch = "x86_64"))]
+    let native = std::iter::empty();
+    native.chain([portable as Marker])
+}
+
+fn portable(chunks: &[[u8; 64]], words: &mut [[u8; 8]]) {
+    for (chunk, word) in chunks.iter().zip(words) {
+        // Compilers turn this map into vector compares.
+        let hits = chunk.map(|byte| u8::from((byte == b'"') | (byte == b'\\') | (byte < 0x20)));
+        for (eight, bits) in hits.as_chunks::<8>().0.iter().zip(word) {
+            // The product gathers the low bit of each byte into the top byte.
+            *bits = (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use super::Marker;
+
+    pub fn markers() -> impl Iterator<Item = Marker> {
+        // SAFETY: each is handed out only if the CPU has the feature that it needs.
+        let all: [(bool, Marker); 2] = [
+            (is_x86_feature_detected!("avx512bw"), |chunks, words| unsafe { avx512(chunks, words) }),
+            (is_x86_feature_detected!("avx2"), |chunks, words| unsafe { avx2(chunks, words) }),
+        ];
+        all.into_iter().filter_map(|(is_present, marker)| is_present.then_some(marker))
+    }
+
+    #[target_feature(enable = "avx512bw")]
+    fn avx512(chunks: &[[u8; 64]], words: &mut [[u8; 8]]) {
+        for (chunk, word) in chunks.iter().zip(words) {
+            // SAFETY: the chunk is 64 bytes, and the load needs no alignment.
+            let bytes = unsafe { _mm512_loadu_si512(chunk.as_ptr().cast()) };
+            let bits = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(b'"' as i8))
+                | _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(b'\\' as i8))
+                | _mm512_cmplt_epu8_mask(bytes, _mm512_set1_epi8(0x20));
+            *word = bits.to_le_bytes();
+        }
+    }
+
+    #[target_feature(enable = "avx2")]
+    fn avx2(chunks: &[[u8; 64]], words: &mut [[u8; 8]]) {
+        let halves = chunks.as_flattened().as_chunks::<32>().0;
+        for (half, bits) in halves.iter().zip(words.as_flattened_mut().as_chunks_mut::<4>().0) {
+            // SAFETY: the half is 32 bytes, and the load needs no alignment.
+            let bytes = unsafe { _mm256_loadu_si256(half.as_ptr().cast()) };
+            let quotes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(b'"' as i8));
+            let backslashes = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(b'\\' as i8));
+            let controls = _mm256_cmpeq_epi8(bytes, _mm256_min_epu8(bytes, _mm256_set1_epi8(0x1f)));
+            let hits = _mm256_or_si256(_mm256_or_si256(quotes, backslashes), controls);
+            *bits = _mm256_movemask_epi8(hits).to_le_bytes();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_width_marks_every_byte_value_at_every_place() {
+        let bytes: Vec<u8> = (0..257 * 64).map(|index| (index % 257) as u8).collect();
+        for marker in markers() {
+            let mut words = vec![[0; 8]; 257];
+            marker(bytes.as_chunks().0, &mut words);
+            for (index, byte) in bytes.iter().enumerate() {
+                let is_marked = words.as_flattened()[index / 8] >> (index % 8) & 1 == 1;
+                assert_eq!(is_marked, matches!(byte, b'"' | b'\\' | 0..0x20), "byte {byte} at {index}");
+            }
+        }
+    }
+}

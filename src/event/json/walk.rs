@@ -1,0 +1,73 @@
+//! Looks inside an array that the parser has already found valid.
+
+use super::tokens;
+use crate::event::Value;
+
+/// Follows `keys` from each element of the array, through arrays at any depth, and tests what is there.
+pub fn any_in_array<'a>(array: &'a [u8], keys: &[String], test: &mut dyn FnMut(Value<'a>) -> bool) -> bool {
+    let mut cursor = Cursor(array);
+    // Brackets are passed over like commas, which flattens nested arrays in one pass.
+    while let Some(element) = cursor.next_value(b"[],") {
+        if any_at(element, keys, test) {
+            return true;
+        }
+    }
+    false
+}
+
+fn any_at<'a>(json: &'a [u8], keys: &[String], test: &mut dyn FnMut(Value<'a>) -> bool) -> bool {
+    match (value(json), keys) {
+        (value, []) => test(value),
+        (Value::Array(array), _) => any_in_array(array, keys, test),
+        (Value::Object(object), [key, rest @ ..]) => {
+            last_member(object, key).is_some_and(|json| any_at(json, rest, test))
+        }
+        _ => false,
+    }
+}
+
+fn last_member<'a>(object: &'a [u8], wanted: &str) -> Option<&'a [u8]> {
+    let mut cursor = Cursor(&object[1..]);
+    std::iter::from_fn(|| Some((cursor.next_value(b",}")?, cursor.next_value(b":")?)))
+        .filter(|(key, _)| value(key).text() == wanted.as_bytes())
+        .last()
+        .map(|(_, member)| member)
+}
+
+fn value(json: &[u8]) -> Value<'_> {
+    tokens::value(json, || json.contains(&b'\\'))
+}
+
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    /// Passes over white space and `separators`, then takes one value.
+    fn next_value(&mut self, separators: &[u8]) -> Option<&'a [u8]> {
+        let start =
+            self.0.iter().position(|byte| !byte.is_ascii_whitespace() && !separators.contains(byte))?;
+        let text = &self.0[start..];
+        let (mut end, mut depth) = (0, 0);
+        while end == 0 || depth > 0 {
+            match text.get(end)? {
+                b'"' => end = closing_quote(text, end + 1)?,
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                _ if depth == 0 => end = tokens::scalar_end(text, 0)? - 1,
+                _ => {}
+            }
+            end += 1;
+        }
+        self.0 = &text[end..];
+        Some(&text[..end])
+    }
+}
+
+fn closing_quote(text: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
+        if text[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}

@@ -1,0 +1,45 @@
+//! A field's value, borrowed from its line.
+
+use std::borrow::Cow;
+
+use super::json;
+
+/// Bytes rather than `str`, because invalid UTF-8 must hide no field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value<'a> {
+    /// A string that reads as it is written, without its quotes.
+    Text(&'a [u8]),
+    /// A string that holds JSON escapes, without its quotes.
+    Escaped(&'a [u8]),
+    /// A JSON number, as it is written.
+    Number(&'a [u8]),
+    Bool(bool),
+    Null,
+    /// Valid JSON, with its brackets.
+    Array(&'a [u8]),
+    /// Valid JSON, with its braces.
+    Object(&'a [u8]),
+}
+
+impl<'a> Value<'a> {
+    /// A string's content, or any other value as it is written.
+    #[inline]
+    pub fn text(self) -> Cow<'a, [u8]> {
+        Cow::Borrowed(match self {
+            Self::Escaped(raw) => return Cow::Owned(json::unescape(raw)),
+            Self::Text(raw) | Self::Number(raw) | Self::Array(raw) | Self::Object(raw) => raw,
+            Self::Bool(true) => b"true",
+            Self::Bool(false) => b"false",
+            Self::Null => b"null",
+        })
+    }
+
+    /// Tests this value or, if it is an array, its elements at any depth.
+    #[inline]
+    pub fn any_element(self, mut test: impl FnMut(Value<'a>) -> bool) -> bool {
+        match self {
+            Self::Array(raw) => json::any_in_array(raw, &[], &mut test),
+            value => test(value),
+        }
+    }
+}

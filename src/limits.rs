@@ -1,0 +1,15 @@
+//! The fixed limits. Each is defined here and nowhere else.
+
+pub const NESTING_LEVELS: usize = 128;
+pub const QUERY_BYTES: usize = 64 << 10;
+pub const QUERY_LEVELS: usize = 64;
+pub const PIPELINE_FILE_BYTES: usize = 1 << 20;
+/// The most that `max_line_bytes` may be set to.
+pub const LINE_BYTES: usize = 128 << 20;
+/// From first read to acknowledgement, over all connections.
+pub const INPUT_MEMORY_BYTES: usize = 256 << 20;
+/// With [`WINDOW_SECONDS`], this keeps a bucket's arithmetic inside 128 bits.
+pub const THRESHOLD: u64 = 1_000_000_000_000_000_000;
+pub const WINDOW_SECONDS: u64 = 366 * 24 * 60 * 60;
+/// The most that `max_groups` may be set to.
+pub const GROUPS: usize = 1_000_000_000;
