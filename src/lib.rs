@@ -2,3 +2,4 @@
 
 mod event;
 mod limits;
+mod query;

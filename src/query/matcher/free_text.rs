@@ -1,0 +1,123 @@
+//! Searches a message for any of several terms, ignoring letter case.
+//!
+//! The message is folded once, so that every search after that is for plain bytes.
+
+use std::cell::RefCell;
+
+use super::fold::{fold_char, fold_into, fold_str};
+use super::needles::Needles;
+use super::values::test_text;
+use super::wildcard::Wildcard;
+use crate::event::Value;
+use crate::query::tree::{Piece, Test, is_word_char};
+
+thread_local! {
+    static FOLDED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+    static SPACED: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+#[derive(Debug)]
+pub struct TextSearch {
+    phrases: Phrases,
+    substrings: Needles,
+    wildcards: Vec<Wildcard>,
+}
+
+impl TextSearch {
+    /// Takes the tests that ignore letter case, if there are any.
+    pub fn of(tests: &[&Test]) -> Option<Self> {
+        let (mut phrases, mut substrings, mut wildcards) = (Vec::new(), Vec::new(), Vec::new());
+        let fold_piece = |&piece| if let Piece::Char(c) = piece { Piece::Char(fold_char(c)) } else { piece };
+        for test in tests {
+            match test {
+                Test::HasWords(words) => phrases.push(Phrase::new(words)),
+                Test::Contains(text) => substrings.push(fold_str(text)),
+                Test::FitsInAnyCase(pattern) => {
+                    wildcards.push(Wildcard::new(&pattern.0.iter().map(fold_piece).collect::<Vec<_>>()));
+                }
+                Test::Exists | Test::Equals(_) | Test::Fits(_) | Test::Within(_) => {}
+            }
+        }
+        (phrases.len() + substrings.len() + wildcards.len() > 0).then(|| Self {
+            phrases: Phrases::new(phrases),
+            substrings: Needles::new(&substrings),
+            wildcards,
+        })
+    }
+
+    pub fn finds(&self, value: Value) -> bool {
+        test_text(value, |text| {
+            FOLDED.with_borrow_mut(|folded| {
+                fold_into(text, folded);
+                self.phrases.occur_in(folded)
+                    || self.substrings.find(folded).is_some()
+                    || self.wildcards.iter().any(|wildcard| wildcard.fits(folded))
+            })
+        })
+    }
+}
+
+/// One or more words, folded, with a space between each two.
+#[derive(Debug)]
+struct Phrase {
+    text: String,
+    /// Where its longest word lies.
+    clue: std::ops::Range<usize>,
+}
+
+impl Phrase {
+    fn new(words: &[String]) -> Self {
+        let text = fold_str(&words.join(" "));
+        let longest = text.split(' ').max_by_key(|word| word.len()).unwrap_or_default();
+        let start = text.find(longest).unwrap_or_default();
+        Self { clue: start..start + longest.len(), text }
+    }
+
+    /// Whether the phrase stands around its clue just as it is written, which is the usual way.
+    fn is_plainly_at(&self, text: &[u8], clue_start: usize) -> bool {
+        let is_gap =
+            |byte: Option<&u8>| byte.is_none_or(|&byte| byte.is_ascii() && !is_word_char(byte.into()));
+        clue_start.checked_sub(self.clue.start).is_some_and(|start| {
+            let after = text[start..].strip_prefix(self.text.as_bytes());
+            after.is_some_and(|after| is_gap(after.first())) && is_gap(text[..start].last())
+        })
+    }
+}
+
+#[derive(Debug)]
+struct Phrases {
+    phrases: Vec<Phrase>,
+    /// A word of each phrase. Most messages hold none, and are done with after one quick search.
+    clues: Needles,
+    /// Each phrase with a space at both ends, to be found in what [`space_words`] writes.
+    spaced: Needles,
+}
+
+impl Phrases {
+    fn new(phrases: Vec<Phrase>) -> Self {
+        let clues: Vec<_> = phrases.iter().map(|phrase| &phrase.text[phrase.clue.clone()]).collect();
+        let spaced: Vec<_> = phrases.iter().map(|phrase| format!(" {} ", phrase.text)).collect();
+        Self { clues: Needles::new(&clues), spaced: Needles::new(&spaced), phrases }
+    }
+
+    #[inline]
+    fn occur_in(&self, folded: &[u8]) -> bool {
+        self.clues.find(folded).is_some_and(|(index, start)| {
+            self.phrases[index].is_plainly_at(folded, start)
+                || SPACED.with_borrow_mut(|spaced| {
+                    space_words(folded, spaced);
+                    self.spaced.find(spaced.as_bytes()).is_some()
+                })
+        })
+    }
+}
+
+/// Writes only the words of the text, with one space before, between and after them.
+fn space_words(text: &[u8], spaced: &mut String) {
+    spaced.clear();
+    spaced.push(' ');
+    for word in String::from_utf8_lossy(text).split(|c| !is_word_char(c)).filter(|word| !word.is_empty()) {
+        spaced.push_str(word);
+        spaced.push(' ');
+    }
+}

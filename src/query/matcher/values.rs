@@ -1,0 +1,102 @@
+//! The values that a field may have: equalities, wildcards and ranges, any of which will do.
+
+use std::cell::RefCell;
+use std::ops::{Bound, RangeBounds};
+
+use hashbrown::HashSet;
+
+use super::wildcard::Wildcard;
+use crate::event::Value;
+use crate::query::number::Number;
+use crate::query::tree::{Range, Test};
+
+type Ends<T> = (Bound<T>, Bound<T>);
+
+#[derive(Debug, Default)]
+pub struct ValueSet {
+    texts: HashSet<Box<[u8]>>,
+    /// Sorted.
+    numbers: Vec<Number<'static>>,
+    wildcards: Vec<Wildcard>,
+    number_ranges: Vec<Ends<Number<'static>>>,
+    text_ranges: Vec<Range>,
+}
+
+impl ValueSet {
+    /// Takes the tests that are about a whole value, if there are any.
+    pub fn of(tests: &[&Test]) -> Option<Self> {
+        let mut set = None::<Self>;
+        for test in tests {
+            match test {
+                Test::Equals(text) => set.get_or_insert_default().add_value(text.as_bytes()),
+                Test::Fits(pattern) => set.get_or_insert_default().wildcards.push(Wildcard::new(&pattern.0)),
+                Test::Within(range) => set.get_or_insert_default().add_range(range),
+                Test::Exists | Test::HasWords(_) | Test::Contains(_) | Test::FitsInAnyCase(_) => {}
+            }
+        }
+        set.as_mut()?.numbers.sort();
+        set
+    }
+
+    fn add_value(&mut self, text: &[u8]) {
+        self.texts.insert(text.into());
+        self.numbers.extend(Number::read(text).map(Number::into_owned));
+    }
+
+    fn add_range(&mut self, range: &Range) {
+        match range.numbers() {
+            Some(ends) => self.number_ranges.push(ends),
+            None => self.text_ranges.push(range.clone()),
+        }
+    }
+
+    #[inline]
+    pub fn has(&self, value: Value) -> bool {
+        match value {
+            Value::Text(text) => self.has_string(text),
+            Value::Number(written) => self.has_number(written),
+            Value::Escaped(_) => test_text(value, |text| self.has_string(text)),
+            Value::Bool(_) => test_text(value, |text| self.texts.contains(text) || self.fits(text)),
+            Value::Null | Value::Array(_) | Value::Object(_) => false,
+        }
+    }
+
+    #[inline]
+    fn has_string(&self, text: &[u8]) -> bool {
+        self.texts.contains(text)
+            || self.fits(text)
+            || self.text_ranges.iter().any(|range| sorts_within(range, text))
+            || !self.number_ranges.is_empty() && Number::read(text).is_some_and(|number| self.spans(&number))
+    }
+
+    fn has_number(&self, written: &[u8]) -> bool {
+        let is_wanted = |number| self.numbers.binary_search(&number).is_ok() || self.spans(&number);
+        Number::read(written).is_some_and(is_wanted) || self.fits(written)
+    }
+
+    #[inline]
+    fn fits(&self, text: &[u8]) -> bool {
+        self.wildcards.iter().any(|wildcard| wildcard.fits(text))
+    }
+
+    fn spans(&self, number: &Number) -> bool {
+        self.number_ranges.iter().any(|ends: &Ends<Number>| ends.contains(number))
+    }
+}
+
+/// UTF-8's byte order is the order of its code points.
+fn sorts_within(range: &Range, text: &[u8]) -> bool {
+    let ends = (range.low.as_ref().map(String::as_bytes), range.high.as_ref().map(String::as_bytes));
+    RangeBounds::<[u8]>::contains(&ends, text)
+}
+
+/// Tests the text of a string, number or boolean. Other values have none.
+#[inline]
+pub fn test_text(value: Value, test: impl FnOnce(&[u8]) -> bool) -> bool {
+    thread_local!(static UNESCAPED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+    match value {
+        Value::Text(text) | Value::Number(text) => test(text),
+        Value::Escaped(_) | Value::Bool(_) => UNESCAPED.with_borrow_mut(|_buffer| test(&value.text())),
+        Value::Null | Value::Array(_) | Value::Object(_) => false,
+    }
+}

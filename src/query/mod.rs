@@ -1,0 +1,82 @@
+//! The filter language: text is parsed into a tree, and the tree is compiled into a matcher.
+
+mod error;
+mod explain;
+mod matcher;
+mod number;
+mod parser;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+
+pub use error::QueryError;
+pub use matcher::Matcher;
+pub use parser::parse_path;
+use tree::{Node, Pattern, Piece, Subject, Test};
+
+use crate::event::Path;
+
+/// A query that parsed. Cheap to clone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    source: Arc<str>,
+    tree: Arc<Node>,
+    warnings: Arc<[QueryError]>,
+}
+
+impl Query {
+    pub fn parse(text: &str) -> Result<Self, QueryError> {
+        let source = Arc::from(text);
+        let (tree, warnings) = parser::parse_query(&source)?;
+        Ok(Self { source, tree: tree.into(), warnings: warnings.into() })
+    }
+
+    pub fn everything() -> Self {
+        Self::fields_fit(&[])
+    }
+
+    /// Matches where every field has its value, in which only `*` is a wildcard.
+    pub fn fields_fit(pairs: &[(Path, String)]) -> Self {
+        let (mut written, mut terms) = (Vec::new(), Vec::new());
+        for (path, value) in pairs {
+            let piece = |c| if c == '*' { Piece::AnyRun } else { Piece::Char(c) };
+            let pattern = Pattern(value.chars().map(piece).collect());
+            written.push(format!("{path}:{pattern}"));
+            terms.push(Node::Term(Subject::Field(path.clone().into()), Test::value(pattern)));
+        }
+        let source = if pairs.is_empty() { "*".into() } else { written.join(" ").into() };
+        Self { source, tree: Node::all(terms).into(), warnings: Arc::default() }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    pub fn is_everything(&self) -> bool {
+        *self.tree == Node::EVERYTHING
+    }
+
+    /// What parsed, but is probably not what its author meant.
+    pub fn warnings(&self) -> &[QueryError] {
+        &self.warnings
+    }
+
+    /// How the query was read, as an indented tree with no newline at its end.
+    pub fn explain(&self) -> String {
+        explain::explain(&self.tree)
+    }
+
+    /// The fields that the query names, each once. The message is not among them.
+    pub fn paths(&self) -> Vec<Path> {
+        let (mut seen, mut paths) = (HashSet::new(), Vec::new());
+        self.tree.each_subject(&mut |subject| match subject {
+            Subject::Field(path) if seen.insert(path) => paths.push(Path::clone(path)),
+            _ => {}
+        });
+        paths
+    }
+}

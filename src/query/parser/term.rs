@@ -1,0 +1,111 @@
+//! One term: a value, a comparison or a range, and what it applies to.
+
+use std::ops::Bound;
+
+use nom::Parser;
+use nom::branch::alt;
+use nom::bytes::complete::{tag, take_till};
+use nom::character::complete::one_of;
+use nom::combinator::{consumed, peek};
+use nom::sequence::delimited;
+
+use super::fault::{Failure, Parsed, between, first_char, refuse, required};
+use super::path;
+use super::token::{and, keyword, or, spaces, term_end, text};
+use crate::event::Path;
+use crate::query::error::Problem;
+use crate::query::tree::{Node, Pattern, Range, Subject, Test, plain_text};
+
+/// What stands before a colon, and so what the values after it mean.
+pub enum Scope {
+    Subject(Subject),
+    Exists,
+    Missing,
+}
+
+/// A scope with its colon.
+pub fn scope(input: &str) -> Parsed<'_, Scope> {
+    let field = |input| path::before(|rest| tag(":").parse(rest), input);
+    alt((
+        tag("_exists_:").map(|_| Scope::Exists),
+        tag("_missing_:").map(|_| Scope::Missing),
+        field.map(|path| Scope::Subject(subject(path))),
+    ))
+    .parse(input)
+}
+
+fn subject(path: Path) -> Subject {
+    if path == Path::key("message") { Subject::Message } else { Subject::Field(path.into()) }
+}
+
+/// A value in a scope, or free text where there is none.
+pub fn term<'a>(scope: Option<&Scope>, input: &'a str) -> Parsed<'a, Node> {
+    let (rest, node) = match scope {
+        None => value.map(free_text).parse(input)?,
+        Some(Scope::Subject(subject)) => {
+            test(subject, input).map(|(rest, test)| (rest, Node::Term(subject.clone(), test)))?
+        }
+        Some(Scope::Exists) => exists(input)?,
+        Some(Scope::Missing) => exists.map(Node::negated).parse(input)?,
+    };
+    required(peek(alt((term_end, and, or))).parse(rest), first_char(rest), Problem::NoSpace)?;
+    Ok((rest, node))
+}
+
+fn value(input: &str) -> Parsed<'_, Pattern> {
+    text(")", input)
+}
+
+fn free_text(pattern: Pattern) -> Node {
+    if pattern.is_star() { Node::EVERYTHING } else { Node::Term(Subject::Message, Test::free_text(pattern)) }
+}
+
+fn exists(input: &str) -> Parsed<'_, Node> {
+    let end = |rest| required(term_end(rest), first_char(rest), Problem::NotAName);
+    let (rest, path) = path::before(end, input)?;
+    Ok((rest, Node::Term(subject(path), Test::Exists)))
+}
+
+fn test<'a>(subject: &Subject, input: &'a str) -> Parsed<'a, Test> {
+    let read = if *subject == Subject::Message { Test::free_text } else { Test::value };
+    alt((comparison, range, value.map(read))).parse(input)
+}
+
+fn comparison(input: &str) -> Parsed<'_, Test> {
+    let (rest, sign) = alt((tag(">="), tag("<="), tag(">"), tag("<"))).parse(input)?;
+    let (rest, value) = required(consumed(value).parse(rest), sign, Problem::NoBound)?;
+    let end = bound(value, sign.ends_with('='))?;
+    let (low, high) = if sign.starts_with('>') { (end, Bound::Unbounded) } else { (Bound::Unbounded, end) };
+    Ok((rest, Test::Within(Range { low, high })))
+}
+
+fn range(input: &str) -> Parsed<'_, Test> {
+    let end = |input| delimited(spaces, consumed(|input| text(")]}", input)), spaces).parse(input);
+    let (rest, open) = one_of("[{").parse(input)?;
+    if let Some(after) = rest.trim_start().strip_prefix([']', '}']) {
+        return refuse(between(input, after), Problem::EmptyBrackets);
+    }
+    let (rest, low) = required(end(rest), first_char(input), Problem::NoBound)?;
+    let (_, next) = take_till(char::is_whitespace).parse(rest)?;
+    let to = keyword("TO", rest);
+    let (rest, to) = required(to, if next.is_empty() { input } else { next }, Problem::NoTo)?;
+    let (rest, high) = required(end(rest), to, Problem::NoBound)?;
+    let (rest, close) =
+        required(one_of("]}").parse(rest), between(input, rest).trim_end(), Problem::UnclosedRange)?;
+    let open_or_bound = |end: (_, Pattern), is_included| {
+        if end.1.is_star() { Ok(Bound::Unbounded) } else { bound(end, is_included) }
+    };
+    let test = match (open_or_bound(low, open == '[')?, open_or_bound(high, close == ']')?) {
+        (Bound::Unbounded, Bound::Unbounded) => Test::Exists,
+        (low, high) => Test::Within(Range { low, high }),
+    };
+    Ok((rest, test))
+}
+
+fn bound((written, value): (&str, Pattern), is_included: bool) -> Result<Bound<String>, Failure<'_>> {
+    match plain_text(&value.0) {
+        Some(text) if is_included => Ok(Bound::Included(text)),
+        Some(text) => Ok(Bound::Excluded(text)),
+        None => refuse(written, Problem::WildcardInBound),
+    }
+}
