@@ -12,6 +12,7 @@ mod value;
 pub use batch::{Batch, BatchBuilder, Receipt};
 pub use fields::{Field, FieldSet};
 pub use framer::{Framed, Framer};
+pub use json::unescape_into;
 pub use path::Path;
 pub use reader::{Event, Format, Reader};
 pub use value::Value;

@@ -15,7 +15,7 @@ use std::ops::Range;
 use parser::Outline;
 use shapes::Shapes;
 use stops::Stops;
-pub use tokens::unescape;
+pub use tokens::{unescape, unescape_into};
 pub use walk::any_in_array;
 
 use super::{FieldSet, Value};

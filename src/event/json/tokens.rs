@@ -46,8 +46,15 @@ pub fn value(json: &[u8], has_escapes: impl FnOnce() -> bool) -> Value<'_> {
 }
 
 /// Resolves a string's escapes. Other bytes pass as they are, valid UTF-8 or not.
-pub fn unescape(mut rest: &[u8]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(rest.len());
+pub fn unescape(raw: &[u8]) -> Vec<u8> {
+    let mut text = Vec::with_capacity(raw.len());
+    unescape_into(raw, &mut text);
+    text
+}
+
+/// As [`unescape`], but replaces what `text` holds, to spare an allocation.
+pub fn unescape_into(mut rest: &[u8], text: &mut Vec<u8>) {
+    text.clear();
     while let Some(at) = memchr::memchr(b'\\', rest) {
         text.extend_from_slice(&rest[..at]);
         rest = &rest[at..];
@@ -71,7 +78,6 @@ pub fn unescape(mut rest: &[u8]) -> Vec<u8> {
         rest = &rest[2..];
     }
     text.extend_from_slice(rest);
-    text
 }
 
 fn code_unit(text: &[u8]) -> Option<u16> {
