@@ -4,6 +4,9 @@ pub const NESTING_LEVELS: usize = 128;
 pub const QUERY_BYTES: usize = 64 << 10;
 pub const QUERY_LEVELS: usize = 64;
 pub const PIPELINE_FILE_BYTES: usize = 1 << 20;
+pub const PIPELINE_FILE_LEVELS: usize = 64;
+/// With every alias replaced by what it stands for.
+pub const PIPELINE_EXPANDED_BYTES: usize = 4 << 20;
 /// The most that `max_line_bytes` may be set to.
 pub const LINE_BYTES: usize = 128 << 20;
 /// From first read to acknowledgement, over all connections.

@@ -1,7 +1,20 @@
 //! A pipeline file, or flags, become one validated [`Pipeline`].
+//!
+//! Both are first turned into a plain tree, and [`read`] is the only way from a tree to settings.
+//! Its errors carry a [`KeyPath`], which the tree's maker turns into a line or the name of a flag.
 
+mod error;
+mod file;
 mod pipeline;
 mod processor;
+pub mod read;
+pub mod scalar;
+mod variables;
+mod warnings;
+mod yaml;
 
+pub use error::{Error, KeyPath};
+pub use file::PipelineFile;
 pub use pipeline::*;
 pub use processor::*;
+pub use warnings::warnings;

@@ -21,6 +21,8 @@ pub struct Processor {
     pub overflow_action: OverflowAction,
     pub summary: Option<Duration>,
     pub kind: ProcessorKind,
+    /// The keys as they were given, with variables filled in.
+    pub written: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

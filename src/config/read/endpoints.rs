@@ -1,0 +1,104 @@
+//! Reads sources and sinks.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::ids::Ids;
+use super::{Node, Result, not_empty};
+use crate::config::{Sink, SinkKind, Source, SourceKind};
+use crate::event::Format;
+
+/// A type's name, the keys that are particular to it, and how to read them.
+type Type<Kind> = (&'static str, (&'static [&'static str], fn(&Node) -> Result<Kind>));
+
+const SOURCE_KEYS: &[&str] = &["type", "format"];
+const SOURCE_TYPES: &[Type<SourceKind>] = &[
+    ("stdin", (&[], |_| Ok(SourceKind::Stdin))),
+    ("file", (&["path"], |node| Ok(SourceKind::File { path: path(node)? }))),
+    ("tcp", (&["address"], |node| Ok(SourceKind::Tcp { address: address(node)?.0 }))),
+];
+const FORMATS: &[(&str, Format)] = &[("json", Format::Json), ("text", Format::Text)];
+
+const SINK_KEYS: &[&str] = &["type", "id"];
+const SINK_TYPES: &[Type<SinkKind>] = &[
+    ("stdout", (&[], |_| Ok(SinkKind::Stdout))),
+    ("file", (&["path"], |node| Ok(SinkKind::File { path: path(node)? }))),
+    ("tcp", (&["address"], |node| Ok(SinkKind::Tcp { address: remote_address(node)? }))),
+];
+
+pub fn sources(root: &Node) -> Result<Vec<Source>> {
+    let Some(list) = root.get("sources") else {
+        return Ok(vec![Source { kind: SourceKind::Stdin, format: Format::default() }]);
+    };
+    let mut sources: Vec<Source> = Vec::new();
+    for node in not_empty(&list, list.items()?)? {
+        let kind = kind(&node, SOURCE_KEYS, SOURCE_TYPES)?;
+        if kind == SourceKind::Stdin && sources.iter().any(|source| source.kind == kind) {
+            return Err(node.error("stdin can be read only once; name it once"));
+        }
+        let format = node.optional("format", |node| node.choice(FORMATS))?.unwrap_or_default();
+        sources.push(Source { kind, format });
+    }
+    Ok(sources)
+}
+
+/// The sinks, and the overflow sinks.
+pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> {
+    let main = root.optional("sinks", |list| not_empty(list, list.items()?))?.unwrap_or_default();
+    let overflow = root.list("overflow")?;
+    let mut ids = Ids::reserve(main.iter().chain(&overflow))?;
+    let mut sinks = Vec::new();
+    if main.is_empty() {
+        sinks.push(Sink { id: ids.of(root, "stdout")?, kind: SinkKind::Stdout });
+    }
+    for (nodes, prefix) in [(&main, ""), (&overflow, "overflow-")] {
+        for node in nodes {
+            let kind = kind(node, SINK_KEYS, SINK_TYPES)?;
+            if kind == SinkKind::Stdout && sinks.iter().any(|sink| sink.kind == kind) {
+                return Err(node.error("stdout is a sink already, and two would mix their lines; use a file"));
+            }
+            if sources.iter().any(|source| feeds(&kind, &source.kind)) {
+                return Err(node.error("this is also a source, so its events would go round for ever; write elsewhere"));
+            }
+            sinks.push(Sink { id: ids.of(node, &format!("{prefix}{}", super::type_name(node)?))?, kind });
+        }
+    }
+    let overflow = sinks.split_off(sinks.len() - overflow.len());
+    Ok((sinks, overflow))
+}
+
+fn kind<Kind>(node: &Node, shared_keys: &[&str], types: &[Type<Kind>]) -> Result<Kind> {
+    let (keys, read) = node.required("type", "file")?.choice(types)?;
+    node.allow_keys(&[shared_keys, keys])?;
+    read(node)
+}
+
+fn path(node: &Node) -> Result<PathBuf> {
+    let node = node.required("path", "app.log")?;
+    match node.file_path()? {
+        path if path == Path::new("-") => Err(node.error("`-` is not a file; give a path, such as ./-")),
+        path => Ok(path),
+    }
+}
+
+fn address(node: &Node) -> Result<(String, u16)> {
+    node.required("address", "127.0.0.1:9000")?.address()
+}
+
+fn remote_address(node: &Node) -> Result<String> {
+    match address(node)? {
+        (_, 0) => Err(node.error_at("address", "nothing listens on port 0; give the receiver's port")),
+        (address, _) => Ok(address),
+    }
+}
+
+/// Goes by what is written, since nothing is opened here.
+fn feeds(sink: &SinkKind, source: &SourceKind) -> bool {
+    fn parts(path: &Path) -> impl Iterator<Item = Component<'_>> {
+        path.components().filter(|part| *part != Component::CurDir)
+    }
+    match (sink, source) {
+        (SinkKind::File { path: written }, SourceKind::File { path: read }) => parts(written).eq(parts(read)),
+        (SinkKind::Tcp { address: to }, SourceKind::Tcp { address: from }) => to == from,
+        _ => false,
+    }
+}

@@ -1,0 +1,115 @@
+//! Reads a tree into settings, and refuses what is unknown, out of range or contradictory.
+//!
+//! To add a key, put it in the list that its mapping allows, and read it below that.
+
+mod endpoints;
+mod ids;
+mod node;
+pub mod processor;
+mod quota;
+pub mod throttle;
+
+use std::time::Duration;
+
+pub use node::Node;
+use serde_json::Value;
+
+use self::processor::Surroundings;
+use super::{Clock, Error, Pipeline, Reading, Source};
+use crate::event::Path;
+use crate::limits;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+const KEYS: &[&str] = &[
+    "sources",
+    "processors",
+    "sinks",
+    "overflow",
+    "message_field",
+    "clock",
+    "time_field",
+    "time_format",
+    "max_line_bytes",
+    "shutdown_timeout",
+    "data_dir",
+];
+const DEFAULT_MAX_LINE_BYTES: usize = 4 << 20;
+const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
+const PROCESSORS_EXAMPLE: &str = "`processors: [{type: throttle, threshold: 1000, window: 1m}]`";
+
+/// The part of a pipeline that says where lines come from and what their message is.
+pub struct Input {
+    pub sources: Vec<Source>,
+    pub message_fields: Vec<Path>,
+    pub max_line_bytes: usize,
+}
+
+pub fn pipeline(tree: &Value) -> Result<Pipeline> {
+    let root = Node::root(tree);
+    if tree.is_null() {
+        return Err(root.error(format!("the file is empty; it needs at least {PROCESSORS_EXAMPLE}")));
+    }
+    if root.get("type").is_some() || tree[0].get("type").is_some() {
+        return Err(root.error(format!("a processor belongs in a list, as in {PROCESSORS_EXAMPLE}")));
+    }
+    root.allow_keys(&[KEYS])?;
+    let Input { sources, message_fields, max_line_bytes } = input(tree)?;
+    let (sinks, overflow) = endpoints::sinks(&root, &sources)?;
+    let clocks = [("arrival", Clock::Arrival), ("event", Clock::Event)];
+    let reading = Reading {
+        message_fields,
+        clock: root.optional("clock", |node| node.choice(&clocks))?.unwrap_or(Clock::Arrival),
+        time_fields: root.optional("time_field", some_fields)?.unwrap_or_else(default_time_fields),
+        time_format: root.optional("time_format", Node::time_format)?,
+    };
+    let surroundings = Surroundings { clock: reading.clock, has_overflow_sinks: !overflow.is_empty() };
+    let processors = processor::all(&root.list("processors")?, surroundings)?;
+    if processors.is_empty() {
+        let problem = format!("there is no limit; add a throttle or a quota, as in {PROCESSORS_EXAMPLE}");
+        return Err(root.error_at("processors", problem));
+    }
+    Ok(Pipeline {
+        sources,
+        processors,
+        sinks,
+        overflow,
+        reading,
+        max_line_bytes,
+        shutdown_timeout: root.optional("shutdown_timeout", Node::duration)?.unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
+        data_dir: root.optional("data_dir", Node::file_path)?,
+    })
+}
+
+pub fn input(tree: &Value) -> Result<Input> {
+    let root = Node::root(tree);
+    let max_line_bytes = root.optional("max_line_bytes", |node| node.size(1..=limits::LINE_BYTES as u64))?;
+    Ok(Input {
+        sources: endpoints::sources(&root)?,
+        message_fields: root
+            .optional("message_field", some_fields)?
+            .unwrap_or_else(|| ["message", "msg", "log", "MESSAGE"].map(Path::key).into()),
+        max_line_bytes: max_line_bytes.map_or(DEFAULT_MAX_LINE_BYTES, |bytes| bytes as usize),
+    })
+}
+
+pub(super) fn default_time_fields() -> Vec<Path> {
+    ["timestamp", "@timestamp", "time", "ts"].map(Path::key).into()
+}
+
+fn some_fields(node: &Node) -> Result<Vec<Path>> {
+    not_empty(node, node.fields()?)
+}
+
+/// For lists with a default, where an empty one cannot be what was meant.
+fn not_empty<T>(node: &Node, items: Vec<T>) -> Result<Vec<T>> {
+    if items.is_empty() {
+        return Err(node.error("the list is empty; add to it, or remove the key to get the default"));
+    }
+    Ok(items)
+}
+
+/// What a default id is made from.
+fn type_name(node: &Node) -> Result<String> {
+    Ok(node.required("type", "throttle")?.name()?.trim().to_lowercase())
+}

@@ -1,0 +1,195 @@
+//! A value of the tree that knows its key path, and the ways to read one.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use serde_json::{Map, Value};
+
+use super::Result;
+use crate::config::error::shorten;
+use crate::config::{Error, KeyPath, Unit, scalar};
+use crate::event::Path;
+use crate::limits;
+use crate::query::{self, Query};
+
+#[derive(Clone)]
+pub struct Node<'a> {
+    value: &'a Value,
+    path: KeyPath,
+}
+
+impl<'a> Node<'a> {
+    pub fn root(value: &'a Value) -> Self {
+        Self { value, path: KeyPath::default() }
+    }
+
+    pub fn error(&self, problem: impl ToString) -> Error {
+        self.path.error(problem)
+    }
+
+    /// An error at one of this mapping's keys, whether or not it is there.
+    pub fn error_at(&self, key: &str, problem: impl ToString) -> Error {
+        self.path.key(key).error(problem)
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let found = match self.value {
+            Value::Null => "nothing",
+            Value::Array(_) => "a list",
+            Value::Object(_) => "a mapping",
+            _ => "a single value",
+        };
+        self.error(format!("expected {what}, found {found}"))
+    }
+
+    pub fn entries(&self) -> Result<&'a Map<String, Value>> {
+        self.value.as_object().ok_or_else(|| self.expected("a mapping of `key: value` pairs"))
+    }
+
+    /// Call this first: a misspelt key explains more than the missing key that it causes.
+    pub fn allow_keys(&self, known: &[&[&str]]) -> Result<()> {
+        let known = known.concat();
+        match self.entries()?.keys().find(|key| !known.contains(&key.as_str())) {
+            Some(key) => Err(self.error_at(key, format!("unknown key; {}", suggest(key, &known)))),
+            None => Ok(()),
+        }
+    }
+
+    /// Null counts as left out.
+    pub fn get(&self, key: &str) -> Option<Self> {
+        let value = self.value.get(key).filter(|value| !value.is_null())?;
+        Some(Self { value, path: self.path.key(key) })
+    }
+
+    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Self) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).as_ref().map(read).transpose()
+    }
+
+    pub fn required(&self, key: &str, example: &str) -> Result<Self> {
+        self.entries()?;
+        self.get(key).ok_or_else(|| self.error(format!("`{key}` is missing; add it, as in `{key}: {example}`")))
+    }
+
+    pub fn items(&self) -> Result<Vec<Self>> {
+        let items = self.value.as_array().ok_or_else(|| self.expected("a list, with `- ` before each item"))?;
+        Ok(items.iter().enumerate().map(|(index, value)| Self { value, path: self.path.index(index) }).collect())
+    }
+
+    /// The items of a list that may be left out.
+    pub fn list(&self, key: &str) -> Result<Vec<Self>> {
+        Ok(self.optional(key, Self::items)?.unwrap_or_default())
+    }
+
+    /// Any single value as text, since that is how flags and variables give numbers and booleans.
+    fn scalar(&self, what: &str) -> Result<Cow<'a, str>> {
+        match self.value {
+            Value::String(text) => Ok(text.into()),
+            Value::Number(_) | Value::Bool(_) => Ok(self.value.to_string().into()),
+            _ => Err(self.expected(what)),
+        }
+    }
+
+    fn parse<T>(&self, what: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
+        match self.scalar(what)?.trim() {
+            "" => Err(self.error(format!("is empty; give {what}"))),
+            text => parse(text).map_err(|problem| self.error(problem)),
+        }
+    }
+
+    pub fn text(&self) -> Result<String> {
+        if self.value.is_f64() {
+            // `1.10` has become 1.1 by now.
+            return Err(self.error("this number is meant as text; put it in quotes"));
+        }
+        Ok(self.scalar("text")?.into_owned())
+    }
+
+    /// Text that is not empty.
+    pub fn name(&self) -> Result<String> {
+        self.parse("a name", |_| Ok(()))?;
+        self.text()
+    }
+
+    pub fn file_path(&self) -> Result<PathBuf> {
+        self.parse("a path", |_| Ok(()))?;
+        Ok(self.text()?.into())
+    }
+
+    pub fn boolean(&self) -> Result<bool> {
+        self.choice(&[("true", true), ("false", false)])
+    }
+
+    pub fn choice<T: Clone>(&self, choices: &[(&str, T)]) -> Result<T> {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        self.parse(&format!("one of {}", names.join(", ")), |text| {
+            let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+            let unknown = || format!("`{}` is not one of {}", shorten(text), names.join(", "));
+            chosen.map(|(_, choice)| choice.clone()).ok_or_else(unknown)
+        })
+    }
+
+    pub fn count(&self, range: RangeInclusive<u64>) -> Result<u64> {
+        self.parse("a whole number", |text| within(text, scalar::count(text)?, range, |n| n.to_string()))
+    }
+
+    pub fn size(&self, range: RangeInclusive<u64>) -> Result<u64> {
+        self.parse("a size", |text| within(text, scalar::size(text)?, range, |n| ByteSize(n).to_string()))
+    }
+
+    /// A threshold, a burst or a day's limit.
+    pub fn amount(&self, unit: Unit) -> Result<u64> {
+        match unit {
+            Unit::Events => self.count(0..=limits::THRESHOLD),
+            Unit::Bytes => self.size(0..=limits::THRESHOLD),
+        }
+    }
+
+    pub fn duration(&self) -> Result<Duration> {
+        self.parse("a duration", scalar::duration)
+    }
+
+    /// `HOST:PORT`, and the port.
+    pub fn address(&self) -> Result<(String, u16)> {
+        self.parse("HOST:PORT", |text| Ok((text.to_owned(), scalar::port_of(text)?)))
+    }
+
+    pub fn time_format(&self) -> Result<String> {
+        self.parse("a strftime pattern", scalar::time_format)
+    }
+
+    pub fn query(&self) -> Result<Query> {
+        Query::parse(&self.scalar("a query in quotes")?).map_err(|error| self.error(error))
+    }
+
+    pub fn field(&self) -> Result<Path> {
+        self.parse("a field's name", |text| query::parse_path(text).map_err(|error| error.to_string()))
+    }
+
+    /// A list of fields, or one on its own.
+    pub fn fields(&self) -> Result<Vec<Path>> {
+        if self.value.is_array() { self.items()?.iter().map(Self::field).collect() } else { Ok(vec![self.field()?]) }
+    }
+}
+
+fn within(text: &str, number: u64, range: RangeInclusive<u64>, show: fn(u64) -> String) -> Result<u64, String> {
+    if number < *range.start() {
+        Err(format!("`{}` is too small; give at least {}", shorten(text), show(*range.start())))
+    } else if number > *range.end() {
+        Err(format!("`{}` is too large; the limit is {}", shorten(text), show(*range.end())))
+    } else {
+        Ok(number)
+    }
+}
+
+fn suggest(key: &str, known: &[&str]) -> String {
+    let key = shorten(key).to_lowercase();
+    let scored = known.iter().map(|name| (strsim::jaro_winkler(&key, name), name));
+    match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, nearest)) if likeness > 0.85 => format!("did you mean `{nearest}`?"),
+        Some((_, nearest)) => format!("the nearest is `{nearest}`, and the keys here are {}", known.join(", ")),
+        None => "remove it".into(),
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads what throttles and quotas share.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::ids::Ids;
+use super::{Node, Result, quota, throttle, type_name};
+use crate::config::error::shorten;
+use crate::config::{Clock, OverflowAction, Processor, ProcessorKind};
+use crate::limits;
+use crate::query::Query;
+
+/// `inputs` wires processors together in Datadog's API. Here their order does, so it is ignored.
+const KEYS: &[&str] = &[
+    "type",
+    "id",
+    "display_name",
+    "enabled",
+    "inputs",
+    "include",
+    "exclude",
+    "max_groups",
+    "overflow_action",
+    "summary",
+];
+
+/// What the rest of the pipeline allows a processor to do.
+#[derive(Clone, Copy)]
+pub struct Surroundings {
+    pub clock: Clock,
+    pub has_overflow_sinks: bool,
+}
+
+/// How one type of processor is written.
+pub(super) struct Type {
+    pub keys: &'static [&'static str],
+    pub group_by_key: &'static str,
+    pub ignore_when_missing_key: &'static str,
+    pub default_max_groups: usize,
+    pub read: fn(&Node, &str, Surroundings) -> Result<(ProcessorKind, OverflowAction)>,
+}
+
+pub(super) fn all(nodes: &[Node], surroundings: Surroundings) -> Result<Vec<Processor>> {
+    let mut ids = Ids::reserve(nodes)?;
+    let mut quota_names = HashSet::new();
+    let read = |node| {
+        let processor = one(node, ids.of(node, &type_name(node)?)?, surroundings)?;
+        if let ProcessorKind::Quota(quota) = &processor.kind
+            && !quota_names.insert(quota.name.clone())
+        {
+            let name = shorten(&quota.name);
+            let problem = format!("two quotas are named `{name}`, and would share their usage; rename one");
+            return Err(node.error_at("name", problem));
+        }
+        Ok(processor)
+    };
+    nodes.iter().map(read).collect()
+}
+
+/// Reads one processor. The caller settles its `id`, which must be unique in the pipeline.
+pub fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Processor> {
+    let types = [("throttle", &throttle::TYPE), ("quota", &quota::TYPE)];
+    let of_type = node.required("type", "throttle")?.choice(&types)?;
+    node.allow_keys(&[KEYS, of_type.keys, &[of_type.group_by_key, of_type.ignore_when_missing_key]])?;
+    let (kind, overflow_action) = (of_type.read)(node, &id, surroundings)?;
+    let max_groups = node.optional("max_groups", |node| node.count(1..=limits::GROUPS as u64))?;
+    Ok(Processor {
+        id,
+        display_name: node.optional("display_name", Node::text)?,
+        enabled: node.optional("enabled", Node::boolean)?.unwrap_or(true),
+        include: node.optional("include", Node::query)?.unwrap_or_else(Query::everything),
+        exclude: node.optional("exclude", exclusion)?.flatten(),
+        group_by: node.optional(of_type.group_by_key, Node::fields)?.unwrap_or_default(),
+        ignore_when_missing: node.optional(of_type.ignore_when_missing_key, Node::boolean)?.unwrap_or(false),
+        max_groups: max_groups.map_or(of_type.default_max_groups, |groups| groups as usize),
+        overflow_action,
+        summary: node.optional("summary", summary)?,
+        kind,
+        written: node.entries()?.clone(),
+    })
+}
+
+pub(super) fn action(node: &Node, surroundings: Surroundings) -> Result<OverflowAction> {
+    let action = node.choice(&[
+        ("drop", OverflowAction::Drop),
+        ("no_action", OverflowAction::NoAction),
+        ("overflow_routing", OverflowAction::OverflowRouting),
+        ("delay", OverflowAction::Delay),
+    ])?;
+    if action == OverflowAction::OverflowRouting && !surroundings.has_overflow_sinks {
+        return Err(node.error(
+            "overflow_routing has no sink to send to; add one at the top level, \
+             as in `overflow: [{type: file, path: excess.log}]`",
+        ));
+    }
+    Ok(action)
+}
+
+/// A blank query matches everything, so an empty variable would otherwise switch the limit off.
+fn exclusion(node: &Node) -> Result<Option<Query>> {
+    if node.text().is_ok_and(|text| text.trim().is_empty()) { Ok(None) } else { node.query().map(Some) }
+}
+
+fn summary(node: &Node) -> Result<Duration> {
+    match node.duration()? {
+        interval if interval < Duration::from_millis(1) => {
+            Err(node.error("the interval must be at least 1ms; leave it out to get no summaries"))
+        }
+        interval => Ok(interval),
+    }
+}

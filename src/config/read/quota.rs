@@ -1,0 +1,64 @@
+//! Reads a quota's limit and its overrides.
+
+use super::processor::{self, Surroundings, Type};
+use super::{Node, Result};
+use crate::config::{DailyLimit, OverflowAction, ProcessorKind, Quota, QuotaOverride, Unit};
+use crate::event::Path;
+
+pub(super) const TYPE: Type = Type {
+    keys: &["name", "limit", "overrides", "drop_events", "too_many_buckets_action"],
+    group_by_key: "partition_fields",
+    ignore_when_missing_key: "ignore_when_missing_partitions",
+    default_max_groups: 100_000,
+    read,
+};
+
+fn read(node: &Node, id: &str, surroundings: Surroundings) -> Result<(ProcessorKind, OverflowAction)> {
+    let action = |node: &Node| match processor::action(node, surroundings)? {
+        OverflowAction::Delay => {
+            Err(node.error("a quota cannot delay events; use drop, no_action or overflow_routing, or a throttle"))
+        }
+        action => Ok(action),
+    };
+    let overflow_action = match (node.optional("drop_events", Node::boolean)?, node.get("overflow_action")) {
+        (Some(_), Some(_)) => {
+            let problem = "`overflow_action` also says what happens to the excess; keep one of the two";
+            return Err(node.error_at("drop_events", problem));
+        }
+        (None, Some(node)) => action(&node)?,
+        (Some(false), None) => OverflowAction::NoAction,
+        (_, None) => OverflowAction::Drop,
+    };
+    let quota = Quota {
+        name: node.optional("name", Node::name)?.unwrap_or_else(|| id.to_owned()),
+        limit: daily_limit(node)?,
+        overrides: node.list("overrides")?.iter().map(one_override).collect::<Result<_>>()?,
+        too_many_buckets_action: node.optional("too_many_buckets_action", action)?.unwrap_or(overflow_action),
+    };
+    Ok((ProcessorKind::Quota(quota), overflow_action))
+}
+
+fn daily_limit(owner: &Node) -> Result<DailyLimit> {
+    const EXAMPLE: &str = "{enforce: bytes, limit: 50GB}";
+    let node = owner.required("limit", EXAMPLE)?;
+    if node.entries().is_err() {
+        return Err(node.error(format!("say what is counted, as in `limit: {EXAMPLE}`")));
+    }
+    node.allow_keys(&[&["enforce", "limit"]])?;
+    let enforce = node.required("enforce", "bytes")?.choice(&[("bytes", Unit::Bytes), ("events", Unit::Events)])?;
+    Ok(DailyLimit { enforce, limit: node.required("limit", "1000000")?.amount(enforce)? })
+}
+
+fn one_override(node: &Node) -> Result<QuotaOverride> {
+    node.allow_keys(&[&["fields", "limit"]])?;
+    let fields = node.required("fields", "[{name: team, value: payments}]")?.items()?;
+    if fields.is_empty() {
+        return Err(node.error_at("fields", "the list is empty; add one like `{name: team, value: payments}`"));
+    }
+    Ok(QuotaOverride { fields: fields.iter().map(field).collect::<Result<_>>()?, limit: daily_limit(node)? })
+}
+
+fn field(node: &Node) -> Result<(Path, String)> {
+    node.allow_keys(&[&["name", "value"]])?;
+    Ok((node.required("name", "team")?.field()?, node.required("value", "payments")?.text()?))
+}

@@ -1,0 +1,92 @@
+//! Reads a throttle's limit and its overrides.
+
+use super::ids::Ids;
+use super::processor::{Surroundings, Type, action};
+use super::{Node, Result};
+use crate::config::{Allowance, Clock, Limit, OverflowAction, Override, ProcessorKind, Throttle, Unit};
+use crate::limits;
+
+pub(super) const TYPE: Type = Type {
+    keys: &["threshold", "threshold_bytes", "window", "burst", "burst_bytes", "overrides", "max_delay_bytes"],
+    group_by_key: "group_by",
+    ignore_when_missing_key: "ignore_when_missing",
+    default_max_groups: 1_000_000,
+    read,
+};
+const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes"];
+const DEFAULT_MAX_DELAY_BYTES: usize = 64 << 20;
+
+fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(ProcessorKind, OverflowAction)> {
+    let action = node.optional("overflow_action", |node| action(node, surroundings))?;
+    let action = action.unwrap_or(OverflowAction::Drop);
+    if action == OverflowAction::Delay && surroundings.clock == Clock::Event {
+        let problem = "delay paces events as they arrive, so it cannot run on event time; choose one of the two";
+        return Err(node.error_at("overflow_action", problem));
+    }
+    if action != OverflowAction::Delay && node.get("max_delay_bytes").is_some() {
+        let problem = "nothing is held without `overflow_action: delay`; add that, or remove this key";
+        return Err(node.error_at("max_delay_bytes", problem));
+    }
+    let max_delay_bytes = node.optional("max_delay_bytes", |node| node.size(1..=limits::THRESHOLD))?;
+    let max_delay_bytes =
+        max_delay_bytes.map_or(DEFAULT_MAX_DELAY_BYTES, |bytes| bytes.try_into().unwrap_or(usize::MAX));
+
+    if node.get("threshold").is_none() && node.get("threshold_bytes").is_none() {
+        return Err(node.error("there is no limit; add `threshold: 1000`, `threshold_bytes: 10MB`, or both"));
+    }
+    let window = node.required("window", "1m")?.duration()?;
+    if window.is_zero() {
+        return Err(node.error_at("window", "the window must be longer than 0; give one such as 1s or 1m"));
+    }
+    let limit = limit(node, Limit { window, events: None, bytes: None }, action)?;
+
+    let overrides = node.list("overrides")?;
+    Ids::reserve(&overrides)?;
+    let overrides = overrides.iter().map(|node| one_override(node, limit, action)).collect::<Result<_>>()?;
+    Ok((ProcessorKind::Throttle(Throttle { limit, overrides, max_delay_bytes }), action))
+}
+
+/// Reads one override of a throttle that has this limit and action.
+pub fn one_override(node: &Node, throttle: Limit, action: OverflowAction) -> Result<Override> {
+    node.allow_keys(&[OVERRIDE_KEYS])?;
+    Ok(Override {
+        id: node.optional("id", Node::name)?,
+        include: node.required("include", "\"service:api\"")?.query()?,
+        limit: limit(node, throttle, action)?,
+    })
+}
+
+fn limit(node: &Node, inherited: Limit, action: OverflowAction) -> Result<Limit> {
+    Ok(Limit {
+        window: inherited.window,
+        events: allowance(node, Unit::Events, inherited.events, action)?,
+        bytes: allowance(node, Unit::Bytes, inherited.bytes, action)?,
+    })
+}
+
+fn allowance(
+    node: &Node,
+    unit: Unit,
+    inherited: Option<Allowance>,
+    action: OverflowAction,
+) -> Result<Option<Allowance>> {
+    let (threshold_key, burst_key, units) = match unit {
+        Unit::Events => ("threshold", "burst", "events"),
+        Unit::Bytes => ("threshold_bytes", "burst_bytes", "bytes"),
+    };
+    let threshold = node.optional(threshold_key, |node| node.amount(unit))?;
+    let burst = node.optional(burst_key, |node| node.amount(unit))?;
+    if threshold == Some(0) && action == OverflowAction::Delay {
+        let problem = "a limit of 0 would delay events for ever; raise it, or drop the excess instead";
+        return Err(node.error_at(threshold_key, problem));
+    }
+    let own = threshold.map(|threshold| Allowance { threshold, burst: threshold });
+    let problem = match (own.or(inherited).map(|allowance| allowance.threshold), burst) {
+        (_, None) => return Ok(own.or(inherited)),
+        (None, _) => format!("a burst in {units} needs a threshold in {units}; add that rate, or remove the burst"),
+        (Some(0), Some(1..)) => "a threshold of 0 admits nothing, so it has no burst; remove the burst".into(),
+        (Some(1..), Some(0)) => "a burst of 0 would admit nothing; give at least 1, or a threshold of 0".into(),
+        (Some(threshold), Some(burst)) => return Ok(Some(Allowance { threshold, burst })),
+    };
+    Err(node.error_at(burst_key, problem))
+}

@@ -1,0 +1,90 @@
+//! Counts, sizes, durations, addresses and time formats, as people write them.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use jiff::fmt::strtime;
+use jiff::{Span, SpanRelativeTo, Timestamp};
+
+use super::error::shorten;
+use crate::limits::WINDOW_SECONDS;
+
+fn refuse<T>(text: &str, why: &str) -> Result<T, String> {
+    Err(format!("`{}` {why}", shorten(text)))
+}
+
+/// A whole number, also as `1000.0` or `1e6`. What does not fit becomes `u64::MAX`.
+pub fn count(text: &str) -> Result<u64, String> {
+    match (text.parse::<u64>(), text.parse::<f64>()) {
+        (Ok(count), _) => Ok(count),
+        (_, Ok(number)) if number < 0.0 => refuse(text, "is negative; give a whole number, such as 1000"),
+        (_, Ok(number)) if number.fract() == 0.0 => Ok(number as u64),
+        _ => refuse(text, "is not a whole number; write digits only, such as 1000"),
+    }
+}
+
+pub fn size(text: &str) -> Result<u64, String> {
+    match count(text).or_else(|_| text.parse().map(|size: ByteSize| size.as_u64())) {
+        Ok(0) if text.contains(|c| matches!(c, '1'..='9')) => refuse(text, "is less than a byte"),
+        Ok(bytes) => Ok(bytes),
+        Err(_) => refuse(text, "is not a size; write whole bytes, or a number and a unit, such as 10MB or 4MiB"),
+    }
+}
+
+/// Seconds, or text such as `1h30m`. A day is 24 hours.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let from_span = || text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+    let (seconds, exact) = match (text.parse::<f64>(), from_span()) {
+        (Ok(seconds), _) if !seconds.is_nan() => (seconds, None),
+        (_, Some(span)) => (span.as_secs_f64(), Some(span.unsigned_abs())),
+        _ => return refuse(text, "is not a duration; write seconds (60, 0.5) or units (250ms, 1m, 1h30m, 1d)"),
+    };
+    if seconds < 0.0 {
+        refuse(text, "is negative; give a length of time, such as 1m")
+    } else if seconds > WINDOW_SECONDS as f64 {
+        refuse(text, &format!("is longer than the limit of {} days", WINDOW_SECONDS / 86_400))
+    } else {
+        Ok(exact.unwrap_or_else(|| Duration::from_secs_f64(seconds.abs())))
+    }
+}
+
+/// Checks `HOST:PORT` without looking the host up, and gives the port.
+pub fn port_of(address: &str) -> Result<u16, String> {
+    if let Ok(socket) = address.parse::<SocketAddr>() {
+        return Ok(socket.port());
+    }
+    if let Ok(port) = address.trim_start_matches(':').parse::<u16>() {
+        let fix = format!("write 127.0.0.1:{port} for this machine, or 0.0.0.0:{port} to listen on every interface");
+        return refuse(address, &format!("has no host; {fix}"));
+    }
+    let is_name = |host: &str| {
+        host.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_'))
+            && host.contains(|c: char| c.is_ascii_alphabetic())
+    };
+    match address.rsplit_once(':').map(|(host, port)| (host, port.parse::<u16>())) {
+        Some((host, Ok(port))) if is_name(host) => Ok(port),
+        // Not echoed, since a URL may hold a password.
+        _ if address.contains(['/', '@']) => Err("an address is not a URL; write HOST:PORT only".into()),
+        _ => refuse(
+            address,
+            "is not HOST:PORT with a port up to 65535; write it like 127.0.0.1:9000, logs.internal:9000 or [::1]:9000",
+        ),
+    }
+}
+
+/// A pattern is good if it can read back a time that was written with it.
+pub fn time_format(pattern: &str) -> Result<String, String> {
+    const EXAMPLE: &str = "write one like `%d/%b/%Y:%H:%M:%S %z`";
+    if !pattern.contains('%') {
+        return refuse(pattern, &format!("is not a strftime pattern; {EXAMPLE}"));
+    }
+    let round_trip = || {
+        let sample: Timestamp = "2021-11-23T22:35:46.123456789Z".parse()?;
+        strtime::parse(pattern, strtime::format(pattern, sample)?)
+    };
+    match round_trip() {
+        Ok(_) => Ok(pattern.to_owned()),
+        Err(error) => refuse(pattern, &format!("is not a strftime pattern that can be read ({error}); {EXAMPLE}")),
+    }
+}
