@@ -16,3 +16,5 @@ pub const THRESHOLD: u64 = 1_000_000_000_000_000_000;
 pub const WINDOW_SECONDS: u64 = 366 * 24 * 60 * 60;
 /// The most that `max_groups` may be set to.
 pub const GROUPS: usize = 1_000_000_000;
+/// The most that `--threads` may be set to.
+pub const THREADS: usize = 256;

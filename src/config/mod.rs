@@ -9,6 +9,8 @@ mod pipeline;
 mod processor;
 pub mod read;
 pub mod scalar;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod warnings;
 mod yaml;
