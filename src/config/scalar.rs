@@ -28,7 +28,9 @@ pub fn size(text: &str) -> Result<u64, String> {
     match count(text).or_else(|_| text.parse().map(|size: ByteSize| size.as_u64())) {
         Ok(0) if text.contains(|c| matches!(c, '1'..='9')) => refuse(text, "is less than a byte"),
         Ok(bytes) => Ok(bytes),
-        Err(_) => refuse(text, "is not a size; write whole bytes, or a number and a unit, such as 10MB or 4MiB"),
+        Err(_) => {
+            refuse(text, "is not a size; write whole bytes, or a number and a unit, such as 10MB or 4MiB")
+        }
     }
 }
 
@@ -38,7 +40,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let (seconds, exact) = match (text.parse::<f64>(), from_span()) {
         (Ok(seconds), _) if !seconds.is_nan() => (seconds, None),
         (_, Some(span)) => (span.as_secs_f64(), Some(span.unsigned_abs())),
-        _ => return refuse(text, "is not a duration; write seconds (60, 0.5) or units (250ms, 1m, 1h30m, 1d)"),
+        _ => {
+            return refuse(text, "is not a duration; write seconds (60, 0.5) or units (250ms, 1m, 1h30m, 1d)");
+        }
     };
     if seconds < 0.0 {
         refuse(text, "is negative; give a length of time, such as 1m")
@@ -55,7 +59,9 @@ pub fn port_of(address: &str) -> Result<u16, String> {
         return Ok(socket.port());
     }
     if let Ok(port) = address.trim_start_matches(':').parse::<u16>() {
-        let fix = format!("write 127.0.0.1:{port} for this machine, or 0.0.0.0:{port} to listen on every interface");
+        let fix = format!(
+            "write 127.0.0.1:{port} for this machine, or 0.0.0.0:{port} to listen on every interface"
+        );
         return refuse(address, &format!("has no host; {fix}"));
     }
     let is_name = |host: &str| {
@@ -85,6 +91,8 @@ pub fn time_format(pattern: &str) -> Result<String, String> {
     };
     match round_trip() {
         Ok(_) => Ok(pattern.to_owned()),
-        Err(error) => refuse(pattern, &format!("is not a strftime pattern that can be read ({error}); {EXAMPLE}")),
+        Err(error) => {
+            refuse(pattern, &format!("is not a strftime pattern that can be read ({error}); {EXAMPLE}"))
+        }
     }
 }

@@ -36,7 +36,10 @@ fn allowance(threshold: u64, burst: u64) -> Option<Allowance> {
 #[track_caller]
 fn assert_refused(text: &str, place: &str, words: &str) {
     let message = load(text).expect_err(text);
-    assert!(message.starts_with(&format!("p.yaml:{place}")) && message.contains(words), "{text}\ngave: {message}");
+    assert!(
+        message.starts_with(&format!("p.yaml:{place}")) && message.contains(words),
+        "{text}\ngave: {message}"
+    );
 }
 
 const PROCESSORS: &str = "processors: [{type: throttle, threshold: 1, window: 1}]";
@@ -60,14 +63,27 @@ fn defaults_are_filled_in() {
 #[test]
 fn durations_and_sizes_are_read_as_people_write_them() {
     let day = 86_400_000;
-    let windows =
-        [("60", 60_000), ("0.5", 500), ("'0.1'", 100), ("1h30m", 5_400_000), ("250ms", 250), ("1d", day), ("2 min", 120_000)];
+    let windows = [
+        ("60", 60_000),
+        ("0.5", 500),
+        ("'0.1'", 100),
+        ("1h30m", 5_400_000),
+        ("250ms", 250),
+        ("1d", day),
+        ("2 min", 120_000),
+    ];
     for (text, millis) in windows {
-        assert_eq!(throttle(&format!("threshold: 1|window: {text}")).1.limit.window, Duration::from_millis(millis));
+        assert_eq!(
+            throttle(&format!("threshold: 1|window: {text}")).1.limit.window,
+            Duration::from_millis(millis)
+        );
     }
     let sizes = [("512", 512), ("10MB", 10_000_000), ("4 MiB", 4 << 20), ("1.5kb", 1500), ("1e6", 1_000_000)];
     for (text, bytes) in sizes {
-        assert_eq!(throttle(&format!("threshold_bytes: {text}|window: 1")).1.limit.bytes, allowance(bytes, bytes));
+        assert_eq!(
+            throttle(&format!("threshold_bytes: {text}|window: 1")).1.limit.bytes,
+            allowance(bytes, bytes)
+        );
     }
 }
 
@@ -80,8 +96,13 @@ fn an_override_inherits_what_it_leaves_out() {
         ("burst: 3, burst_bytes: 2kB", allowance(100, 3), allowance(1000, 2000)),
     ];
     for (keys, events, bytes) in cases {
-        let keys = format!("threshold: 100|burst: 7|threshold_bytes: 1kB|window: 9|overrides: [{{include: a, {keys}}}]");
-        assert_eq!(throttle(&keys).1.overrides[0].limit, Limit { window: Duration::from_secs(9), events, bytes });
+        let keys = format!(
+            "threshold: 100|burst: 7|threshold_bytes: 1kB|window: 9|overrides: [{{include: a, {keys}}}]"
+        );
+        assert_eq!(
+            throttle(&keys).1.overrides[0].limit,
+            Limit { window: Duration::from_secs(9), events, bytes }
+        );
     }
 }
 
@@ -122,11 +143,13 @@ fn processors_from_datadog_paste_in() {
 
 #[test]
 fn variables_are_filled_in_after_parsing() {
-    let (processor, settings) = throttle("threshold: ${N}|window: ${W:-2}m|enabled: ${OFF}|exclude: ${EMPTY}");
+    let (processor, settings) =
+        throttle("threshold: ${N}|window: ${W:-2}m|enabled: ${OFF}|exclude: ${EMPTY}");
     assert_eq!((settings.limit.events, settings.limit.window.as_secs()), (allowance(250, 250), 120));
     assert_eq!((processor.enabled, processor.exclude), (false, None));
     assert_eq!(processor.written["window"], "2m");
-    let cases = [("${NASTY}", "a\nb: [${N}"), ("$${N} $5 $", "${N} $5 $"), ("$$${N}", "$250"), ("${EMPTY:-x}", "x")];
+    let cases =
+        [("${NASTY}", "a\nb: [${N}"), ("$${N} $5 $", "${N} $5 $"), ("$$${N}", "$250"), ("${EMPTY:-x}", "x")];
     for (written, filled) in cases {
         let (processor, _) = throttle(&format!("threshold: 1|window: 1|display_name: {written}"));
         assert_eq!(processor.display_name.unwrap(), filled);
@@ -213,7 +236,10 @@ fn bad_quotas_are_refused_at_their_line() {
         ("overrides: [{fields: []}]", "empty"),
         ("overrides: [{fields: [{name: v, value: 1.10}]}]", "in quotes"),
         ("overrides: [{fields: [{name: v, value: a}], limit: 5}]", "enforce"),
-        ("overrides: [{fields: [{name: v, value: a}], limit: {enforce: events, limit: 5MB}}]", "whole number"),
+        (
+            "overrides: [{fields: [{name: v, value: a}], limit: {enforce: events, limit: 5MB}}]",
+            "whole number",
+        ),
     ];
     for (keys, words) in additions {
         assert_refused(&file_with("quota", &format!("{DAILY}|{keys}")), "4:", words);
@@ -256,7 +282,9 @@ fn bad_top_level_keys_are_refused_at_their_line() {
 
 #[test]
 fn usual_time_formats_are_accepted() {
-    for pattern in ["%d/%b/%Y:%H:%M:%S %z", "%b %e %T", "%s", "%F %T%.f", "%y%m%d %H%M%S", "%a %B %d %I:%M:%S.%3f %p %Y"] {
+    for pattern in
+        ["%d/%b/%Y:%H:%M:%S %z", "%b %e %T", "%s", "%F %T%.f", "%y%m%d %H%M%S", "%a %B %d %I:%M:%S.%3f %p %Y"]
+    {
         assert_eq!(scalar::time_format(pattern).as_deref(), Ok(pattern));
     }
 }

@@ -35,8 +35,9 @@ fn fill_text(mut rest: &str, lookup: Lookup) -> Result<String, String> {
     while let Some((before, after)) = rest.split_once('$') {
         filled.push_str(before);
         if let Some(opened) = after.strip_prefix('{') {
-            let (reference, after) =
-                opened.split_once('}').ok_or("`${` is never closed; add `}`, or write `$$` for a dollar sign")?;
+            let (reference, after) = opened
+                .split_once('}')
+                .ok_or("`${` is never closed; add `}`, or write `$$` for a dollar sign")?;
             filled.push_str(&resolve(reference, lookup)?);
             rest = after;
         } else {
@@ -63,7 +64,9 @@ fn resolve(reference: &str, lookup: Lookup) -> Result<String, String> {
             Err(format!("the default of {name} holds another variable; give it a plain value"))
         }
         // As in a shell, the default also stands in for an empty value.
-        (value, Some(default)) => Ok(value.filter(|value| !value.is_empty()).unwrap_or_else(|| default.into())),
+        (value, Some(default)) => {
+            Ok(value.filter(|value| !value.is_empty()).unwrap_or_else(|| default.into()))
+        }
         (Some(value), None) => Ok(value),
         (None, None) => Err(format!(
             "the environment variable {name} is not set; set it, or give a default: `${{{name}:-value}}`"

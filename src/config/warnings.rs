@@ -17,7 +17,8 @@ pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
         warnings.push("every processor is disabled, so nothing is limited".into());
     }
     if !overflow.is_empty() && !processors.iter().any(routes_to_overflow) {
-        warnings.push("the overflow sinks get nothing, since no processor's action is `overflow_routing`".into());
+        warnings
+            .push("the overflow sinks get nothing, since no processor's action is `overflow_routing`".into());
     }
     warnings
 }

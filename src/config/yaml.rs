@@ -272,7 +272,9 @@ impl<'de> Visitor<'de> for FailAt<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
         if let [Step::Key(wanted), rest @ ..] = self.0 {
-            while let Some(key) = access.next_key_seed(KeyUnless(|key: &str| key == wanted && rest.is_empty()))? {
+            while let Some(key) =
+                access.next_key_seed(KeyUnless(|key: &str| key == wanted && rest.is_empty()))?
+            {
                 if key == *wanted {
                     return access.next_value_seed(FailAt(rest));
                 }

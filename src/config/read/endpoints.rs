@@ -57,7 +57,8 @@ pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> 
                 return Err(node.error("stdout is a sink already, and two would mix their lines; use a file"));
             }
             if sources.iter().any(|source| feeds(&kind, &source.kind)) {
-                return Err(node.error("this is also a source, so its events would go round for ever; write elsewhere"));
+                return Err(node
+                    .error("this is also a source, so its events would go round for ever; write elsewhere"));
             }
             sinks.push(Sink { id: ids.of(node, &format!("{prefix}{}", super::type_name(node)?))?, kind });
         }

@@ -76,7 +76,9 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         overflow,
         reading,
         max_line_bytes,
-        shutdown_timeout: root.optional("shutdown_timeout", Node::duration)?.unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
+        shutdown_timeout: root
+            .optional("shutdown_timeout", Node::duration)?
+            .unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
         data_dir: root.optional("data_dir", Node::file_path)?,
     })
 }

@@ -70,12 +70,18 @@ impl<'a> Node<'a> {
 
     pub fn required(&self, key: &str, example: &str) -> Result<Self> {
         self.entries()?;
-        self.get(key).ok_or_else(|| self.error(format!("`{key}` is missing; add it, as in `{key}: {example}`")))
+        self.get(key)
+            .ok_or_else(|| self.error(format!("`{key}` is missing; add it, as in `{key}: {example}`")))
     }
 
     pub fn items(&self) -> Result<Vec<Self>> {
-        let items = self.value.as_array().ok_or_else(|| self.expected("a list, with `- ` before each item"))?;
-        Ok(items.iter().enumerate().map(|(index, value)| Self { value, path: self.path.index(index) }).collect())
+        let items =
+            self.value.as_array().ok_or_else(|| self.expected("a list, with `- ` before each item"))?;
+        Ok(items
+            .iter()
+            .enumerate()
+            .map(|(index, value)| Self { value, path: self.path.index(index) })
+            .collect())
     }
 
     /// The items of a list that may be left out.
@@ -170,11 +176,20 @@ impl<'a> Node<'a> {
 
     /// A list of fields, or one on its own.
     pub fn fields(&self) -> Result<Vec<Path>> {
-        if self.value.is_array() { self.items()?.iter().map(Self::field).collect() } else { Ok(vec![self.field()?]) }
+        if self.value.is_array() {
+            self.items()?.iter().map(Self::field).collect()
+        } else {
+            Ok(vec![self.field()?])
+        }
     }
 }
 
-fn within(text: &str, number: u64, range: RangeInclusive<u64>, show: fn(u64) -> String) -> Result<u64, String> {
+fn within(
+    text: &str,
+    number: u64,
+    range: RangeInclusive<u64>,
+    show: fn(u64) -> String,
+) -> Result<u64, String> {
     if number < *range.start() {
         Err(format!("`{}` is too small; give at least {}", shorten(text), show(*range.start())))
     } else if number > *range.end() {
@@ -189,7 +204,9 @@ fn suggest(key: &str, known: &[&str]) -> String {
     let scored = known.iter().map(|name| (strsim::jaro_winkler(&key, name), name));
     match scored.max_by(|a, b| a.0.total_cmp(&b.0)) {
         Some((likeness, nearest)) if likeness > 0.85 => format!("did you mean `{nearest}`?"),
-        Some((_, nearest)) => format!("the nearest is `{nearest}`, and the keys here are {}", known.join(", ")),
+        Some((_, nearest)) => {
+            format!("the nearest is `{nearest}`, and the keys here are {}", known.join(", "))
+        }
         None => "remove it".into(),
     }
 }

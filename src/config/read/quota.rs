@@ -16,7 +16,8 @@ pub(super) const TYPE: Type = Type {
 fn read(node: &Node, id: &str, surroundings: Surroundings) -> Result<(ProcessorKind, OverflowAction)> {
     let action = |node: &Node| match processor::action(node, surroundings)? {
         OverflowAction::Delay => {
-            Err(node.error("a quota cannot delay events; use drop, no_action or overflow_routing, or a throttle"))
+            Err(node
+                .error("a quota cannot delay events; use drop, no_action or overflow_routing, or a throttle"))
         }
         action => Ok(action),
     };
@@ -45,7 +46,8 @@ fn daily_limit(owner: &Node) -> Result<DailyLimit> {
         return Err(node.error(format!("say what is counted, as in `limit: {EXAMPLE}`")));
     }
     node.allow_keys(&[&["enforce", "limit"]])?;
-    let enforce = node.required("enforce", "bytes")?.choice(&[("bytes", Unit::Bytes), ("events", Unit::Events)])?;
+    let enforce =
+        node.required("enforce", "bytes")?.choice(&[("bytes", Unit::Bytes), ("events", Unit::Events)])?;
     Ok(DailyLimit { enforce, limit: node.required("limit", "1000000")?.amount(enforce)? })
 }
 
@@ -53,7 +55,9 @@ fn one_override(node: &Node) -> Result<QuotaOverride> {
     node.allow_keys(&[&["fields", "limit"]])?;
     let fields = node.required("fields", "[{name: team, value: payments}]")?.items()?;
     if fields.is_empty() {
-        return Err(node.error_at("fields", "the list is empty; add one like `{name: team, value: payments}`"));
+        return Err(
+            node.error_at("fields", "the list is empty; add one like `{name: team, value: payments}`")
+        );
     }
     Ok(QuotaOverride { fields: fields.iter().map(field).collect::<Result<_>>()?, limit: daily_limit(node)? })
 }

@@ -20,7 +20,8 @@ fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(Processor
     let action = node.optional("overflow_action", |node| action(node, surroundings))?;
     let action = action.unwrap_or(OverflowAction::Drop);
     if action == OverflowAction::Delay && surroundings.clock == Clock::Event {
-        let problem = "delay paces events as they arrive, so it cannot run on event time; choose one of the two";
+        let problem =
+            "delay paces events as they arrive, so it cannot run on event time; choose one of the two";
         return Err(node.error_at("overflow_action", problem));
     }
     if action != OverflowAction::Delay && node.get("max_delay_bytes").is_some() {
@@ -83,9 +84,15 @@ fn allowance(
     let own = threshold.map(|threshold| Allowance { threshold, burst: threshold });
     let problem = match (own.or(inherited).map(|allowance| allowance.threshold), burst) {
         (_, None) => return Ok(own.or(inherited)),
-        (None, _) => format!("a burst in {units} needs a threshold in {units}; add that rate, or remove the burst"),
-        (Some(0), Some(1..)) => "a threshold of 0 admits nothing, so it has no burst; remove the burst".into(),
-        (Some(1..), Some(0)) => "a burst of 0 would admit nothing; give at least 1, or a threshold of 0".into(),
+        (None, _) => {
+            format!("a burst in {units} needs a threshold in {units}; add that rate, or remove the burst")
+        }
+        (Some(0), Some(1..)) => {
+            "a threshold of 0 admits nothing, so it has no burst; remove the burst".into()
+        }
+        (Some(1..), Some(0)) => {
+            "a burst of 0 would admit nothing; give at least 1, or a threshold of 0".into()
+        }
         (Some(threshold), Some(burst)) => return Ok(Some(Allowance { threshold, burst })),
     };
     Err(node.error_at(burst_key, problem))
