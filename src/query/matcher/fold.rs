@@ -2,6 +2,9 @@
 
 use std::sync::LazyLock;
 
+/// How many bytes one vector instruction takes.
+const LANES: usize = 16;
+
 /// The standard library searches its tables for each character, which is too slow for every message.
 static BASIC_PLANE: LazyLock<Vec<char>> =
     LazyLock::new(|| (0..=0xFFFF).map(|code| char::from_u32(code).map_or('\0', work_out)).collect());
@@ -19,20 +22,44 @@ pub fn fold_str(text: &str) -> String {
 
 /// Replaces what `folded` holds. It is always UTF-8, with U+FFFD for what in `text` is not.
 #[inline]
-pub fn fold_into(text: &[u8], folded: &mut Vec<u8>) {
+pub fn fold_into(mut text: &[u8], folded: &mut Vec<u8>) {
     folded.clear();
-    if text.is_ascii() {
-        return folded.extend(text.iter().map(u8::to_ascii_lowercase));
-    }
-    for chunk in text.utf8_chunks() {
-        let damage = (!chunk.invalid().is_empty()).then_some(char::REPLACEMENT_CHARACTER);
-        for c in chunk.valid().chars().map(fold_char).chain(damage) {
-            match c.is_ascii() {
-                true => folded.push(c as u8),
-                false => folded.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes()),
-            }
+    loop {
+        let (ascii, rest) = text.split_at(ascii_length(text));
+        append_ascii(ascii, folded);
+        if rest.is_empty() {
+            return;
         }
+        let (others, rest) = rest.split_at(rest.iter().position(u8::is_ascii).unwrap_or(rest.len()));
+        for c in String::from_utf8_lossy(others).chars() {
+            folded.extend(fold_char(c).encode_utf8(&mut [0; 4]).bytes());
+        }
+        text = rest;
     }
+}
+
+#[inline]
+fn ascii_length(text: &[u8]) -> usize {
+    let is_ascii =
+        |chunk: &[u8; LANES]| u128::from_ne_bytes(*chunk) & u128::from_ne_bytes([0x80; LANES]) == 0;
+    let skipped = text.as_chunks().0.iter().take_while(|chunk| is_ascii(chunk)).count() * LANES;
+    if text.len() - skipped < LANES && text.last_chunk().is_some_and(is_ascii) {
+        return text.len();
+    }
+    skipped + text[skipped..].iter().take_while(|byte| byte.is_ascii()).count()
+}
+
+/// The last chunk overlaps the one before it, so that no bytes are left to do one by one.
+#[inline]
+fn append_ascii(text: &[u8], folded: &mut Vec<u8>) {
+    let Some(last) = text.last_chunk::<LANES>() else {
+        return folded.extend(text.iter().map(u8::to_ascii_lowercase));
+    };
+    let lower = |chunk: &[u8; LANES]| chunk.map(|byte| byte.to_ascii_lowercase());
+    let last_start = folded.len() + text.len() - LANES;
+    text.as_chunks().0.iter().for_each(|chunk| folded.extend_from_slice(&lower(chunk)));
+    folded.truncate(last_start);
+    folded.extend_from_slice(&lower(last));
 }
 
 /// Upper case and back again joins `ς` with `σ` and `ſ` with `s`, as folding does.
@@ -53,4 +80,31 @@ fn work_out(c: char) -> char {
 
 fn only(mut chars: impl Iterator<Item = char>) -> Option<char> {
     chars.next().filter(|_| chars.next().is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use regex::Regex;
+
+    use super::fold_char;
+    use crate::query::tree::is_word_char;
+
+    #[test]
+    fn folds_as_the_regex_crate_does() {
+        // The two may know different versions of Unicode, so only settled letters are compared.
+        let is_settled = Regex::new(r"[\p{Age=14.0}&&[\p{Cased}\p{Changes_When_Casemapped}]]").unwrap();
+        let everything: String = ('\0'..=char::MAX).collect();
+        let letters: String = is_settled.find_iter(&everything).map(|letter| letter.as_str()).collect();
+        let mut classes = BTreeMap::<char, String>::new();
+        for c in letters.chars() {
+            assert_eq!(is_word_char(c), is_word_char(fold_char(c)), "{c}");
+            classes.entry(fold_char(c)).or_default().push(c);
+        }
+        for class in classes.values() {
+            let same = Regex::new(&format!("(?i){}", class.chars().next().unwrap())).unwrap();
+            assert_eq!(&same.find_iter(&letters).map(|letter| letter.as_str()).collect::<String>(), class);
+        }
+    }
 }

@@ -3,6 +3,7 @@
 //! The message is folded once, so that every search after that is for plain bytes.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use super::fold::{fold_char, fold_into, fold_str};
 use super::needles::Needles;
@@ -13,7 +14,7 @@ use crate::query::tree::{Piece, Test, is_word_char};
 
 thread_local! {
     static FOLDED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
-    static SPACED: RefCell<String> = const { RefCell::new(String::new()) };
+    static SPACED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
 }
 
 #[derive(Debug)]
@@ -62,7 +63,7 @@ impl TextSearch {
 struct Phrase {
     text: String,
     /// Where its longest word lies.
-    clue: std::ops::Range<usize>,
+    clue: Range<usize>,
 }
 
 impl Phrase {
@@ -75,8 +76,7 @@ impl Phrase {
 
     /// Whether the phrase stands around its clue just as it is written, which is the usual way.
     fn is_plainly_at(&self, text: &[u8], clue_start: usize) -> bool {
-        let is_gap =
-            |byte: Option<&u8>| byte.is_none_or(|&byte| byte.is_ascii() && !is_word_char(byte.into()));
+        let is_gap = |byte: Option<&u8>| byte.copied().is_none_or(is_ascii_gap);
         clue_start.checked_sub(self.clue.start).is_some_and(|start| {
             let after = text[start..].strip_prefix(self.text.as_bytes());
             after.is_some_and(|after| is_gap(after.first())) && is_gap(text[..start].last())
@@ -106,18 +106,37 @@ impl Phrases {
             self.phrases[index].is_plainly_at(folded, start)
                 || SPACED.with_borrow_mut(|spaced| {
                     space_words(folded, spaced);
-                    self.spaced.find(spaced.as_bytes()).is_some()
+                    self.spaced.find(spaced).is_some()
                 })
         })
     }
 }
 
-/// Writes only the words of the text, with one space before, between and after them.
-fn space_words(text: &[u8], spaced: &mut String) {
+/// Writes only the words of folded text, with one space before, between and after them.
+fn space_words(text: &[u8], spaced: &mut Vec<u8>) {
     spaced.clear();
-    spaced.push(' ');
-    for word in String::from_utf8_lossy(text).split(|c| !is_word_char(c)).filter(|word| !word.is_empty()) {
-        spaced.push_str(word);
-        spaced.push(' ');
+    spaced.push(b' ');
+    spaced.extend(text.iter().map(|&byte| if is_ascii_gap(byte) { b' ' } else { byte }));
+    spaced.push(b' ');
+    if !text.is_ascii() {
+        for (start, c) in String::from_utf8_lossy(text).char_indices() {
+            if !c.is_ascii() && !is_word_char(c) {
+                spaced[start + 1..][..c.len_utf8()].fill(b' ');
+            }
+        }
     }
+    // `Vec::dedup_by` would branch at every space, and guess wrong at many.
+    let (mut kept, mut follows_space) = (0, false);
+    let bytes = spaced.as_mut_slice();
+    for index in 0..bytes.len() {
+        let byte = bytes[index];
+        bytes[kept] = byte;
+        kept += usize::from(!(follows_space & (byte == b' ')));
+        follows_space = byte == b' ';
+    }
+    spaced.truncate(kept);
+}
+
+fn is_ascii_gap(byte: u8) -> bool {
+    byte.is_ascii() & !byte.is_ascii_alphanumeric() & (byte != b'_')
 }

@@ -6,7 +6,7 @@ use std::ops::{Bound, RangeBounds};
 use hashbrown::HashSet;
 
 use super::wildcard::Wildcard;
-use crate::event::Value;
+use crate::event::{Value, unescape_into};
 use crate::query::number::Number;
 use crate::query::tree::{Range, Test};
 
@@ -96,7 +96,11 @@ pub fn test_text(value: Value, test: impl FnOnce(&[u8]) -> bool) -> bool {
     thread_local!(static UNESCAPED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
     match value {
         Value::Text(text) | Value::Number(text) => test(text),
-        Value::Escaped(_) | Value::Bool(_) => UNESCAPED.with_borrow_mut(|_buffer| test(&value.text())),
+        Value::Bool(_) => test(&value.text()),
+        Value::Escaped(raw) => UNESCAPED.with_borrow_mut(|text| {
+            unescape_into(raw, text);
+            test(text)
+        }),
         Value::Null | Value::Array(_) | Value::Object(_) => false,
     }
 }

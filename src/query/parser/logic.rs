@@ -124,7 +124,7 @@ impl<'a> Context<'a, '_> {
             return;
         }
         let before = between(self.source, word).trim_end();
-        let follows_a_term = !before.is_empty() && !before.ends_with('(');
+        let follows_a_term = !before.is_empty() && !before.ends_with(['(', '-', '!']);
         if follows_a_term && alt((term_end, and, or)).parse(rest.trim_start()).is_err() {
             self.lookalikes.borrow_mut().push(word);
         }

@@ -28,7 +28,7 @@ pub fn parse_query(source: &Arc<str>) -> Result<(Node, Vec<QueryError>), QueryEr
 pub fn parse_path(text: &str) -> Result<Path, QueryError> {
     let source = Arc::from(text);
     check_length(&source)?;
-    finish(&source, path::alone(source.trim()))
+    finish(&source, path::alone(source.trim_start()))
 }
 
 fn check_length(source: &Arc<str>) -> Result<(), QueryError> {

@@ -15,7 +15,7 @@ use crate::query::tree::{Pattern, plain_text};
 
 /// A name and nothing else.
 pub fn alone(input: &str) -> Parsed<'_, Path> {
-    before(|rest| required(eof(rest), first_char(rest), Problem::NotAName), input)
+    before(|rest| required(eof(rest.trim_start()), first_char(rest), Problem::NotAName), input)
 }
 
 /// A name, if `end` follows it. Until then it may yet be free text, so it is checked only after.

@@ -5,16 +5,16 @@ use std::ops::Bound;
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till};
-use nom::character::complete::one_of;
-use nom::combinator::{consumed, peek};
-use nom::sequence::delimited;
+use nom::character::complete::{one_of, satisfy};
+use nom::combinator::{consumed, not, peek};
+use nom::sequence::{delimited, terminated};
 
 use super::fault::{Failure, Parsed, between, first_char, refuse, required};
 use super::path;
-use super::token::{and, keyword, or, spaces, term_end, text};
+use super::token::{and, or, spaces, term_end, text};
 use crate::event::Path;
 use crate::query::error::Problem;
-use crate::query::tree::{Node, Pattern, Range, Subject, Test, plain_text};
+use crate::query::tree::{Node, Pattern, Range, Subject, Test, is_word_char, plain_text};
 
 /// What stands before a colon, and so what the values after it mean.
 pub enum Scope {
@@ -87,7 +87,7 @@ fn range(input: &str) -> Parsed<'_, Test> {
     }
     let (rest, low) = required(end(rest), first_char(input), Problem::NoBound)?;
     let (_, next) = take_till(char::is_whitespace).parse(rest)?;
-    let to = keyword("TO", rest);
+    let to = terminated(tag("TO"), not(satisfy(is_word_char))).parse(rest);
     let (rest, to) = required(to, if next.is_empty() { input } else { next }, Problem::NoTo)?;
     let (rest, high) = required(end(rest), to, Problem::NoBound)?;
     let (rest, close) =

@@ -1,4 +1,9 @@
+mod api;
 mod cases;
+mod errors;
+mod properties;
+mod rules;
+mod sizes;
 
 use super::{Matcher, Query};
 use crate::event::{BatchBuilder, FieldSet, Format, Path, Reader};
