@@ -41,7 +41,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
         (Ok(seconds), _) if !seconds.is_nan() => (seconds, None),
         (_, Some(span)) => (span.as_secs_f64(), Some(span.unsigned_abs())),
         _ => {
-            return refuse(text, "is not a duration; write seconds (60, 0.5) or units (250ms, 1m, 1h30m, 1d)");
+            return refuse(
+                text,
+                "is not a duration; write seconds (60, 0.5) or units (250ms, 1m, 1h30m, 1d)",
+            );
         }
     };
     if seconds < 0.0 {

@@ -302,6 +302,8 @@ fn files_that_are_no_pipeline_get_a_clear_refusal() {
         ("- type: throttle", " ", "belongs in a list"),
         ("processors:\n\t- type: throttle", "2:1", "not tabs"),
         ("clock: event\n---\nclock: event", " ", "one pipeline"),
+        ("```yaml\nclock: event\n```", "1:1", "Markdown fence"),
+        ("clock:\u{a0}event\nsinks: []", "2:", "no-break spaces"),
         ("a: &a [*a]", "1:", "64 levels"),
         (&"[".repeat(1 << 20), "1:", "64 levels"),
         (&"- ".repeat(100_000), "1:", "64 levels"),

@@ -35,8 +35,7 @@ pub fn parse(text: &str) -> Result<Value, SyntaxError> {
         if let Some(Place { line, column }) = place {
             problem = problem.replacen(&format!(" at line {line} column {column}"), "", 1);
         }
-        let line = place.and_then(|place| text.lines().nth(place.line - 1)).unwrap_or_default();
-        if let Some(fix) = fix_for(&problem, line) {
+        if let Some(fix) = fix_for(&problem, text, place) {
             problem = format!("{problem}; {fix}");
         }
         SyntaxError { place, problem }
@@ -58,7 +57,8 @@ fn place_of(error: &serde_yaml::Error) -> Option<Place> {
 }
 
 /// The parser's own messages name a rule of YAML, but not what to change.
-fn fix_for(problem: &str, line: &str) -> Option<&'static str> {
+fn fix_for(problem: &str, text: &str, place: Option<Place>) -> Option<&'static str> {
+    let line = place.and_then(|place| text.lines().nth(place.line - 1)).unwrap_or_default();
     let says = |words| problem.contains(words);
     let is_grammar = says("while scanning") || says("while parsing") || says("not allowed in this context");
     Some(if says("control characters") {
@@ -67,6 +67,10 @@ fn fix_for(problem: &str, line: &str) -> Option<&'static str> {
         "a file holds one pipeline, so remove the `---` that starts another"
     } else if is_grammar && line.chars().take_while(|c| c.is_whitespace()).any(|c| c == '\t') {
         "indent with spaces, not tabs"
+    } else if is_grammar && line.starts_with("```") {
+        "remove the Markdown fence"
+    } else if is_grammar && text.contains('\u{a0}') {
+        "the file holds no-break spaces, as text from a web page does; replace them with plain ones"
     } else if says("flow") && line.contains("${") {
         "inside [ ] or { }, put a variable in quotes: \"${VAR}\""
     } else if says("unknown anchor") || says("cannot start any token") || says("scanning an alias") {
