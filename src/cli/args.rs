@@ -1,0 +1,169 @@
+//! The flags as they were typed. Values that a pipeline file can also hold stay text here, so that
+//! one reader checks both.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueHint};
+
+use crate::limits;
+
+const EXAMPLES: &str = "\
+Examples:
+  Let each service send 100 debug lines a second, and pass everything else:
+    kubectl logs -f deploy/api | logweir --rate 100/s -i status:debug -g service
+
+  Hold a file to 10 MB a minute by its own timestamps, and keep the excess:
+    logweir --rate 10MB/1m --time-field ts --overflow excess.log app.log
+
+  Say what a pipeline file means, then run it:
+    logweir check --config pipeline.yaml
+    logweir --config pipeline.yaml
+
+Exit status: 0 when done, 1 if a source or sink failed or lines were lost, 2 for bad settings.";
+
+const QUERY_EXAMPLES: &str = "\
+Examples:
+  logweir query 'service:api status:(error OR warn)' app.log
+  logweir query --count -status:debug app.log
+  logweir query --explain 'a b OR c'
+
+Exit status: 0 if a line matched, 1 if none did, 2 on an error.";
+
+/// A log throttle: holds each group of log lines to a rate, and forwards the rest untouched
+#[derive(Parser)]
+#[command(name = "logweir", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub run: RunFlags,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Throttle files, stdin or TCP clients (the default command)
+    #[command(after_help = EXAMPLES)]
+    Run(RunFlags),
+    /// Validate what `run` would be given and say what each limit means; opens nothing
+    Check(RunFlags),
+    /// Print the lines that match a query
+    #[command(after_help = QUERY_EXAMPLES)]
+    Query(QueryFlags),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(clap::Args)]
+pub struct RunFlags {
+    #[command(flatten)]
+    pub pipeline: PipelineFlags,
+    /// Threads that read and match events [default: the cores available, at most 8]
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=limits::THREADS as i64))]
+    pub threads: Option<u16>,
+    /// Print no status line and no closing totals
+    #[arg(short, long, help_heading = "Running")]
+    pub quiet: bool,
+    /// Write the accounts to this file at exit, as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Running")]
+    pub report: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct PipelineFlags {
+    /// Files to read in order; `-` is stdin [default: stdin, or the pipeline file's sources]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Read the pipeline from a YAML or JSON file, in place of flags
+    #[arg(short, long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Events (100/s, 1000/1m) or bytes (10MB/1m) for each group; twice for both
+    #[arg(short, long, value_name = "AMOUNT/WINDOW", allow_hyphen_values = true, help_heading = "Limit")]
+    pub rate: Vec<String>,
+    /// Events (50) or bytes (20MB) that may pass at once [default: the rate's amount]
+    #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true, help_heading = "Limit")]
+    pub burst: Vec<String>,
+    /// Limit only the events that match; the others pass
+    #[arg(short, long, visible_alias = "filter", value_name = "QUERY", help_heading = "Limit")]
+    #[arg(allow_hyphen_values = true, value_parser = query_text)]
+    pub include: Option<String>,
+    /// Let the events that match pass
+    #[arg(short = 'x', long, value_name = "QUERY", help_heading = "Limit")]
+    #[arg(allow_hyphen_values = true, value_parser = query_text)]
+    pub exclude: Option<String>,
+    /// Give each value of this field its own limit; repeat it, or use commas
+    #[arg(short, long, value_name = "FIELD", help_heading = "Limit")]
+    pub group_by: Vec<String>,
+
+    /// Append the excess to this file instead of dropping it
+    #[arg(long, value_name = "FILE", help_heading = "Excess")]
+    pub overflow: Option<PathBuf>,
+    /// Count the excess, but let it pass
+    #[arg(long, help_heading = "Excess")]
+    pub dry_run: bool,
+    /// Hold the excess, and release it at the rate
+    #[arg(long, help_heading = "Excess")]
+    pub delay: bool,
+    /// At this interval (10s, 1m), add events that say which groups had excess
+    #[arg(long, value_name = "DURATION", help_heading = "Excess")]
+    pub summary: Option<String>,
+
+    #[command(flatten)]
+    pub input: InputFlags,
+    /// Judge events by the time in this field, not by when they arrive
+    #[arg(long, value_name = "FIELD", help_heading = "Input and output")]
+    pub time_field: Vec<String>,
+    /// A strftime pattern, for times that are neither RFC 3339 nor epoch numbers
+    #[arg(long, value_name = "PATTERN", help_heading = "Input and output")]
+    pub time_format: Option<String>,
+    /// Read lines from TCP clients
+    #[arg(long, value_name = "HOST:PORT", value_hint = ValueHint::Other, help_heading = "Input and output")]
+    pub listen: Vec<String>,
+    /// Send lines to a TCP receiver instead of stdout
+    #[arg(long, value_name = "HOST:PORT", value_hint = ValueHint::Other, help_heading = "Input and output")]
+    pub connect: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct InputFlags {
+    /// How lines are read: json or text [default: json]
+    #[arg(long, help_heading = "Input and output")]
+    pub format: Option<String>,
+    /// The field that free text is searched in [default: message, msg, log, MESSAGE]
+    #[arg(long, value_name = "FIELD", help_heading = "Input and output")]
+    pub message_field: Vec<String>,
+    /// Refuse lines longer than this [default: 4MiB]
+    #[arg(long, value_name = "SIZE", help_heading = "Input and output")]
+    pub max_line_bytes: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct QueryFlags {
+    /// What to look for; it may begin with `-`
+    #[arg(allow_hyphen_values = true)]
+    pub query: String,
+    /// Files to read in order; `-` is stdin [default: stdin]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Print only the number of lines that match
+    #[arg(long)]
+    pub count: bool,
+    /// Print how the query was read
+    #[arg(long)]
+    pub explain: bool,
+    #[command(flatten)]
+    pub input: InputFlags,
+}
+
+/// A query may begin with `-`, so a misspelt or misplaced flag would otherwise pass for one.
+pub fn query_text(text: &str) -> Result<String, String> {
+    let name = text.strip_prefix("--").and_then(|rest| rest.split('=').next()).unwrap_or_default();
+    if !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
+        return Err(format!(
+            "`{text}` looks like a flag, where a query belongs; to search for it, write '\"{text}\"'"
+        ));
+    }
+    Ok(text.to_owned())
+}

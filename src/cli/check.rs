@@ -1,0 +1,205 @@
+//! Says in plain words what a pipeline would do.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use jiff::fmt::friendly::SpanPrinter;
+
+use crate::config::{
+    Allowance, Clock, DailyLimit, Limit, OverflowAction, Pipeline, Processor, ProcessorKind, Quota, Reading,
+    Sink, SinkKind, Source, SourceKind, Throttle, Unit,
+};
+use crate::event::Path;
+
+const DAY: Duration = Duration::from_secs(86_400);
+const PERIODS: [(u64, &str, &str); 4] =
+    [(1, "a", "second"), (60, "a", "minute"), (3600, "an", "hour"), (DAY.as_secs(), "a", "day")];
+
+pub fn describe(pipeline: &Pipeline) -> String {
+    let mut sections = vec![section("sources", pipeline.sources.iter().map(source))];
+    sections.push(section("events", events(&pipeline.reading, pipeline.max_line_bytes)));
+    sections.extend(pipeline.processors.iter().map(|each| processor(each, pipeline)));
+    sections.push(section("sinks", pipeline.sinks.iter().map(sink)));
+    if !pipeline.overflow.is_empty() {
+        sections.push(section("overflow sinks", pipeline.overflow.iter().map(sink)));
+    }
+    sections.concat()
+}
+
+fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
+    // A query may span lines, and a name may hold anything.
+    let one_line = |text: &str| text.trim().replace(char::is_control, " ");
+    let body: String = lines.into_iter().map(|line| format!("  {}\n", one_line(&line))).collect();
+    format!("{}\n{body}", one_line(heading))
+}
+
+fn source(source: &Source) -> String {
+    let format = format!("{:?}", source.format).to_lowercase();
+    match &source.kind {
+        SourceKind::Stdin => format!("stdin, as {format}"),
+        SourceKind::File { path } => format!("the file {}, as {format}", path.display()),
+        SourceKind::Tcp { address } => format!("TCP clients on {address}, as {format}"),
+    }
+}
+
+fn sink(Sink { id, kind }: &Sink) -> String {
+    match kind {
+        SinkKind::Stdout => format!("{id}: writes to stdout"),
+        SinkKind::File { path } => format!("{id}: appends to the file {}", path.display()),
+        SinkKind::Tcp { address } => format!("{id}: sends over TCP to {address}"),
+    }
+}
+
+fn events(reading: &Reading, max_line_bytes: usize) -> [String; 3] {
+    let time = match (reading.clock, &reading.time_format) {
+        (Clock::Arrival, _) => "throttles run on the time of arrival".into(),
+        (Clock::Event, format) => format!(
+            "throttles run on each event's own time, from {}{}",
+            list(&reading.time_fields, ", else "),
+            format.as_ref().map(|format| format!(", written as {format}")).unwrap_or_default()
+        ),
+    };
+    let message = format!("the message is read from {}", list(&reading.message_fields, ", else "));
+    [message, time, format!("a line longer than {} is refused", size(max_line_bytes as u128))]
+}
+
+fn processor(processor: &Processor, pipeline: &Pipeline) -> String {
+    let (type_name, limits) = match &processor.kind {
+        ProcessorKind::Throttle(settings) => ("throttle", throttle(processor, settings)),
+        ProcessorKind::Quota(settings) => ("quota", quota(processor, settings, pipeline)),
+    };
+    let mut heading = format!("{type_name} `{}`", processor.id);
+    heading.extend(processor.display_name.iter().map(|name| format!(" ({name})")));
+    if !processor.enabled {
+        heading.push_str(" is disabled; if it were enabled");
+    }
+    let mut lines = vec![selection(processor)];
+    lines.extend(limits);
+    if !processor.group_by.is_empty() {
+        let fate = if processor.ignore_when_missing {
+            "passes uncounted"
+        } else {
+            "is grouped with the others that do"
+        };
+        lines.push(format!("an event that lacks {} {fate}", list(&processor.group_by, " or ")));
+    }
+    lines.push(format!("the excess is {}", fate(processor.overflow_action)));
+    if let (ProcessorKind::Throttle(throttle), OverflowAction::Delay) =
+        (&processor.kind, processor.overflow_action)
+    {
+        lines.push(format!("with {} held, the sources wait", size(throttle.max_delay_bytes as u128)));
+    }
+    let summary = |every| format!("every {} and at the end, summary events say who had excess", span(every));
+    lines.extend(processor.summary.map(summary));
+    section(&heading, lines)
+}
+
+fn selection(Processor { include, exclude, .. }: &Processor) -> String {
+    let taken = match include.is_everything() {
+        true => "every event".to_owned(),
+        false => format!("events that match `{}`", include.source()),
+    };
+    let spared = exclude.as_ref().map(|query| format!(", except those that match `{}`", query.source()));
+    format!("applies to {taken}{}", spared.unwrap_or_default())
+}
+
+fn groups(processor: &Processor) -> String {
+    match processor.group_by.as_slice() {
+        [] => "for all of them together, on each worker".into(),
+        [field] => format!("for each {field}, on each worker"),
+        fields => format!("for each combination of {}, on each worker", list(fields, " and ")),
+    }
+}
+
+fn fate(action: OverflowAction) -> &'static str {
+    match action {
+        OverflowAction::Drop => "dropped",
+        OverflowAction::NoAction => "counted, and passes",
+        OverflowAction::OverflowRouting => "sent to the overflow sinks",
+        OverflowAction::Delay => "held, and released at the rate",
+    }
+}
+
+fn throttle(processor: &Processor, throttle: &Throttle) -> Vec<String> {
+    let mut lines = rates(&groups(processor), &throttle.limit);
+    for rule in &throttle.overrides {
+        let name = rule.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
+        lines.extend(rates(&format!("override{name} for `{}`", rule.include.source()), &rule.limit));
+    }
+    if !processor.group_by.is_empty() {
+        lines.push(format!("past {} groups, new groups share one bucket", processor.max_groups));
+    }
+    lines
+}
+
+fn rates(subject: &str, limit: &Limit) -> Vec<String> {
+    let allowances = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)];
+    let given =
+        allowances.into_iter().filter_map(|(unit, allowance)| Some(rate(unit, allowance?, limit.window)));
+    [subject, "and also"].iter().zip(given).map(|(lead, rate)| format!("{lead}: {rate}")).collect()
+}
+
+fn rate(unit: Unit, Allowance { threshold, burst }: Allowance, window: Duration) -> String {
+    if threshold == 0 {
+        return "nothing is admitted".into();
+    }
+    // The shortest period in which at least one passes is the easiest to picture.
+    let in_period = |seconds: u64| threshold as f64 * seconds as f64 / window.as_secs_f64();
+    let (seconds, article, period) =
+        PERIODS.into_iter().find(|(n, ..)| in_period(*n) >= 1.0).unwrap_or(PERIODS[3]);
+    let most = u128::from(threshold) + u128::from(burst);
+    let (burst, steady, most) = match unit {
+        Unit::Events => (burst.to_string(), rounded(in_period(seconds)), most.to_string()),
+        Unit::Bytes => (size(burst.into()), size(in_period(seconds).round() as u128), size(most)),
+    };
+    format!("{burst} at once, then {steady} {article} {period}; at most {most} in any {}", span(window))
+}
+
+fn quota(processor: &Processor, quota: &Quota, pipeline: &Pipeline) -> Vec<String> {
+    let mut lines = vec![format!("{}: {}, from midnight UTC", groups(processor), daily(quota.limit))];
+    for rule in &quota.overrides {
+        let fields: Vec<_> = rule.fields.iter().map(|(path, value)| format!("{path} is `{value}`")).collect();
+        lines.push(format!("override where {}: {}", fields.join(" and "), daily(rule.limit)));
+    }
+    let place = pipeline.data_dir.as_ref().map(|directory| directory.display().to_string());
+    let place = place.as_deref().unwrap_or("the user's state directory");
+    lines.push(format!("usage is kept under the name `{}` in {place}", quota.name));
+    if !processor.group_by.is_empty() {
+        let fate = fate(quota.too_many_buckets_action);
+        lines.push(format!("past {} partitions, an event of a new one is {fate}", processor.max_groups));
+    }
+    lines
+}
+
+fn daily(DailyLimit { enforce, limit }: DailyLimit) -> String {
+    match enforce {
+        Unit::Events => format!("{limit} event{} a day", if limit == 1 { "" } else { "s" }),
+        Unit::Bytes => format!("{} a day", size(limit.into())),
+    }
+}
+
+fn list(fields: &[Path], separator: &str) -> String {
+    fields.iter().map(Path::to_string).collect::<Vec<_>>().join(separator)
+}
+
+fn rounded(number: f64) -> String {
+    let decimals = if number < 1.0 { 3 } else { 1 };
+    format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+/// In the family of units that the size was most likely written in.
+fn size(bytes: u128) -> String {
+    let size = ByteSize(bytes.try_into().unwrap_or(u64::MAX)).display();
+    let is_binary = bytes.is_multiple_of(1024) && !bytes.is_multiple_of(1000);
+    if is_binary { size.iec() } else { size.si() }.to_string().replace(".0 ", " ")
+}
+
+fn span(length: Duration) -> String {
+    match PERIODS.iter().find(|(seconds, ..)| Duration::from_secs(*seconds) == length) {
+        Some((.., period)) => (*period).to_owned(),
+        None if length.as_nanos().is_multiple_of(DAY.as_nanos()) => {
+            format!("{}d", length.as_secs() / DAY.as_secs())
+        }
+        None => SpanPrinter::new().unsigned_duration_to_string(&length),
+    }
+}

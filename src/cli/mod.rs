@@ -1,0 +1,74 @@
+//! The command line: flags become settings, and errors become messages and exit codes.
+
+mod args;
+mod check;
+mod draft;
+mod logger;
+mod query;
+mod rate;
+mod resolve;
+mod run;
+mod status;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::args::{Args, Command, RunFlags};
+pub use self::resolve::{QueryRequest, RunOptions};
+use crate::config::{self, Pipeline};
+
+/// Bad flags or a bad pipeline.
+const EXIT_USAGE: u8 = 2;
+
+/// Runs the `logweir` command with the arguments of this process.
+pub fn main() -> ExitCode {
+    logger::install();
+    let outcome = match Args::try_parse() {
+        Ok(args) => execute(args.command.unwrap_or(Command::Run(args.run))),
+        Err(help) if !help.use_stderr() => Ok(exit_after(help.print())),
+        Err(error) => Err(error.to_string().trim_start_matches("error: ").trim_end().to_owned()),
+    };
+    outcome.unwrap_or_else(|message| {
+        log::error!("{message}");
+        ExitCode::from(EXIT_USAGE)
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode, String> {
+    Ok(match command {
+        Command::Run(flags) => run::run(pipeline(&flags)?, resolve::run_options(flags)),
+        Command::Check(flags) => print(check::describe(&pipeline(&flags)?).as_bytes()),
+        Command::Query(flags) => query::run(resolve::query_request(flags)?),
+        Command::Completions { shell } => {
+            // Generated into memory, since the generator panics when a write fails.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "logweir", &mut script);
+            print(&script)
+        }
+    })
+}
+
+fn pipeline(flags: &RunFlags) -> Result<Pipeline, String> {
+    let pipeline = resolve::pipeline(&flags.pipeline)?;
+    for warning in config::warnings(&pipeline) {
+        log::warn!("{warning}");
+    }
+    Ok(pipeline)
+}
+
+fn print(text: &[u8]) -> ExitCode {
+    exit_after(io::stdout().write_all(text))
+}
+
+/// A reader that went away, such as `head`, is no error.
+fn exit_after(printed: io::Result<()>) -> ExitCode {
+    match printed.and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            log::error!("cannot write to stdout: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}

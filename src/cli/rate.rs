@@ -1,0 +1,66 @@
+//! `--rate` and `--burst`, whose spelling says whether they count events or bytes.
+
+use super::draft::Draft;
+use crate::config::{Unit, scalar};
+
+pub fn write(draft: &mut Draft, rates: &[String], bursts: &[String]) -> Result<(), String> {
+    let mut thresholds = Vec::new();
+    let mut shared_window = None;
+    for rate in rates {
+        let halves = rate.split_once('/').filter(|(amount, window)| !amount.is_empty() && !window.is_empty());
+        let (amount, window) = halves.ok_or_else(|| {
+            format!("--rate: `{rate}` is not AMOUNT/WINDOW; write it like 100/s, 1000/1m or 10MB/1m")
+        })?;
+        thresholds.push((amount, unit_of("--rate", amount, &format!("/{window}"))?));
+        let window = with_a_number(window.trim());
+        let length = scalar::duration(&window).map_err(|problem| format!("--rate: {problem}"))?;
+        if *shared_window.get_or_insert(length) != length {
+            return Err(format!(
+                "--rate: `{}` and `{rate}` have different windows; give both the same, \
+                 or use two throttles in a pipeline file",
+                rates[0]
+            ));
+        }
+        draft.set_in_throttle("--rate", "window", window);
+    }
+    write_amounts(draft, "--rate", ["threshold", "threshold_bytes"], &thresholds)?;
+    let bursts = bursts.iter().map(|burst| Ok((burst.as_str(), unit_of("--burst", burst, "")?)));
+    write_amounts(draft, "--burst", ["burst", "burst_bytes"], &bursts.collect::<Result<Vec<_>, String>>()?)
+}
+
+fn write_amounts(
+    draft: &mut Draft,
+    flag: &'static str,
+    [events_key, bytes_key]: [&str; 2],
+    amounts: &[(&str, Unit)],
+) -> Result<(), String> {
+    for (unit, key) in [(Unit::Events, events_key), (Unit::Bytes, bytes_key)] {
+        let mut given = amounts.iter().filter(|amount| amount.1 == unit).map(|amount| amount.0);
+        draft.set_in_throttle(flag, key, given.next());
+        if given.next().is_some() {
+            return Err(format!(
+                "{flag}: given twice in the same unit; give one in events and one in bytes at most"
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// `rest` is what followed the amount, for spelling out the fix.
+fn unit_of(flag: &str, amount: &str, rest: &str) -> Result<Unit, String> {
+    let amount = amount.trim();
+    match (scalar::count(amount), scalar::size(amount)) {
+        _ if amount.ends_with(['B', 'b']) => Ok(Unit::Bytes),
+        (Err(_), Ok(number)) => Err(format!(
+            "{flag}: `{amount}` could be events or bytes; write {number}{rest} for events, or {amount}B{rest} for bytes"
+        )),
+        _ => Ok(Unit::Events),
+    }
+}
+
+/// `100/s` means `100/1s`.
+fn with_a_number(window: &str) -> String {
+    let counted = format!("1{window}");
+    let is_bare_unit = window.starts_with(char::is_alphabetic) && scalar::duration(&counted).is_ok();
+    if is_bare_unit { counted } else { window.to_owned() }
+}
