@@ -74,6 +74,12 @@ impl Phrase {
         Self { clue: start..start + longest.len(), text }
     }
 
+    /// The longest of its other words, or the clue again if it has none.
+    fn second_clue(&self) -> &str {
+        let clue = &self.text[self.clue.clone()];
+        self.text.split(' ').filter(|&word| word != clue).max_by_key(|word| word.len()).unwrap_or(clue)
+    }
+
     /// Whether the phrase stands around its clue just as it is written, which is the usual way.
     fn is_plainly_at(&self, text: &[u8], clue_start: usize) -> bool {
         let is_gap = |byte: Option<&u8>| byte.copied().is_none_or(is_ascii_gap);
@@ -89,6 +95,8 @@ struct Phrases {
     phrases: Vec<Phrase>,
     /// A word of each phrase. Most messages hold none, and are done with after one quick search.
     clues: Needles,
+    /// Another word of each, which spares the slow search where a clue is a common word.
+    second_clues: Needles,
     /// Each phrase with a space at both ends, to be found in what [`space_words`] writes.
     spaced: Needles,
 }
@@ -96,18 +104,25 @@ struct Phrases {
 impl Phrases {
     fn new(phrases: Vec<Phrase>) -> Self {
         let clues: Vec<_> = phrases.iter().map(|phrase| &phrase.text[phrase.clue.clone()]).collect();
+        let second_clues: Vec<_> = phrases.iter().map(Phrase::second_clue).collect();
         let spaced: Vec<_> = phrases.iter().map(|phrase| format!(" {} ", phrase.text)).collect();
-        Self { clues: Needles::new(&clues), spaced: Needles::new(&spaced), phrases }
+        Self {
+            clues: Needles::new(&clues),
+            second_clues: Needles::new(&second_clues),
+            spaced: Needles::new(&spaced),
+            phrases,
+        }
     }
 
     #[inline]
     fn occur_in(&self, folded: &[u8]) -> bool {
         self.clues.find(folded).is_some_and(|(index, start)| {
             self.phrases[index].is_plainly_at(folded, start)
-                || SPACED.with_borrow_mut(|spaced| {
-                    space_words(folded, spaced);
-                    self.spaced.find(spaced).is_some()
-                })
+                || self.second_clues.find(folded).is_some()
+                    && SPACED.with_borrow_mut(|spaced| {
+                        space_words(folded, spaced);
+                        self.spaced.find(spaced).is_some()
+                    })
         })
     }
 }

@@ -10,11 +10,15 @@ use crate::event::{Value, unescape_into};
 use crate::query::number::Number;
 use crate::query::tree::{Range, Test};
 
+/// Comparing this few is quicker than hashing.
+const UNHASHED_TEXTS: usize = 3;
+
 type Ends<T> = (Bound<T>, Bound<T>);
 
 #[derive(Debug, Default)]
 pub struct ValueSet {
-    texts: HashSet<Box<[u8]>>,
+    first_texts: Vec<Box<[u8]>>,
+    more_texts: HashSet<Box<[u8]>>,
     /// Sorted.
     numbers: Vec<Number<'static>>,
     wildcards: Vec<Wildcard>,
@@ -39,7 +43,11 @@ impl ValueSet {
     }
 
     fn add_value(&mut self, text: &[u8]) {
-        self.texts.insert(text.into());
+        if self.first_texts.len() < UNHASHED_TEXTS {
+            self.first_texts.push(text.into());
+        } else {
+            self.more_texts.insert(text.into());
+        }
         self.numbers.extend(Number::read(text).map(Number::into_owned));
     }
 
@@ -56,14 +64,14 @@ impl ValueSet {
             Value::Text(text) => self.has_string(text),
             Value::Number(written) => self.has_number(written),
             Value::Escaped(_) => test_text(value, |text| self.has_string(text)),
-            Value::Bool(_) => test_text(value, |text| self.texts.contains(text) || self.fits(text)),
+            Value::Bool(_) => test_text(value, |text| self.equals(text) || self.fits(text)),
             Value::Null | Value::Array(_) | Value::Object(_) => false,
         }
     }
 
     #[inline]
     fn has_string(&self, text: &[u8]) -> bool {
-        self.texts.contains(text)
+        self.equals(text)
             || self.fits(text)
             || self.text_ranges.iter().any(|range| sorts_within(range, text))
             || !self.number_ranges.is_empty() && Number::read(text).is_some_and(|number| self.spans(&number))
@@ -72,6 +80,12 @@ impl ValueSet {
     fn has_number(&self, written: &[u8]) -> bool {
         let is_wanted = |number| self.numbers.binary_search(&number).is_ok() || self.spans(&number);
         Number::read(written).is_some_and(is_wanted) || self.fits(written)
+    }
+
+    #[inline]
+    fn equals(&self, text: &[u8]) -> bool {
+        self.first_texts.iter().any(|first| **first == *text)
+            || !self.more_texts.is_empty() && self.more_texts.contains(text)
     }
 
     #[inline]

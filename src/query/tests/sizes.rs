@@ -33,6 +33,7 @@ fn thousands_of_terms_work() {
     let terms = |count, term: fn(u32) -> String, joint| (0..count).map(term).collect::<Vec<_>>().join(joint);
     let values = parse(&format!("a:({})", terms(8000, |n| n.to_string(), " OR ")));
     assert!(matches(&values, r#"{"a":7999.0}"#) && !matches(&values, r#"{"a":8000}"#));
+    assert!(matches(&values, r#"{"a":"7999"}"#) && !matches(&values, r#"{"a":"8000"}"#));
     let words = parse(&terms(7000, |n| format!("w{n}"), " OR "));
     assert!(matches(&words, "a W6999") && !matches(&words, "w7000"));
     let absent = parse(&terms(5000, |n| format!("-f{n}:1"), " "));
