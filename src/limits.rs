@@ -18,3 +18,5 @@ pub const WINDOW_SECONDS: u64 = 366 * 24 * 60 * 60;
 pub const GROUPS: usize = 1_000_000_000;
 /// The most that `--threads` may be set to.
 pub const THREADS: usize = 256;
+/// How far an event's time may be ahead of the wall clock and still be believed.
+pub const CLOCK_SKEW: std::time::Duration = std::time::Duration::from_secs(60);

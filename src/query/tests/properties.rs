@@ -3,7 +3,6 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::{Config, RngSeed};
 use regex::Regex;
 
 use super::{Path, Query, matches, parse};
@@ -56,7 +55,7 @@ fn formula() -> impl Strategy<Value = (String, u8)> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::testing::seeded(1000))]
 
     #[test]
     fn any_text_is_run_or_refused(text in prop_oneof![text_of(FRAGMENTS, 12), ".{0,20}"]) {

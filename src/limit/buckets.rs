@@ -1,0 +1,77 @@
+//! Every group's buckets under one limit: one for events, one for bytes, or both.
+
+use std::time::Duration;
+
+use super::gcra::{Allowance, Bucket, Rate};
+use super::{GroupId, PerGroup, Unit};
+
+/// A rate in events, in bytes, or in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limit {
+    pub window: Duration,
+    pub events: Option<Allowance>,
+    pub bytes: Option<Allowance>,
+}
+
+pub struct Buckets {
+    columns: Vec<Column>,
+}
+
+struct Column {
+    unit: Unit,
+    rate: Rate,
+    buckets: PerGroup<Bucket>,
+}
+
+impl Buckets {
+    pub fn new(limit: &Limit) -> Self {
+        Self::with_storage(limit, PerGroup::default)
+    }
+
+    /// For a limit that few groups come under.
+    pub fn sparse(limit: &Limit) -> Self {
+        Self::with_storage(limit, PerGroup::sparse)
+    }
+
+    fn with_storage(limit: &Limit, storage: fn() -> PerGroup<Bucket>) -> Self {
+        let column =
+            |unit, allowance| Column { unit, rate: Rate::new(allowance, limit.window), buckets: storage() };
+        let events = limit.events.map(|allowance| column(Unit::Events, allowance));
+        let bytes = limit.bytes.map(|allowance| column(Unit::Bytes, allowance));
+        Self { columns: events.into_iter().chain(bytes).collect() }
+    }
+
+    #[inline]
+    pub fn has_room(&self, group: GroupId, size: u64, now: u64) -> bool {
+        self.columns
+            .iter()
+            .all(|column| column.rate.has_room(column.buckets.get(group), column.unit.cost(size), now))
+    }
+
+    #[inline]
+    pub fn charge(&mut self, group: GroupId, size: u64, now: u64) {
+        for column in &mut self.columns {
+            let bucket = column.buckets.get_mut(group);
+            *bucket = column.rate.charged(*bucket, column.unit.cost(size), now);
+        }
+    }
+
+    /// When an event of this size may leave. One that is larger than the byte bucket waits for it to fill.
+    pub fn ready_at(&self, group: GroupId, size: u64) -> u64 {
+        self.latest(|column| column.rate.ready_at(column.buckets.get(group), column.unit.cost(size)))
+    }
+
+    pub fn full_at(&self, group: GroupId) -> u64 {
+        self.latest(|column| column.rate.ready_at(column.buckets.get(group), u64::MAX))
+    }
+
+    pub fn forget(&mut self, group: GroupId) {
+        for column in &mut self.columns {
+            column.buckets.take(group);
+        }
+    }
+
+    fn latest(&self, time: impl Fn(&Column) -> u64) -> u64 {
+        self.columns.iter().map(time).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,100 @@
+//! The generic cell rate algorithm, without rounding. This is the only file that knows governor.
+//!
+//! governor rounds a cell's period to whole nanoseconds and counts cells in 32 bits, which is too
+//! coarse for bytes. So the state is kept here, in ticks of `1/threshold` ns, in which a cell is
+//! exactly one window long. governor is shown the debt in cells, at one cell a nanosecond on a
+//! clock that stands at zero, and decides whether it is within the tolerance.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::middleware::NoOpMiddleware;
+use governor::nanos::Nanos;
+use governor::state::StateStore;
+use governor::{Quota, RateLimiter};
+
+/// Either both numbers are 0 or neither is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Allowance {
+    pub threshold: u64,
+    pub burst: u64,
+}
+
+/// The tick at which the bucket is full again. The default is a bucket that has always been full.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bucket(u128);
+
+pub struct Rate {
+    allowance: Allowance,
+    ticks_per_cell: u128,
+    /// `None` when the burst is 0, which governor cannot express.
+    judge: Option<RateLimiter<u64, ShownDebt, StoppedClock, NoOpMiddleware<Nanos>>>,
+}
+
+impl Rate {
+    pub fn new(allowance: Allowance, window: Duration) -> Self {
+        // governor's tolerance is `period × (burst − 1)`, so this makes it our burst, in 64 bits.
+        const TWO: NonZeroU32 = NonZeroU32::new(2).unwrap();
+        let quota = Quota::with_period(Duration::from_nanos(allowance.burst));
+        let judge = quota.map(|quota| RateLimiter::new(quota.allow_burst(TWO), ShownDebt, StoppedClock));
+        Self { allowance, ticks_per_cell: window.as_nanos(), judge }
+    }
+
+    #[inline]
+    pub fn has_room(&self, bucket: Bucket, cost: u64, now: u64) -> bool {
+        let debt = self.debt_cells(bucket, now).saturating_add(cost);
+        self.judge.as_ref().is_some_and(|judge| judge.check_key(&debt).is_ok())
+    }
+
+    #[inline]
+    pub fn charged(&self, bucket: Bucket, cost: u64, now: u64) -> Bucket {
+        Bucket(bucket.0.max(self.tick(now)) + u128::from(cost) * self.ticks_per_cell)
+    }
+
+    /// When there is room for `cost`, or, if the bucket is smaller than that, when it is full.
+    pub fn ready_at(&self, bucket: Bucket, cost: u64) -> u64 {
+        let spare = u128::from(self.allowance.burst.saturating_sub(cost)) * self.ticks_per_cell;
+        let nanos = bucket.0.saturating_sub(spare).div_ceil(self.allowance.threshold.max(1).into());
+        nanos.try_into().unwrap_or(u64::MAX)
+    }
+
+    #[inline]
+    fn tick(&self, now: u64) -> u128 {
+        u128::from(now) * u128::from(self.allowance.threshold)
+    }
+
+    #[inline]
+    fn debt_cells(&self, bucket: Bucket, now: u64) -> u64 {
+        match bucket.0.saturating_sub(self.tick(now)) {
+            0 => 0,
+            debt => ((debt - 1) / self.ticks_per_cell + 1) as u64,
+        }
+    }
+}
+
+/// A state store whose key is the state.
+struct ShownDebt;
+
+impl StateStore for ShownDebt {
+    type Key = u64;
+
+    #[inline]
+    fn measure_and_replace<T, F, E>(&self, debt: &u64, decide: F) -> Result<T, E>
+    where
+        F: Fn(Option<Nanos>) -> Result<(T, Nanos), E>,
+    {
+        decide(Some(Nanos::new(*debt))).map(|(outcome, _)| outcome)
+    }
+}
+
+struct StoppedClock;
+
+impl Clock for StoppedClock {
+    type Instant = Nanos;
+
+    #[inline]
+    fn now(&self) -> Nanos {
+        Nanos::new(0)
+    }
+}

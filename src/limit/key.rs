@@ -1,0 +1,90 @@
+//! A group's key: its values one after another, each behind a byte that gives its length.
+//!
+//! Quota stores keep these keys, so a change here needs a new format version there.
+
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use crate::event::Value;
+
+const MISSING: u8 = 255;
+/// Marks a value kept as its first [`PREFIX_BYTES`] and a 128-bit hash.
+const LONG: u8 = 254;
+const PREFIX_BYTES: usize = 200;
+const LONG_BYTES: usize = PREFIX_BYTES + 16;
+
+/// Appends one value to a key.
+pub struct KeyWriter<'a> {
+    keys: &'a mut Vec<u8>,
+    header: usize,
+    is_present: bool,
+}
+
+impl<'a> KeyWriter<'a> {
+    #[inline]
+    pub fn new(keys: &'a mut Vec<u8>) -> Self {
+        let header = keys.len();
+        keys.push(MISSING);
+        Self { keys, header, is_present: false }
+    }
+
+    /// A path that leads through an array has several values, which are joined.
+    #[inline]
+    pub fn add(&mut self, value: Value) {
+        if !matches!(value, Value::Null) {
+            if self.is_present {
+                self.keys.push(b',');
+            }
+            self.is_present = true;
+            self.keys.extend_from_slice(&value.text());
+        }
+    }
+
+    /// Returns whether there was a value.
+    #[inline]
+    pub fn finish(self) -> bool {
+        let start = self.header + 1;
+        let len = self.keys.len() - start;
+        if len > LONG_BYTES {
+            let hash = xxhash_rust::xxh3::xxh3_128(&self.keys[start..]);
+            self.keys.truncate(start + PREFIX_BYTES);
+            self.keys.extend_from_slice(&hash.to_le_bytes());
+            self.keys[self.header] = LONG;
+        } else if self.is_present {
+            self.keys[self.header] = len as u8;
+        }
+        self.is_present
+    }
+}
+
+/// The key's values as reports show them. `None` is a missing one.
+pub fn key_values(mut key: &[u8]) -> impl Iterator<Item = Option<String>> {
+    std::iter::from_fn(move || {
+        Some(match *key.split_off_first()? {
+            MISSING => None,
+            LONG => {
+                let (prefix, hash) = key.split_off(..LONG_BYTES)?.split_at(PREFIX_BYTES);
+                let mark = u32::from_le_bytes(*hash.first_chunk()?);
+                let prefix = String::from_utf8_lossy(prefix);
+                Some(format!("{}…#{mark:08x}", prefix.trim_end_matches(char::REPLACEMENT_CHARACTER)))
+            }
+            len => Some(String::from_utf8_lossy(key.split_off(..usize::from(len))?).into_owned()),
+        })
+    })
+}
+
+/// Seeded anew in each process, since keys come from outside.
+#[derive(Clone)]
+pub struct KeyHasher(foldhash::quality::RandomState);
+
+impl KeyHasher {
+    pub fn shared() -> Self {
+        static SHARED: LazyLock<KeyHasher> = LazyLock::new(|| KeyHasher(Default::default()));
+        SHARED.clone()
+    }
+
+    #[inline]
+    pub fn hash(&self, key: &[u8]) -> u32 {
+        self.0.hash_one(key) as u32
+    }
+}

@@ -1,0 +1,207 @@
+//! One partition's use of a daily quota: the meter that spends, and the account that a store keeps.
+//!
+//! A meter spends only what a store has recorded as its share. It claims the share as a total for
+//! the day rather than as an increment, so a claim that is repeated does no harm.
+
+use std::ops::{Add, AddAssign, Index, IndexMut};
+
+use super::Verdict;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Events,
+    Bytes,
+}
+
+impl Unit {
+    #[inline]
+    pub fn cost(self, size: u64) -> u64 {
+        Usage::of_event(size)[self]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DailyLimit {
+    pub enforce: Unit,
+    pub limit: u64,
+}
+
+impl DailyLimit {
+    /// How far a share may run ahead of what is spent, and so the most that a crash forfeits.
+    fn lease(self) -> u64 {
+        self.limit / 100
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub events: u64,
+    pub bytes: u64,
+}
+
+impl Usage {
+    #[inline]
+    pub fn of_event(size: u64) -> Self {
+        Self { events: 1, bytes: size }
+    }
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self {
+            events: self.events.saturating_add(other.events),
+            bytes: self.bytes.saturating_add(other.bytes),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Index<Unit> for Usage {
+    type Output = u64;
+
+    #[inline]
+    fn index(&self, unit: Unit) -> &u64 {
+        match unit {
+            Unit::Events => &self.events,
+            Unit::Bytes => &self.bytes,
+        }
+    }
+}
+
+impl IndexMut<Unit> for Usage {
+    fn index_mut(&mut self, unit: Unit) -> &mut u64 {
+        match unit {
+            Unit::Events => &mut self.events,
+            Unit::Bytes => &mut self.bytes,
+        }
+    }
+}
+
+/// What a meter asks of a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Claim {
+    pub limit: DailyLimit,
+    /// In both units, so that usage outlives a change of unit.
+    pub spent: Usage,
+    /// How much more it wants, in the enforced unit.
+    pub ahead: u64,
+    /// An event did not fit, which ends the day under this limit.
+    pub is_closed: bool,
+}
+
+/// A store's answer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Share {
+    /// What this meter may have spent in all.
+    pub own: Usage,
+    /// What other meters, such as those of earlier runs, have taken.
+    pub others: Usage,
+    pub closed_under: Option<DailyLimit>,
+}
+
+/// A partition's day in a store that serves one meter at a time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Account {
+    pub holder: u64,
+    pub share: Share,
+}
+
+impl Account {
+    pub fn grant(&mut self, holder: u64, claim: Claim) -> Share {
+        let share = &mut self.share;
+        if std::mem::replace(&mut self.holder, holder) != holder {
+            share.others += share.own;
+        }
+        if claim.is_closed {
+            share.closed_under = Some(claim.limit);
+        }
+        let unit = claim.limit.enforce;
+        let left = claim.limit.limit.saturating_sub((share.others + claim.spent)[unit]);
+        share.own = claim.spent;
+        share.own[unit] += claim.ahead.min(left);
+        *share
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Meter {
+    spent: Usage,
+    share: Share,
+}
+
+impl Meter {
+    /// What the partition has used today, earlier runs included.
+    pub fn used(&self) -> Usage {
+        self.share.others + self.spent
+    }
+
+    /// Returns the verdict, and whether the store should hear from this meter.
+    #[inline]
+    pub fn spend(&mut self, limit: DailyLimit, size: u64) -> (Verdict, bool) {
+        let unit = limit.enforce;
+        let verdict = self.peek(limit, size);
+        let has_news = match verdict {
+            Verdict::Admit => {
+                self.spent += Usage::of_event(size);
+                let is_running_low = self.share.own[unit] - self.spent[unit] < limit.lease().div_ceil(2);
+                is_running_low && (self.share.others + self.share.own)[unit] < limit.limit
+            }
+            Verdict::Excess if self.is_closed(limit) => false,
+            Verdict::Excess => {
+                self.share.closed_under = Some(limit);
+                true
+            }
+            Verdict::Wait => true,
+        };
+        (verdict, has_news)
+    }
+
+    #[inline]
+    pub fn peek(&self, limit: DailyLimit, size: u64) -> Verdict {
+        let (unit, cost) = (limit.enforce, limit.enforce.cost(size));
+        if self.is_closed(limit) || self.used()[unit].saturating_add(cost) > limit.limit {
+            Verdict::Excess
+        } else if self.spent[unit] + cost <= self.share.own[unit] {
+            Verdict::Admit
+        } else {
+            Verdict::Wait
+        }
+    }
+
+    /// A claim for one more lease, or for `needed` if that is more.
+    pub fn renewal(&self, limit: DailyLimit, needed: u64) -> Claim {
+        let closing = self.closing(limit);
+        // Never less than the meter holds, since it goes on spending while the store writes.
+        let held = self.share.own[limit.enforce].saturating_sub(self.spent[limit.enforce]);
+        let wanted = if closing.is_closed { 0 } else { limit.lease().max(needed) };
+        Claim { ahead: wanted.max(held), ..closing }
+    }
+
+    /// A claim that gives back what was not spent. Nothing may be spent after it.
+    pub fn closing(&self, limit: DailyLimit) -> Claim {
+        Claim { limit, spent: self.spent, ahead: 0, is_closed: self.is_closed(limit) }
+    }
+
+    /// Returns whether the store has yet to hear that the day is closed.
+    pub fn receive(&mut self, share: Share) -> bool {
+        self.share = Share { closed_under: self.share.closed_under.or(share.closed_under), ..share };
+        self.share != share
+    }
+
+    /// A higher limit, or one in the other unit, opens the day again.
+    #[inline]
+    fn is_closed(&self, limit: DailyLimit) -> bool {
+        self.share
+            .closed_under
+            .is_some_and(|closed| closed.enforce == limit.enforce && closed.limit >= limit.limit)
+    }
+}

@@ -1,0 +1,56 @@
+//! One value for each group.
+
+use hashbrown::HashMap;
+
+use super::GroupId;
+
+/// Each feature keeps a column of its own, so one that is off takes no memory.
+/// A group that was never written has the default.
+pub enum PerGroup<T> {
+    Dense(Vec<T>),
+    /// For values that few groups have.
+    Sparse(HashMap<GroupId, T>),
+}
+
+impl<T> Default for PerGroup<T> {
+    fn default() -> Self {
+        Self::Dense(Vec::new())
+    }
+}
+
+impl<T: Copy + Default> PerGroup<T> {
+    pub fn sparse() -> Self {
+        Self::Sparse(HashMap::new())
+    }
+
+    #[inline]
+    pub fn get(&self, group: GroupId) -> T {
+        let value = match self {
+            Self::Dense(values) => values.get(group.index()),
+            Self::Sparse(values) => values.get(&group),
+        };
+        value.copied().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, group: GroupId) -> &mut T {
+        match self {
+            Self::Dense(values) => {
+                if values.len() <= group.index() {
+                    values.resize(group.index() + 1, T::default());
+                }
+                &mut values[group.index()]
+            }
+            Self::Sparse(values) => values.entry(group).or_default(),
+        }
+    }
+
+    /// Returns the group's value and puts it back to the default.
+    pub fn take(&mut self, group: GroupId) -> T {
+        let value = match self {
+            Self::Dense(values) => values.get_mut(group.index()).map(std::mem::take),
+            Self::Sparse(values) => values.remove(&group),
+        };
+        value.unwrap_or_default()
+    }
+}
