@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::event::Path;
+pub use crate::limit::{Allowance, DailyLimit, Limit, Unit};
 use crate::query::Query;
 
 /// What throttles and quotas share: which events they take, how they group them, and what
@@ -23,6 +24,17 @@ pub struct Processor {
     pub kind: ProcessorKind,
     /// The keys as they were given, with variables filled in.
     pub written: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Processor {
+    /// What happens to an excess event, which may be of a group past `max_groups`.
+    #[inline]
+    pub fn action_for(&self, is_past_max_groups: bool) -> OverflowAction {
+        match &self.kind {
+            ProcessorKind::Quota(quota) if is_past_max_groups => quota.too_many_buckets_action,
+            _ => self.overflow_action,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,21 +59,6 @@ pub struct Throttle {
     pub max_delay_bytes: usize,
 }
 
-/// A rate in events, in bytes, or in both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limit {
-    pub window: Duration,
-    pub events: Option<Allowance>,
-    pub bytes: Option<Allowance>,
-}
-
-/// Either both numbers are 0 or neither is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Allowance {
-    pub threshold: u64,
-    pub burst: u64,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Override {
     pub id: Option<String>,
@@ -77,18 +74,6 @@ pub struct Quota {
     pub limit: DailyLimit,
     pub overrides: Vec<QuotaOverride>,
     pub too_many_buckets_action: OverflowAction,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DailyLimit {
-    pub enforce: Unit,
-    pub limit: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Events,
-    Bytes,
 }
 
 #[derive(Clone, Debug, PartialEq)]

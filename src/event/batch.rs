@@ -7,10 +7,7 @@ use bytes::Bytes;
 use super::Format;
 
 /// What a source attaches to a batch. It is dropped when nothing holds the batch any more.
-pub trait Receipt: Send + Sync {
-    /// This many more of the batch's events need not be sent again.
-    fn settle(&self, events: usize);
-}
+pub trait Receipt: Send + Sync {}
 
 /// An event's place in its block. A newline stands at `end`.
 #[derive(Clone, Copy)]
@@ -23,22 +20,18 @@ pub struct Batch {
     bytes: Bytes,
     lines: Vec<Line>,
     format: Format,
-    receipt: Option<Box<dyn Receipt>>,
+    /// The size of the allocation behind `bytes`.
+    capacity: usize,
+    _receipt: Option<Box<dyn Receipt>>,
 }
 
 impl Batch {
-    pub(super) fn new(bytes: Bytes, lines: Vec<Line>, format: Format) -> Self {
-        Self { bytes, lines, format, receipt: None }
+    pub(super) fn new(bytes: Bytes, capacity: usize, lines: Vec<Line>, format: Format) -> Self {
+        Self { bytes, lines, format, capacity, _receipt: None }
     }
 
     pub fn with_receipt(self, receipt: impl Receipt + 'static) -> Self {
-        Self { receipt: Some(Box::new(receipt)), ..self }
-    }
-
-    pub fn settle(&self, events: usize) {
-        if let Some(receipt) = &self.receipt {
-            receipt.settle(events);
-        }
+        Self { _receipt: Some(Box::new(receipt)), ..self }
     }
 
     pub fn len(&self) -> usize {
@@ -47,6 +40,11 @@ impl Batch {
 
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty()
+    }
+
+    /// Roughly the memory that the batch takes on its way through, with what is noted about each event.
+    pub fn footprint(&self) -> usize {
+        self.capacity + 48 * self.len() + 512
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -98,6 +96,7 @@ impl BatchBuilder {
     }
 
     pub fn finish(self, format: Format) -> Batch {
-        Batch::new(self.bytes.into(), self.lines, format)
+        let capacity = self.bytes.capacity();
+        Batch::new(self.bytes.into(), capacity, self.lines, format)
     }
 }

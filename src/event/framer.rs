@@ -46,34 +46,42 @@ impl Framer {
             if !self.skipping {
                 self.partial.extend_from_slice(fresh);
             }
-            return Ok(Some(self.frame(Bytes::new())));
+            return Ok(Some(self.frame(Bytes::new(), 0)));
         };
         block.used = room + last_newline + 1;
         let mut head = mem::replace(&mut self.partial, block.buffer[block.used..end].to_vec());
         // A few lines must not pin a whole block.
-        let bytes = if room == head.len() && block.used >= BLOCK_BYTES / 8 {
+        let (capacity, bytes) = if room == head.len() && block.used >= BLOCK_BYTES / 8 {
             block.buffer[..room].copy_from_slice(&head);
-            Bytes::from_owner(block)
+            (BLOCK_BYTES, Bytes::from_owner(block))
         } else {
             head.extend_from_slice(&block.buffer[room..block.used]);
-            head.into()
+            (head.capacity(), head.into())
         };
-        Ok(Some(self.frame(bytes)))
+        Ok(Some(self.frame(bytes, capacity)))
     }
 
     /// Frames a last line that has no newline.
     pub fn finish(&mut self) -> Framed {
         let mut last = mem::take(&mut self.partial);
         last.push(b'\n');
-        self.frame(last.into())
+        let capacity = last.capacity();
+        self.frame(last.into(), capacity)
     }
 
-    /// Whether part of a line has come, which is lost unless the stream goes on or is finished.
-    pub fn is_inside_line(&self) -> bool {
-        !is_blank(&self.partial)
+    /// The size of the line whose end has not come yet.
+    pub fn unfinished_bytes(&self) -> usize {
+        self.partial.len()
     }
 
-    fn frame(&mut self, bytes: Bytes) -> Framed {
+    /// Throws away the unfinished line, and the rest of it when that comes. Returns whether there was one.
+    pub fn cut_off(&mut self) -> bool {
+        let was_inside_line = !is_blank(&mem::take(&mut self.partial));
+        self.skipping |= was_inside_line;
+        was_inside_line
+    }
+
+    fn frame(&mut self, bytes: Bytes, capacity: usize) -> Framed {
         let mut lines = Vec::with_capacity(bytes.len() / 128);
         let mut overlong = Vec::new();
         let mut next = 0;
@@ -94,7 +102,7 @@ impl Framer {
             self.partial = Vec::new();
             self.skipping = true;
         }
-        Framed { batch: Batch::new(bytes, lines, self.format.clone()), overlong }
+        Framed { batch: Batch::new(bytes, capacity, lines, self.format.clone()), overlong }
     }
 }
 

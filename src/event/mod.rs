@@ -5,14 +5,18 @@ mod block;
 mod fields;
 mod framer;
 mod json;
+mod owned;
 mod path;
 mod reader;
+mod time;
 mod value;
 
 pub use batch::{Batch, BatchBuilder, Receipt};
 pub use fields::{Field, FieldSet};
 pub use framer::{Framed, Framer};
 pub use json::unescape_into;
+pub use owned::OwnedEvent;
 pub use path::Path;
 pub use reader::{Event, Format, Reader};
+pub use time::read_time;
 pub use value::Value;

@@ -1,0 +1,93 @@
+//! The events that `delay` holds: a queue for each group, and the time at which each is due.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+
+use hashbrown::HashMap;
+
+use crate::event::OwnedEvent;
+use crate::limit::{Buckets, GroupId};
+
+/// A timer fires a little late. A release within this long of its time is charged as at that
+/// time, or a small burst would fall short of the rate.
+pub const TIMER_SLACK: u64 = 5_000_000;
+/// What an event takes up at least, so that tiny lines cannot outgrow the limit many times over.
+const MIN_WEIGHT: u64 = 64;
+
+pub struct Held {
+    pub event: OwnedEvent,
+    pub size: u64,
+    pub tier: usize,
+    pub since: u64,
+}
+
+#[derive(Default)]
+pub struct Hold {
+    queues: HashMap<GroupId, VecDeque<Held>>,
+    /// One entry for each queue.
+    due: BinaryHeap<Reverse<(u64, GroupId)>>,
+    weight: u64,
+}
+
+impl Hold {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.queues.is_empty()
+    }
+
+    #[inline]
+    pub fn has_events_of(&self, group: GroupId) -> bool {
+        !self.is_empty() && self.queues.contains_key(&group)
+    }
+
+    /// An empty hold takes any event, so that none waits for ever.
+    pub fn has_room(&self, size: u64, max_bytes: usize) -> bool {
+        self.is_empty() || self.weight + size.max(MIN_WEIGHT) <= max_bytes as u64
+    }
+
+    pub fn next_due(&self) -> Option<u64> {
+        self.due.peek().map(|first| first.0.0)
+    }
+
+    pub fn push(&mut self, group: GroupId, held: Held, tiers: &[Buckets]) {
+        self.weight += held.size.max(MIN_WEIGHT);
+        let queue = self.queues.entry(group).or_insert_with(|| {
+            self.due.push(Reverse((held.ready_at(group, tiers), group)));
+            VecDeque::with_capacity(1)
+        });
+        queue.push_back(held);
+    }
+
+    /// Takes out the events that are due, and charges their buckets.
+    pub fn release(&mut self, tiers: &mut [Buckets], now: u64) -> Vec<OwnedEvent> {
+        let mut released = Vec::new();
+        while let Some(Reverse((due, group))) = self.due.peek().copied().filter(|first| first.0.0 <= now) {
+            self.due.pop();
+            let Some(queue) = self.queues.get_mut(&group) else { continue };
+            let at = due.max(now.saturating_sub(TIMER_SLACK));
+            if let Some(held) = queue.pop_front() {
+                tiers[held.tier].charge(group, held.size, at);
+                self.weight -= held.size.max(MIN_WEIGHT);
+                released.push(held.event);
+            }
+            match queue.front() {
+                Some(next) => self.due.push(Reverse((next.ready_at(group, tiers).max(at), group))),
+                None => drop(self.queues.remove(&group)),
+            }
+        }
+        released
+    }
+
+    /// Takes out everything, free of charge.
+    pub fn flush(&mut self) -> Vec<OwnedEvent> {
+        let mut held: Vec<Held> = std::mem::take(self).queues.into_values().flatten().collect();
+        held.sort_by_key(|held| held.since);
+        held.into_iter().map(|held| held.event).collect()
+    }
+}
+
+impl Held {
+    fn ready_at(&self, group: GroupId, tiers: &[Buckets]) -> u64 {
+        tiers[self.tier].ready_at(group, self.size).max(self.since)
+    }
+}

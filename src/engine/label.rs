@@ -1,0 +1,41 @@
+//! A group as people see it.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::config::Processor;
+use crate::limit::{GroupId, Groups, key_values};
+
+/// The fields with their values, or `None` for events that belong to no one group.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Label(pub Option<Vec<(String, Option<String>)>>);
+
+impl Label {
+    pub fn new(settings: &Processor, groups: &Groups, group: GroupId) -> Self {
+        let names = settings.group_by.iter().map(ToString::to_string);
+        Self((group != GroupId::SPILL).then(|| names.zip(key_values(groups.key(group))).collect()))
+    }
+}
+
+impl Serialize for Label {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Some(fields) => serializer.collect_map(fields.iter().map(|(name, value)| (name, value))),
+            None => serializer.serialize_none(),
+        }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.0.as_deref() {
+            None => f.write_str("other groups"),
+            Some([]) => f.write_str("all events"),
+            Some(fields) => fields.iter().enumerate().try_for_each(|(index, (name, value))| {
+                let gap = if index == 0 { "" } else { " " };
+                write!(f, "{gap}{name}={}", value.as_deref().unwrap_or("(missing)"))
+            }),
+        }
+    }
+}

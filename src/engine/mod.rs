@@ -1,0 +1,157 @@
+//! The pipeline's processors as one state machine. It does no I/O and is told the time, so `run`,
+//! `simulate` and the tests share it.
+//!
+//! Sifted batches, leases and the time go in. Settled events, lease requests and the next wake-up
+//! come out.
+
+mod hold;
+mod job;
+mod label;
+mod lease;
+mod plan;
+mod quota;
+mod sifted;
+mod stage;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod throttle;
+mod timeline;
+mod typo_watch;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+pub use job::{Fate, Job};
+pub use lease::{LeaseAnswer, LeaseRequest, QuotaClaims, QuotaShares};
+pub use plan::{Plan, Scratch};
+pub use sifted::Sifted;
+pub use stage::ProcessorReport;
+use stage::Stage;
+use timeline::Timeline;
+
+use crate::config::{Clock, Pipeline};
+use crate::event::{Batch, OwnedEvent};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Now {
+    /// Nanoseconds on a clock that never steps.
+    pub monotonic: u64,
+    pub wall: Timestamp,
+}
+
+pub enum Output {
+    /// Events that have passed every processor, with what became of each.
+    Settled(Job),
+    /// Events of the engine's own, for the sinks.
+    Summaries(Batch),
+    Warning(String),
+}
+
+pub struct Engine {
+    plan: Arc<Plan>,
+    scratch: Scratch,
+    /// Present when buckets run on the events' own time.
+    timeline: Option<Timeline>,
+    stages: Vec<Stage>,
+    output: VecDeque<Output>,
+}
+
+impl Engine {
+    pub fn new(pipeline: &Pipeline, now: Now) -> Self {
+        let reading = &pipeline.reading;
+        Self {
+            plan: Arc::new(Plan::new(&pipeline.processors, reading)),
+            scratch: Scratch::default(),
+            timeline: (reading.clock == Clock::Event).then(|| Timeline::new(&reading.time_fields)),
+            stages: pipeline
+                .processors
+                .iter()
+                .map(|settings| Stage::new(settings, reading.clock, now))
+                .collect(),
+            output: VecDeque::new(),
+        }
+    }
+
+    /// What batches must be sifted with.
+    pub fn plan(&self) -> &Arc<Plan> {
+        &self.plan
+    }
+
+    pub fn accept(&mut self, sifted: Sifted, now: Now) {
+        let times = match &mut self.timeline {
+            Some(timeline) => timeline.place(&sifted, now.wall, &mut self.output),
+            None => Vec::new(),
+        };
+        self.pass_to(0, Job::new(sifted, times));
+        self.advance(now);
+    }
+
+    /// Does all that is due, and all that can be done without waiting.
+    pub fn advance(&mut self, now: Now) {
+        for index in 0..self.stages.len() {
+            let released = self.stages[index].tick(now, &mut self.output);
+            for batch in OwnedEvent::gather(released) {
+                let sifted = self.plan.sift(Arc::new(batch), now.wall, &mut self.scratch);
+                self.pass_to(index + 1, Job::new(sifted, Vec::new()));
+            }
+            while let Some(job) = self.stages[index].settle_next(index, now, &mut self.output) {
+                self.pass_to(index + 1, job);
+            }
+        }
+    }
+
+    pub fn next_output(&mut self) -> Option<Output> {
+        self.output.pop_front()
+    }
+
+    /// When [`advance`](Self::advance) is next due, on the monotonic clock.
+    pub fn next_wake(&self) -> Option<u64> {
+        self.stages.iter().filter_map(Stage::next_wake).min()
+    }
+
+    /// Whether a batch waits for a lease or for room in a hold, so that input should wait too.
+    pub fn is_paused(&self) -> bool {
+        self.stages.iter().any(Stage::is_paused)
+    }
+
+    /// Whether any event is still inside.
+    pub fn has_events(&self) -> bool {
+        self.is_paused() || self.stages.iter().any(Stage::is_holding) || !self.output.is_empty()
+    }
+
+    /// Lets go of what `delay` holds, and holds nothing from now on.
+    pub fn stop_delaying(&mut self, now: Now) {
+        self.stages.iter_mut().for_each(Stage::stop_delaying);
+        self.advance(now);
+    }
+
+    /// What the processors want from the store. Ask again only once these are answered.
+    pub fn lease_requests(&mut self) -> Vec<LeaseRequest> {
+        self.stages.iter_mut().filter_map(Stage::lease_request).collect()
+    }
+
+    pub fn grant(&mut self, answers: Vec<LeaseAnswer>, now: Now) {
+        for answer in &answers {
+            self.stages.iter_mut().for_each(|stage| stage.grant(answer));
+        }
+        self.advance(now);
+    }
+
+    /// Puts out the last summaries and warnings. Returns the requests that give back unspent leases.
+    pub fn finish(&mut self, now: Now) -> Vec<LeaseRequest> {
+        self.stages.iter_mut().filter_map(|stage| stage.finish(now, &mut self.output)).collect()
+    }
+
+    pub fn report(&self) -> Vec<ProcessorReport> {
+        self.stages.iter().map(Stage::report).collect()
+    }
+
+    fn pass_to(&mut self, index: usize, job: Job) {
+        match self.stages.get_mut(index) {
+            Some(stage) => stage.enqueue(job),
+            None => self.output.push_back(Output::Settled(job)),
+        }
+    }
+}

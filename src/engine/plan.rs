@@ -1,0 +1,190 @@
+//! The work that needs no state, and so runs on any core: fields, matches, keys and times.
+
+use std::sync::{Arc, Weak};
+
+use jiff::Timestamp;
+
+use super::sifted::{Match, Selection, Sifted};
+use crate::config::{Clock, Processor, ProcessorKind, Reading};
+use crate::event::{Batch, Event, Field, FieldSet, Reader, Value, read_time};
+use crate::limit::{KeyHasher, KeyWriter};
+use crate::query::{Matcher, Query};
+
+pub struct Plan {
+    fields: FieldSet,
+    /// One for each processor; `None` if it is not enabled.
+    selectors: Vec<Option<Selector>>,
+    /// Empty unless buckets run on event time.
+    time_fields: Vec<Field>,
+    time_format: Option<String>,
+    hasher: KeyHasher,
+}
+
+/// What one thread keeps from batch to batch.
+#[derive(Default)]
+pub struct Scratch {
+    plan: Weak<Plan>,
+    reader: Reader,
+}
+
+impl Plan {
+    pub(super) fn new(processors: &[Processor], reading: &Reading) -> Self {
+        let mut fields = FieldSet::new(&reading.message_fields);
+        let selectors = processors
+            .iter()
+            .map(|settings| settings.enabled.then(|| Selector::new(settings, &mut fields)))
+            .collect();
+        let time_fields = match reading.clock {
+            Clock::Event => reading.time_fields.iter().map(|path| fields.add(path)).collect(),
+            Clock::Arrival => Vec::new(),
+        };
+        Self {
+            fields,
+            selectors,
+            time_fields,
+            time_format: reading.time_format.clone(),
+            hasher: KeyHasher::shared(),
+        }
+    }
+
+    pub fn sift(self: &Arc<Self>, batch: Arc<Batch>, now: Timestamp, scratch: &mut Scratch) -> Sifted {
+        if scratch.plan.as_ptr() != Arc::as_ptr(self) {
+            *scratch = Scratch { plan: Arc::downgrade(self), reader: Reader::default() };
+        }
+        let start = |selector: &Option<Selector>| {
+            selector.as_ref().map_or_else(Selection::default, |selector| selector.start(&batch))
+        };
+        let mut selections: Vec<Selection> = self.selectors.iter().map(start).collect();
+        let mut times = Vec::with_capacity(if self.time_fields.is_empty() { 0 } else { batch.len() });
+        let mut unreadable_time = None;
+        scratch.reader.read(&self.fields, &batch, |index, event| {
+            for (selector, selection) in self.selectors.iter().zip(&mut selections) {
+                if let Some(selector) = selector {
+                    selector.select(event, index, batch.span(index).len(), &self.hasher, selection);
+                }
+            }
+            if !self.time_fields.is_empty() {
+                times.push(self.time(event, now, &mut unreadable_time));
+            }
+        });
+        Sifted { batch, selections, times, unreadable_time }
+    }
+
+    #[inline]
+    fn time(&self, event: &Event, now: Timestamp, unreadable: &mut Option<String>) -> Option<i64> {
+        let value = self
+            .time_fields
+            .iter()
+            .find_map(|&field| event.first(field).filter(|value| !matches!(value, Value::Null)))?;
+        let text = value.text();
+        let time = read_time(&text, self.time_format.as_deref(), now);
+        if time.is_none() {
+            unreadable
+                .get_or_insert_with(|| String::from_utf8_lossy(&text[..text.len().min(64)]).into_owned());
+        }
+        time
+    }
+}
+
+/// Picks one processor's events and names their groups.
+struct Selector {
+    include: Matcher,
+    exclude: Option<Matcher>,
+    group_by: Vec<Field>,
+    ignore_when_missing: bool,
+    overrides: Vec<OverrideSelector>,
+}
+
+struct OverrideSelector {
+    include: Matcher,
+    /// Added to the key, where the override's events are counted apart from their partition.
+    key_suffix: Option<String>,
+}
+
+impl Selector {
+    fn new(settings: &Processor, fields: &mut FieldSet) -> Self {
+        let mut selector = |query: &Query, key_suffix| OverrideSelector {
+            include: Matcher::compile(query, fields),
+            key_suffix,
+        };
+        let overrides = match &settings.kind {
+            ProcessorKind::Throttle(throttle) => {
+                throttle.overrides.iter().map(|rule| selector(&rule.include, None)).collect()
+            }
+            ProcessorKind::Quota(quota) => (quota.overrides.iter())
+                .map(|rule| {
+                    selector(
+                        &Query::fields_fit(&rule.fields),
+                        super::quota::account_suffix(rule, &settings.group_by),
+                    )
+                })
+                .collect(),
+        };
+        Self {
+            include: Matcher::compile(&settings.include, fields),
+            exclude: settings.exclude.as_ref().map(|query| Matcher::compile(query, fields)),
+            group_by: settings.group_by.iter().map(|path| fields.add(path)).collect(),
+            ignore_when_missing: settings.ignore_when_missing,
+            overrides,
+        }
+    }
+
+    fn start(&self, batch: &Batch) -> Selection {
+        Selection {
+            matches: Vec::with_capacity(batch.len()),
+            keys: Vec::with_capacity(batch.len() * self.group_by.len() * 16),
+            fitting: 0,
+            first_seen: vec![u32::MAX; self.group_by.len()],
+        }
+    }
+
+    #[inline]
+    fn select(
+        &self,
+        event: &Event,
+        index: usize,
+        size: usize,
+        hasher: &KeyHasher,
+        selection: &mut Selection,
+    ) {
+        if !self.include.matches(event) || self.exclude.as_ref().is_some_and(|exclude| exclude.matches(event))
+        {
+            return;
+        }
+        let Selection { matches, keys, fitting, first_seen } = selection;
+        let key_start = keys.len();
+        let mut has_all = true;
+        for (&field, first_seen) in self.group_by.iter().zip(first_seen) {
+            let mut writer = KeyWriter::new(keys);
+            event.any(field, |value| {
+                writer.add(value);
+                false
+            });
+            if writer.finish() {
+                *first_seen = (*first_seen).min(*fitting);
+            } else {
+                has_all = false;
+            }
+        }
+        *fitting += 1;
+        if self.ignore_when_missing && !has_all {
+            keys.truncate(key_start);
+            return;
+        }
+        let rule = self.overrides.iter().position(|rule| rule.include.matches(event));
+        if let Some(suffix) = rule.and_then(|rule| self.overrides[rule].key_suffix.as_ref()) {
+            let mut writer = KeyWriter::new(keys);
+            writer.add(Value::Text(suffix.as_bytes()));
+            writer.finish();
+        }
+        let key = &keys[key_start..];
+        matches.push(Match {
+            event: index as u32,
+            size: size as u32,
+            tier: rule.map_or(0, |rule| rule as u32 + 1),
+            hash: hasher.hash(key),
+            key_start,
+            key_len: key.len() as u32,
+        });
+    }
+}

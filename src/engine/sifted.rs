@@ -1,0 +1,48 @@
+//! A batch with all that can be known about it without state.
+
+use std::sync::Arc;
+
+use crate::event::Batch;
+
+pub struct Sifted {
+    pub batch: Arc<Batch>,
+    /// One for each processor.
+    pub(super) selections: Vec<Selection>,
+    /// Each event's own time in nanoseconds since 1970, if the plan reads times.
+    pub(super) times: Vec<Option<i64>>,
+    /// The first time field that was there but did not read.
+    pub(super) unreadable_time: Option<String>,
+}
+
+/// The events that one processor applies to.
+#[derive(Default)]
+pub(super) struct Selection {
+    pub matches: Vec<Match>,
+    pub keys: Vec<u8>,
+    /// How many events fit the queries, those let off for a missing field included.
+    pub fitting: u32,
+    /// For each grouping field, how many fitting events came before the first that had it.
+    pub first_seen: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Match {
+    pub event: u32,
+    pub size: u32,
+    /// 0 for the processor's own limit, or the override's place counted from 1.
+    pub tier: u32,
+    pub hash: u32,
+    pub key_start: usize,
+    pub key_len: u32,
+}
+
+impl Selection {
+    #[inline]
+    pub fn key(&self, found: &Match) -> &[u8] {
+        &self.keys[found.key_start..][..found.key_len as usize]
+    }
+
+    pub fn matches_from(&self, event: usize) -> &[Match] {
+        &self.matches[self.matches.partition_point(|found| (found.event as usize) < event)..]
+    }
+}

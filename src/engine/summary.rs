@@ -1,0 +1,89 @@
+//! Events that say which groups went over their limit, and by how much.
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use hashbrown::HashMap;
+use serde_json::json;
+
+use super::Now;
+use super::label::Label;
+use crate::config::{OverflowAction, Processor};
+use crate::event::{Batch, BatchBuilder, Format};
+use crate::limit::{GroupId, Groups, Usage};
+
+const NAMED_GROUPS: usize = 20;
+
+pub struct Summary {
+    interval: u64,
+    due: u64,
+    excess: HashMap<GroupId, Usage>,
+}
+
+impl Summary {
+    pub fn new(interval: Duration, now: Now) -> Self {
+        let interval = u64::try_from(interval.as_nanos()).unwrap_or(u64::MAX).max(1);
+        Self { interval, due: now.monotonic.saturating_add(interval), excess: HashMap::new() }
+    }
+
+    #[inline]
+    pub fn count(&mut self, group: GroupId, excess: Usage) {
+        *self.excess.entry(group).or_default() += excess;
+    }
+
+    /// A forgotten group's excess still counts, among the rest.
+    pub fn forget(&mut self, group: GroupId) {
+        if let Some(excess) = self.excess.remove(&group) {
+            self.count(GroupId::SPILL, excess);
+        }
+    }
+
+    pub fn next_wake(&self) -> Option<u64> {
+        (!self.excess.is_empty()).then_some(self.due)
+    }
+
+    /// Whether an interval has ended since the last call.
+    pub fn is_due(&mut self, now: Now) -> bool {
+        let Some(late) = now.monotonic.checked_sub(self.due) else { return false };
+        self.due = now.monotonic.saturating_add(self.interval - late % self.interval);
+        true
+    }
+
+    /// The events for all excess since the last call, if there was any.
+    pub fn take(&mut self, settings: &Processor, groups: &Groups, now: Now) -> Option<Batch> {
+        let mut rest = self.excess.remove(&GroupId::SPILL).unwrap_or_default();
+        let mut named: Vec<_> = self.excess.drain().collect();
+        let rank = |&(group, excess): &(GroupId, Usage)| (Reverse(excess.events), group);
+        if named.len() > NAMED_GROUPS {
+            named.select_nth_unstable_by_key(NAMED_GROUPS, rank);
+            named.drain(NAMED_GROUPS..).for_each(|(_, excess)| rest += excess);
+        }
+        named.sort_unstable_by_key(rank);
+        named.extend((rest.events > 0).then_some((GroupId::SPILL, rest)));
+
+        let mut events = BatchBuilder::default();
+        for &(group, excess) in &named {
+            events.push(event(settings, Label::new(settings, groups, group), excess, now).as_bytes());
+        }
+        (!named.is_empty()).then(|| events.finish(Format::Json))
+    }
+}
+
+fn event(settings: &Processor, group: Label, excess: Usage, now: Now) -> String {
+    let verb = match settings.overflow_action {
+        OverflowAction::Drop => "dropped",
+        OverflowAction::NoAction => "let pass",
+        OverflowAction::OverflowRouting => "sent to overflow",
+        OverflowAction::Delay => "delayed",
+    };
+    let Usage { events, bytes } = excess;
+    let (plural, size) = (if events == 1 { "" } else { "s" }, ByteSize(bytes).display().si());
+    let event = json!({
+        "timestamp": format!("{:.3}", now.wall),
+        "status": "warn",
+        "message": format!("logweir {verb} {events} event{plural} ({size}) over the limit of {}, from {group}", settings.id),
+        "logweir": {"processor": settings.id, "group": group, "excess": events, "excess_bytes": bytes},
+    });
+    event.to_string()
+}

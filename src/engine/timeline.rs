@@ -1,0 +1,63 @@
+//! Turns the times that events claim into the times that buckets run on.
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+
+use super::{Output, Sifted};
+use crate::event::Path;
+use crate::limits::CLOCK_SKEW;
+
+/// Where the first good time is put. Events before it count as at this point too, so none has to
+/// wait for it, and there is room for older times on either side.
+const ORIGIN: u64 = 1 << 63;
+
+pub struct Timeline {
+    first_good: Option<i64>,
+    latest_good: u64,
+    field_names: String,
+    has_warned: bool,
+}
+
+impl Timeline {
+    pub fn new(fields: &[Path]) -> Self {
+        let field_names = fields.iter().map(Path::to_string).collect::<Vec<_>>().join(", ");
+        Self { first_good: None, latest_good: ORIGIN, field_names, has_warned: false }
+    }
+
+    pub fn place(&mut self, sifted: &Sifted, wall: Timestamp, output: &mut VecDeque<Output>) -> Vec<u64> {
+        let horizon = i64::try_from(wall.as_nanosecond() + CLOCK_SKEW.as_nanos() as i128).unwrap_or(i64::MAX);
+        let place = |time: &Option<i64>| {
+            match *time {
+                Some(time) if time <= horizon => {
+                    let first_good = *self.first_good.get_or_insert(time);
+                    self.latest_good = ORIGIN.saturating_add_signed(time.saturating_sub(first_good));
+                }
+                _ if self.has_warned => {}
+                bad => {
+                    self.has_warned = true;
+                    output.push_back(Output::Warning(self.warning(bad, sifted)));
+                }
+            }
+            self.latest_good
+        };
+        sifted.times.iter().map(place).collect()
+    }
+
+    fn warning(&self, time: Option<i64>, sifted: &Sifted) -> String {
+        let time = time.and_then(|nanos| Timestamp::from_nanosecond(nanos.into()).ok());
+        let problem = match (time, &sifted.unreadable_time) {
+            (Some(time), _) => format!(
+                "an event's time, {time}, is more than a minute in the future; check the sender's clock and time zone"
+            ),
+            (None, Some(text)) => {
+                format!("the time {text:?} is unreadable; give its pattern with --time-format (time_format)")
+            }
+            (None, None) => format!(
+                "an event has no time in {}; name the field with --time-field (time_field)",
+                self.field_names
+            ),
+        };
+        format!("{problem}. Such events count as at the latest good time")
+    }
+}
