@@ -1,0 +1,56 @@
+//! Diagnostics on stderr.
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use indicatif::ProgressBar;
+use log::{Level, LevelFilter, Log, Metadata, Record};
+
+/// The live line at the bottom, which diagnostics are written above.
+static STATUS_LINE: OnceLock<ProgressBar> = OnceLock::new();
+
+pub fn install() {
+    if log::set_logger(&Stderr).is_ok() {
+        log::set_max_level(LevelFilter::Info);
+    }
+}
+
+/// Leaves only warnings and errors.
+pub fn quieten() {
+    log::set_max_level(LevelFilter::Warn);
+}
+
+pub fn write_above(status_line: &ProgressBar) {
+    let _ = STATUS_LINE.set(status_line.clone());
+}
+
+struct Stderr;
+
+impl Log for Stderr {
+    fn enabled(&self, metadata: &Metadata) -> bool {
+        metadata.target().starts_with(env!("CARGO_CRATE_NAME"))
+    }
+
+    fn log(&self, record: &Record) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        let mut line = String::from(match record.level() {
+            Level::Error => "logweir: error: ",
+            Level::Warn => "logweir: warning: ",
+            _ => "logweir: ",
+        });
+        // Messages quote log text, which must not drive the terminal.
+        for character in record.args().to_string().chars().chain(['\n']) {
+            if character.is_control() && character != '\n' {
+                line.extend(character.escape_default());
+            } else {
+                line.push(character);
+            }
+        }
+        let write = || _ = std::io::stderr().write_all(line.as_bytes());
+        STATUS_LINE.get().map_or_else(write, |status_line| status_line.suspend(write));
+    }
+
+    fn flush(&self) {}
+}

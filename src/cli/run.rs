@@ -1,0 +1,69 @@
+//! `logweir run`.
+
+use std::fs::File;
+use std::io::Write;
+use std::process::ExitCode;
+
+use super::{RunOptions, logger, status};
+use crate::config::{OverflowAction, Pipeline};
+use crate::daemon::{self, Report};
+use crate::flow::Ledger;
+
+pub fn run(pipeline: Pipeline, options: RunOptions) -> ExitCode {
+    try_run(&pipeline, &options).unwrap_or_else(|refusal| {
+        log::error!("{refusal}");
+        ExitCode::from(2)
+    })
+}
+
+fn try_run(pipeline: &Pipeline, options: &RunOptions) -> Result<ExitCode, String> {
+    let cannot_write = |error| format!("cannot write the --report file: {error}");
+    // Opened first, so that a bad path is found before a day's run rather than after it.
+    let report_file = options
+        .report
+        .as_ref()
+        .map(|path| File::create(path).map_err(|error| cannot_write(format!("{}: {error}", path.display()))));
+    let report_file = report_file.transpose()?;
+    if options.quiet {
+        logger::quieten();
+    }
+    let ledger = Ledger::default();
+    let status_line = if options.quiet { None } else { status::start_status_line(&ledger) };
+    let report = daemon::run(pipeline, options.threads, &ledger);
+    status_line.inspect(|line| line.finish_and_clear());
+    let report = report?;
+
+    print_totals(pipeline, &report);
+    let mut has_failed = report.accounts.has_failed;
+    if let Some(mut file) = report_file
+        && let Err(error) = writeln!(file, "{:#}", serde_json::json!(report))
+    {
+        log::error!("{}", cannot_write(error.to_string()));
+        has_failed = true;
+    }
+    Ok(ExitCode::from(u8::from(has_failed)))
+}
+
+fn print_totals(pipeline: &Pipeline, Report { accounts, processors }: &Report) {
+    for (settings, report) in
+        pipeline.processors.iter().zip(processors).filter(|(_, report)| report.excess > 0)
+    {
+        let effect = match settings.overflow_action {
+            OverflowAction::NoAction => "let pass",
+            OverflowAction::Delay => "delayed",
+            OverflowAction::Drop | OverflowAction::OverflowRouting => continue,
+        };
+        log::info!(
+            "{}: {} of {} events were over the limit and {effect}",
+            report.id,
+            report.excess,
+            report.matched
+        );
+    }
+    log::info!("{}", status::totals(accounts));
+    for (count, loss) in [(accounts.undelivered, "undelivered events"), (accounts.refused, "refused lines")] {
+        if accounts.has_failed && count > 0 {
+            log::error!("{loss}: {count}");
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The one task that owns the engine. It feeds it batches, leases and the time, and carries out
+//! what it decides.
+
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::clock::Clock;
+use super::signals::Shutdown;
+use crate::engine::{Engine, LeaseAnswer, Output, Sifted};
+use crate::sink::Outlet;
+use crate::store::Store;
+
+pub struct Pump<'a> {
+    pub engine: &'a mut Engine,
+    pub clock: Clock,
+    pub input: mpsc::Receiver<Sifted>,
+    pub outlet: Outlet,
+    pub store: Store,
+    pub shutdown: Shutdown,
+}
+
+impl Pump<'_> {
+    pub async fn run(mut self) -> Result<(), String> {
+        let give_up = self.shutdown.give_up.clone();
+        let drained = give_up.run_until_cancelled(self.until_input_ends()).await;
+        let unspent = self.engine.finish(self.clock.now());
+        self.send_output();
+        if !unspent.is_empty()
+            && let Err(error) = self.store.try_lease(unspent).await
+        {
+            log::warn!("{error}. What was leased but not spent stays counted");
+        }
+        let delivered = give_up.run_until_cancelled(self.outlet.close()).await;
+        drained
+            .and(delivered)
+            .ok_or_else(|| "gave up waiting for the sinks; shutdown_timeout sets how long they have".into())
+    }
+
+    async fn until_input_ends(&mut self) {
+        let mut leasing = JoinSet::new();
+        let (mut has_input_ended, mut is_stopping) = (false, false);
+        while !has_input_ended || self.engine.has_events() {
+            let has_room = self.outlet.has_room();
+            let wants_input = has_room && !has_input_ended && !self.engine.is_paused();
+            tokio::select! {
+                biased;
+                () = self.shutdown.stop.cancelled(), if !is_stopping => {
+                    is_stopping = true;
+                    self.engine.stop_delaying(self.clock.now());
+                }
+                Some(answers) = leasing.join_next() => self.engine.grant(answers.unwrap_or_default(), self.clock.now()),
+                sifted = self.input.recv(), if wants_input => match sifted {
+                    Some(sifted) => self.engine.accept(sifted, self.clock.now()),
+                    None => has_input_ended = true,
+                },
+                () = self.clock.sleep_until(self.engine.next_wake()), if has_room => self.engine.advance(self.clock.now()),
+                () = self.outlet.room(), if !has_room => {}
+            }
+            self.send_output();
+            if leasing.is_empty() {
+                self.request_leases(&mut leasing);
+            }
+        }
+    }
+
+    fn send_output(&mut self) {
+        while let Some(output) = self.engine.next_output() {
+            match output {
+                Output::Settled(job) => self.outlet.send(&job),
+                Output::Summaries(batch) => self.outlet.send_summaries(batch),
+                Output::Warning(warning) => log::warn!("{warning}"),
+            }
+        }
+    }
+
+    fn request_leases(&mut self, leasing: &mut JoinSet<Vec<LeaseAnswer>>) {
+        let requests = self.engine.lease_requests();
+        if !requests.is_empty() {
+            // Admitted events that a crash catches on their way out are forfeited too. So they leave
+            // before the next lease is taken, which keeps the loss to one lease.
+            let (delivered, store) = (self.outlet.delivered(), self.store.clone());
+            leasing.spawn(async move {
+                delivered.await;
+                store.lease(requests).await
+            });
+        }
+    }
+}

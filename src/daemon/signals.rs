@@ -1,0 +1,36 @@
+//! The two steps of shutting down, and the signals that bring them on.
+
+use std::io;
+use std::time::Duration;
+
+use rustix::process::Signal;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Default)]
+pub struct Shutdown {
+    /// The sources read what has arrived and close.
+    pub stop: CancellationToken,
+    /// Whatever has not been delivered by now is undelivered.
+    pub give_up: CancellationToken,
+}
+
+impl Shutdown {
+    /// SIGTERM or SIGINT stops. The timeout, or a second signal, gives up.
+    pub fn watch_signals(&self, timeout: Duration) -> io::Result<()> {
+        // Caught, so that a file at its size limit is a write error rather than the end of the process.
+        let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+        let (mut terminate, mut interrupt) =
+            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut either =
+            async move || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
+        let Self { stop, give_up } = self.clone();
+        tokio::spawn(async move {
+            stop.run_until_cancelled(either()).await;
+            stop.cancel();
+            let _ = tokio::time::timeout(timeout, either()).await;
+            give_up.cancel();
+        });
+        Ok(())
+    }
+}

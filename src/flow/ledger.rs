@@ -1,0 +1,78 @@
+//! The accounts: every event that comes in is written down again when it leaves.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+/// `received = sent + dropped + overflowed + undelivered + pending`, at every moment.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Accounts {
+    pub received: u64,
+    pub sent: u64,
+    pub dropped: u64,
+    pub overflowed: u64,
+    pub undelivered: u64,
+    pub pending: u64,
+    /// Lines that never became events.
+    pub refused: u64,
+    /// Summary events that reached the sinks.
+    pub summaries: u64,
+    /// Whether the exit code must tell of a failure.
+    #[serde(skip)]
+    pub has_failed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Sent,
+    Dropped,
+    Overflowed,
+    Undelivered,
+}
+
+#[derive(Clone, Default)]
+pub struct Ledger(Arc<Mutex<Accounts>>);
+
+impl Ledger {
+    pub fn receive(&self, events: usize) {
+        let mut accounts = self.0.lock();
+        accounts.received += events as u64;
+        accounts.pending += events as u64;
+    }
+
+    pub fn settle(&self, outcome: Outcome, events: usize) {
+        let accounts = &mut *self.0.lock();
+        accounts.pending -= events as u64;
+        *match outcome {
+            Outcome::Sent => &mut accounts.sent,
+            Outcome::Dropped => &mut accounts.dropped,
+            Outcome::Overflowed => &mut accounts.overflowed,
+            Outcome::Undelivered => &mut accounts.undelivered,
+        } += events as u64;
+    }
+
+    pub fn refuse(&self, lines: usize) {
+        self.0.lock().refused += lines as u64;
+    }
+
+    pub fn count_summaries(&self, events: usize) {
+        self.0.lock().summaries += events as u64;
+    }
+
+    pub fn fail(&self) {
+        self.0.lock().has_failed = true;
+    }
+
+    pub fn accounts(&self) -> Accounts {
+        *self.0.lock()
+    }
+
+    /// The accounts at exit, when whatever is still pending will never arrive.
+    pub fn closing_accounts(&self) -> Accounts {
+        let mut accounts = self.accounts();
+        accounts.has_failed |= accounts.pending > 0;
+        accounts.undelivered += std::mem::take(&mut accounts.pending);
+        accounts
+    }
+}

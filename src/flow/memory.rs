@@ -1,0 +1,119 @@
+//! The bound on input in memory, over all connections.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+pub struct Memory {
+    limit: usize,
+    state: Mutex<State>,
+    freed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    used: usize,
+    unfinished_bytes: usize,
+    /// The messages that are still coming in, by the address of their signal.
+    unfinished: HashMap<usize, (usize, Arc<Notify>)>,
+}
+
+impl Memory {
+    pub fn new(limit: usize) -> Arc<Self> {
+        Arc::new(Self { limit, state: Mutex::default(), freed: Notify::new() })
+    }
+
+    /// Counts a whole message, which will leave by itself, until the charge is dropped.
+    pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
+        self.state.lock().used += bytes;
+        Charge { memory: self.clone(), bytes }
+    }
+
+    /// A place to count one connection's unfinished message.
+    pub fn unfinished(self: &Arc<Self>) -> Unfinished {
+        Unfinished { charge: self.charge(0), refusal: Arc::default() }
+    }
+
+    /// Waits until more may be read.
+    pub async fn room(&self) {
+        loop {
+            let freed = self.freed.notified();
+            if self.has_room() {
+                return;
+            }
+            freed.await;
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        let state = &mut *self.state.lock();
+        // Nothing would ever leave, so the largest message has to.
+        if state.unfinished_bytes >= self.limit
+            && let Some(largest) =
+                state.unfinished.iter().max_by_key(|(_, (bytes, _))| bytes).map(|(id, _)| *id)
+            && let Some((bytes, refusal)) = state.unfinished.remove(&largest)
+        {
+            state.unfinished_bytes -= bytes;
+            refusal.notify_one();
+        }
+        state.used < self.limit
+    }
+}
+
+pub struct Charge {
+    memory: Arc<Memory>,
+    bytes: usize,
+}
+
+impl Charge {
+    fn resize(&mut self, bytes: usize) {
+        let mut state = self.memory.state.lock();
+        let was_full = state.used >= self.memory.limit;
+        state.used = state.used - self.bytes + bytes;
+        if was_full && bytes < std::mem::replace(&mut self.bytes, bytes) {
+            self.memory.freed.notify_waiters();
+        }
+        self.bytes = bytes;
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+pub struct Unfinished {
+    charge: Charge,
+    refusal: Arc<Notify>,
+}
+
+impl Unfinished {
+    pub fn set(&mut self, bytes: usize) {
+        if bytes == self.charge.bytes {
+            return;
+        }
+        {
+            let (state, id) = (&mut *self.charge.memory.state.lock(), Arc::as_ptr(&self.refusal) as usize);
+            let before = match bytes {
+                0 => state.unfinished.remove(&id),
+                _ => state.unfinished.insert(id, (bytes, self.refusal.clone())),
+            };
+            state.unfinished_bytes = state.unfinished_bytes + bytes - before.map_or(0, |(bytes, _)| bytes);
+        }
+        self.charge.resize(bytes);
+    }
+
+    /// Ends when this message must be thrown away to make room.
+    pub async fn refused(&self) {
+        self.refusal.notified().await;
+    }
+}
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}

@@ -1,0 +1,94 @@
+//! The `stdout` and `file` sinks. Each has a thread, and writes straight from the input's blocks.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, IoSlice, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileExt, FileTypeExt};
+use std::path::Path;
+use std::thread;
+
+use rustix::event::{PollFd, PollFlags, poll};
+
+use super::link::Link;
+use super::parcel::Consignment;
+
+pub fn start_stdout(mut link: Link) -> Result<(), String> {
+    // `Stdout` itself would buffer, and hide how much was written.
+    let mut file = File::from(
+        io::stdout().as_fd().try_clone_to_owned().map_err(|error| format!("cannot use stdout: {error}"))?,
+    );
+    if file.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo()) {
+        // The next write may be an hour away, so watch for the reader's going instead.
+        let stop = link.stop.clone();
+        thread::spawn(move || {
+            while poll(&mut [PollFd::new(&io::stdout(), PollFlags::empty())], None).is_err() {}
+            stop.cancel();
+        });
+    }
+    thread::spawn(move || {
+        while let Some(consignment) = link.consignments.blocking_recv() {
+            // The lock keeps lines whole when stdout is an overflow sink too.
+            let _whole_lines = io::stdout().lock();
+            match write(&mut file, consignment) {
+                Ok(()) => {}
+                Err(error) if error.kind() == ErrorKind::BrokenPipe => return link.stop.cancel(),
+                Err(error) => return fail(&link, "stdout", &error),
+            }
+        }
+    });
+    Ok(())
+}
+
+pub fn start_file(path: &Path, mut link: Link) -> Result<(), String> {
+    let name = path.display().to_string();
+    let mut file = open(path).map_err(|error| format!("cannot open {name} for writing: {error}"))?;
+    thread::spawn(move || {
+        while let Some(consignment) = link.consignments.blocking_recv() {
+            if let Err(error) = write(&mut file, consignment) {
+                return fail(&link, &name, &error);
+            }
+        }
+    });
+    Ok(())
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    let mut file = File::options().append(true).create(true).open(path)?;
+    // A crash or a full disk may have left half a line, which must not swallow the next one.
+    let mut last = [b'\n'];
+    if let Some(place) = file.metadata()?.len().checked_sub(1)
+        && File::open(path).and_then(|reader| reader.read_exact_at(&mut last, place)).is_ok()
+        && last != [b'\n']
+    {
+        file.write_all(b"\n")?;
+    }
+    Ok(file)
+}
+
+fn fail(link: &Link, name: &str, error: &io::Error) {
+    log::error!("cannot write to {name}: {error}. Its events count as undelivered from here on");
+    link.ledger.fail();
+}
+
+fn write(file: &mut File, mut consignment: Consignment) -> io::Result<()> {
+    let mut slices: Vec<IoSlice> = consignment.slices().map(IoSlice::new).collect();
+    let (mut rest, mut written) = (&mut slices[..], 0);
+    while !rest.is_empty() {
+        match file.write_vectored(rest) {
+            Ok(bytes) => {
+                IoSlice::advance_slices(&mut rest, bytes);
+                written += bytes;
+            }
+            // Our parent may have left the descriptor non-blocking.
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                let _ = poll(&mut [PollFd::new(file, PollFlags::OUT)], None);
+            }
+            Err(error) => {
+                consignment.deliver_bytes(written);
+                return Err(error);
+            }
+        }
+    }
+    consignment.deliver_all();
+    Ok(())
+}

@@ -1,0 +1,77 @@
+//! A connection that, once the worker stops, gives what is on its way and then ends.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use std::{fmt, io};
+
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::net::TcpStream;
+use tokio::time::{Instant, Sleep};
+use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
+
+/// A sender's last writes may still be in its own buffer, so wait this long, in all, for more.
+const PATIENCE: Duration = Duration::from_millis(250);
+/// More than the buffers at both ends hold, so only a sender that keeps writing is cut off.
+const LAST_BYTES: usize = 32 << 20;
+
+pub struct Draining {
+    stream: TcpStream,
+    /// `None` once it has come.
+    stop: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
+    patience: Duration,
+    bytes_left: usize,
+    timer: Option<Pin<Box<Sleep>>>,
+}
+
+impl Draining {
+    pub fn new(stream: TcpStream, stop: CancellationToken) -> Self {
+        let stop = Some(Box::pin(stop.cancelled_owned()));
+        Self { stream, stop, patience: PATIENCE, bytes_left: LAST_BYTES, timer: None }
+    }
+}
+
+impl AsyncRead for Draining {
+    fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+        let this = self.get_mut();
+        this.stop.take_if(|stop| stop.as_mut().poll(context).is_ready());
+        if this.bytes_left == 0 {
+            return Poll::Ready(Err(stopped()));
+        }
+        let before = buffer.filled().len();
+        let read = Pin::new(&mut this.stream).poll_read(context, buffer);
+        if this.stop.is_some() {
+            return read;
+        }
+        if read.is_pending() {
+            let timer = this.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(this.patience)));
+            ready!(timer.as_mut().poll(context));
+            return Poll::Ready(Err(stopped()));
+        }
+        if let Some(timer) = this.timer.take() {
+            this.patience = timer.deadline().saturating_duration_since(Instant::now());
+        }
+        this.bytes_left = this.bytes_left.saturating_sub(buffer.filled().len() - before);
+        read
+    }
+}
+
+#[derive(Debug)]
+struct Stopped;
+
+impl fmt::Display for Stopped {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("logweir is shutting down")
+    }
+}
+
+impl std::error::Error for Stopped {}
+
+/// An error rather than an end, so that half a line is not taken for a whole one.
+pub fn stopped() -> io::Error {
+    io::Error::other(Stopped)
+}
+
+pub fn is_stopped(error: &io::Error) -> bool {
+    error.get_ref().is_some_and(|inner| inner.is::<Stopped>())
+}

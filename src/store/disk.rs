@@ -1,0 +1,133 @@
+//! One quota's accounts for the day, in a redb file of its own.
+
+use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
+
+use redb::{Database, ReadableTable, TableDefinition};
+
+use super::inspect;
+use crate::engine::{QuotaClaims, QuotaShares};
+use crate::limit::{Account, DailyLimit, Share, Unit, Usage};
+
+pub const FORMAT_VERSION: u64 = 1;
+/// Holds `format` and `day`, the latest day that was claimed for.
+pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
+/// By partition key.
+const ACCOUNTS: TableDefinition<&[u8], Row> = TableDefinition::new("accounts");
+const CACHE_BYTES: usize = 8 << 20;
+
+/// The holder; its events and bytes; the others'; and the limit that closed the day, true for bytes.
+type Row = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
+
+pub struct QuotaFile {
+    path: PathBuf,
+    /// `None` after an error, since redb has to be opened again then.
+    database: Option<Database>,
+    /// Tells this process's holders from those of earlier ones.
+    salt: u64,
+    _lock: File,
+}
+
+impl QuotaFile {
+    pub fn open(directory: &Path, name: &str) -> Result<Self, String> {
+        let path = directory.join(file_name(name));
+        let refusal = |problem: String| format!("the store of quota {name}, {}, {problem}", path.display());
+        let unusable = |error: &dyn std::error::Error| {
+            refusal(format!("cannot be opened: {error}. Set data_dir to a directory that logweir may write"))
+        };
+
+        let lock = fs::create_dir_all(directory).and_then(|()| File::create(path.with_extension("lock")));
+        let lock = lock.map_err(|error| unusable(&error))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => refusal(
+                "is locked by another process. Stop that one, or give this one its own data_dir".into(),
+            ),
+            TryLockError::Error(error) => unusable(&error),
+        })?;
+        match fs::read(&path) {
+            Ok(content) => inspect::check(&content).map_err(refusal)?,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                create(&path, directory).map_err(|error| unusable(&error))?
+            }
+            Err(error) => return Err(unusable(&error)),
+        }
+        let database = Some(open_database(&path).map_err(|error| unusable(&error))?);
+        Ok(Self { path, database, salt: RandomState::new().hash_one(0), _lock: lock })
+    }
+
+    /// The shares are on disk when this returns.
+    pub fn grant(&mut self, claims: &QuotaClaims) -> Result<QuotaShares, String> {
+        let mut attempt = || {
+            let database = self.database.take().map_or_else(|| open_database(&self.path), Ok)?;
+            let shares = record(&database, claims, self.salt)?;
+            self.database = Some(database);
+            Ok(shares)
+        };
+        attempt().map_err(|error: redb::Error| format!("cannot write {}: {error}", self.path.display()))
+    }
+}
+
+fn record(database: &Database, request: &QuotaClaims, salt: u64) -> Result<QuotaShares, redb::Error> {
+    let transaction = database.begin_write()?;
+    let (day, mut shares);
+    {
+        let mut meta = transaction.open_table(META)?;
+        let stored_day = meta.get("day")?.map_or(0, |day| day.value());
+        day = stored_day.max(request.day);
+        if day > stored_day {
+            meta.insert("day", day)?;
+            transaction.delete_table(ACCOUNTS)?;
+        }
+        let mut accounts = transaction.open_table(ACCOUNTS)?;
+        shares = Vec::with_capacity(request.claims.len());
+        for (key, claim) in &request.claims {
+            let mut account =
+                accounts.get(&key[..])?.map_or_else(Account::default, |row| from_row(row.value()));
+            shares.push(account.grant(request.holder ^ salt, *claim));
+            accounts.insert(&key[..], to_row(account))?;
+        }
+    }
+    transaction.commit()?;
+    Ok(QuotaShares { holder: request.holder, day, shares })
+}
+
+/// Builds the file beside its place and then moves it there, so that a crash leaves no half of one.
+fn create(path: &Path, directory: &Path) -> Result<(), redb::Error> {
+    let draft = path.with_extension("new");
+    let file = File::options().read(true).write(true).create(true).truncate(true).open(&draft)?;
+    let database = Database::builder().create_file(file)?;
+    let transaction = database.begin_write()?;
+    transaction.open_table(META)?.insert("format", FORMAT_VERSION)?;
+    transaction.commit()?;
+    drop(database);
+    fs::rename(draft, path)?;
+    Ok(File::open(directory)?.sync_all()?)
+}
+
+fn open_database(path: &Path) -> Result<Database, redb::Error> {
+    Ok(Database::builder().set_cache_size(CACHE_BYTES).open(path)?)
+}
+
+/// Readable, safe on any file system, and different for different names.
+fn file_name(name: &str) -> String {
+    let readable: String =
+        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    format!("quota-{readable}-{:016x}.redb", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))
+}
+
+fn to_row(Account { holder, share }: Account) -> Row {
+    let pair = |usage: Usage| (usage.events, usage.bytes);
+    let closed = share.closed_under.map(|limit| (limit.enforce == Unit::Bytes, limit.limit));
+    (holder, pair(share.own), pair(share.others), closed)
+}
+
+fn from_row((holder, own, others, closed): Row) -> Account {
+    let usage = |(events, bytes)| Usage { events, bytes };
+    let limit =
+        |(is_bytes, limit)| DailyLimit { enforce: if is_bytes { Unit::Bytes } else { Unit::Events }, limit };
+    Account {
+        holder,
+        share: Share { own: usage(own), others: usage(others), closed_under: closed.map(limit) },
+    }
+}

@@ -1,0 +1,4 @@
+//! Behaviour, through the real binary.
+
+mod config;
+mod harness;
