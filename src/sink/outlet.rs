@@ -59,7 +59,8 @@ impl Outlet {
             .sources
             .iter()
             .any(|source| !matches!(source.kind, SourceKind::Stdin | SourceKind::File { .. }));
-        let all_sinks = Arc::new(stop.clone().drop_guard());
+        let new_guard = || Arc::new(stop.clone().drop_guard());
+        let all_sinks = (!has_senders).then(new_guard);
         let start = |sink: &Sink, is_main: bool| {
             let (queue, consignments) = mpsc::unbounded_channel();
             let link = Link {
@@ -68,8 +69,8 @@ impl Outlet {
                 ledger: ledger.clone(),
                 stop: stop.clone(),
                 _stop_on_end: match (has_senders, is_main) {
-                    (true, _) => Some(Arc::new(stop.clone().drop_guard())),
-                    (false, true) => Some(all_sinks.clone()),
+                    (true, _) => Some(new_guard()),
+                    (false, true) => all_sinks.clone(),
                     (false, false) => None,
                 },
                 _task: tasks.token(),
