@@ -1,13 +1,18 @@
 //! A log throttle. The crate's interface is the `logweir` binary; see the README.
 
 mod cli;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod config;
 mod daemon;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod engine;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod event;
 mod flow;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod limit;
 mod limits;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod query;
 mod sink;
 mod source;

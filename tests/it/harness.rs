@@ -198,3 +198,41 @@ impl Finished {
         self.report[name].as_u64().unwrap_or_else(|| panic!("no {name} in the report: {}", self.stderr))
     }
 }
+
+/// A file of the repository.
+pub fn project_path(name: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(name)
+}
+
+/// The far end of a `tcp` sink.
+pub struct Collector {
+    socket: socket2::Socket,
+    pub address: String,
+}
+
+impl Collector {
+    pub fn up() -> Self {
+        let collector = Self::down();
+        collector.listen();
+        collector
+    }
+
+    /// Holds a port, so that no other test gets it, but refuses connections.
+    pub fn down() -> Self {
+        let socket = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
+        socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
+        socket.set_nonblocking(true).unwrap();
+        Self { address: socket.local_addr().unwrap().as_socket().unwrap().to_string(), socket }
+    }
+
+    pub fn listen(&self) {
+        self.socket.listen(16).unwrap();
+    }
+
+    #[track_caller]
+    pub fn accept(&self) -> TcpStream {
+        let (stream, _) = wait_for("the sink to connect", || self.socket.accept().ok());
+        stream.set_read_timeout(Some(DEADLINE)).unwrap();
+        stream.into()
+    }
+}

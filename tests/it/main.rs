@@ -1,4 +1,6 @@
 //! Behaviour, through the real binary.
 
 mod config;
+mod examples;
 mod harness;
+mod layers;

@@ -1,0 +1,101 @@
+//! The README's commands and the files in `pipelines/` do what they say.
+
+use std::io::{Write, read_to_string};
+use std::process::Command;
+use std::{fs, io};
+
+use crate::harness::{Collector, Finished, Sandbox, project_path};
+
+/// Gets the example's path, runs it, and returns how it ended.
+type Runner = fn(&str) -> Finished;
+
+/// Every file in `pipelines/`, how to run it, and the figures that its report must show.
+#[rustfmt::skip]
+const PIPELINES: &[(&str, Runner, &[Figure])] = &[
+    ("noisy-services.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
+    ("tcp-relay.yaml", as_tcp_relay, &[("sent", 18), ("dropped", 6)]),
+    ("two-throttles.yaml", on_sample, &[("sent", 6), ("dropped", 18)]),
+];
+
+type Figure = (&'static str, u64);
+
+fn sample() -> String {
+    fs::read_to_string(project_path("fixtures/sample.ndjson")).unwrap()
+}
+
+fn on_sample(pipeline: &str) -> Finished {
+    Sandbox::new().run(&["--config", pipeline, "-"], sample())
+}
+
+fn as_tcp_relay(pipeline: &str) -> Finished {
+    let (sandbox, collector) = (Sandbox::new(), Collector::up());
+    let worker = sandbox.start_with(&["--config", pipeline], |command| {
+        command.env("LISTEN", "127.0.0.1:0").env("COLLECTOR", &collector.address)
+    });
+    worker.connect("tcp").write_all(sample().as_bytes()).unwrap();
+    let finished = worker.terminate();
+    assert_eq!(read_to_string(collector.accept()).unwrap().lines().count() as u64, finished.count("sent"));
+    finished
+}
+
+#[test]
+fn every_pipeline_gives_its_expected_result() {
+    for file in fs::read_dir(project_path("pipelines")).unwrap() {
+        let path = file.unwrap().path();
+        let (name, run, figures) = PIPELINES
+            .iter()
+            .find(|(name, ..)| path.ends_with(name))
+            .unwrap_or_else(|| panic!("{} has no test; add a row to PIPELINES", path.display()));
+        let finished = run(path.to_str().unwrap()).exited(0);
+        assert!(!figures.is_empty() && !finished.stderr.contains("warning"), "{name}: {}", finished.stderr);
+        for (figure, expected) in *figures {
+            assert_eq!(finished.count(figure), *expected, "{name}: {figure}");
+        }
+    }
+    assert_eq!(fs::read_dir(project_path("pipelines")).unwrap().count(), PIPELINES.len());
+}
+
+fn readme_blocks(language: &str) -> Vec<String> {
+    let readme = fs::read_to_string(project_path("README.md")).unwrap();
+    let blocks = readme.split("```").skip(1).step_by(2);
+    blocks.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
+}
+
+/// What a terminal would show. The command runs in a sandbox that links to the project's files.
+fn shell(command: &str) -> String {
+    let sandbox = Sandbox::new();
+    for folder in ["fixtures", "pipelines"] {
+        std::os::unix::fs::symlink(project_path(folder), sandbox.path(folder)).unwrap();
+    }
+    let (reader, writer) = io::pipe().unwrap();
+    let mut child = Command::new("bash")
+        .args(["-eo", "pipefail", "-c", &format!("logweir() {{ \"$BINARY\" \"$@\"; }}; {command}")])
+        .envs([("BINARY", env!("CARGO_BIN_EXE_logweir").into()), ("HOME", sandbox.path(""))])
+        .current_dir(sandbox.path(""))
+        .stdout(writer.try_clone().unwrap())
+        .stderr(writer)
+        .spawn()
+        .unwrap();
+    let shown = read_to_string(reader).unwrap();
+    assert!(child.wait().unwrap().success(), "{command}\n{shown}");
+    shown
+}
+
+#[test]
+fn the_readme_opens_with_a_run_and_the_tests() {
+    let [block] = &readme_blocks("sh")[..] else { panic!("write other examples as `console` blocks") };
+    let run = block.strip_suffix("cargo test\n").unwrap().strip_prefix("cargo run --release --").unwrap();
+    let shown = shell(&format!("logweir {run}"));
+    assert_eq!(shown.matches("retrying").count(), 3);
+    assert!(shown.ends_with("24 received, 11 sent, 13 dropped\n"), "{shown}");
+}
+
+#[test]
+fn the_readme_shows_what_its_commands_print() {
+    let transcript = format!("\n{}", readme_blocks("console").concat());
+    assert!(transcript.starts_with("\n$ "));
+    for example in transcript.split("\n$ ").skip(1) {
+        let (command, expected) = example.split_once('\n').unwrap_or((example, ""));
+        assert_eq!(shell(command).trim_end(), expected.trim_end(), "{command}");
+    }
+}
