@@ -1,12 +1,12 @@
 //! A file or stdin as a stream of UTF-8 that a signal can interrupt.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, PipeReader, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, PipeReader, Read};
 use std::os::fd::AsFd;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags, fstat};
 
 use super::draining::stopped;
 use crate::config::SourceKind;
@@ -33,12 +33,14 @@ impl LocalStream {
             }
             _ => io::stdin().as_fd().try_clone_to_owned()?,
         });
+        if is_stdout(&file) {
+            return Err(io::Error::other("it is also stdout, so it might never end; write to another file"));
+        }
         // A larger pipe gives larger batches. This fails, harmlessly, on anything else.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
         let input = Interruptible { file, stop, left_after_stop: None };
-        let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-        Ok(Self { input: Box::new(input), framer: Framer::new(format, max_line_bytes), has_ended: false })
+        Ok(Self { input: as_utf8(input), framer: Framer::new(format, max_line_bytes), has_ended: false })
     }
 
     /// Throws away a line that an error left unfinished. Returns whether there was one.
@@ -58,6 +60,24 @@ impl Iterator for LocalStream {
         self.has_ended = !matches!(read, Ok(Some(_)));
         Some(read.map(|framed| framed.unwrap_or_else(|| self.framer.finish())))
     }
+}
+
+/// Drops a byte-order mark, and turns UTF-16 into UTF-8.
+fn as_utf8(input: Interruptible) -> Box<dyn Read + Send> {
+    let mut input = BufReader::with_capacity(1, input);
+    // The decoder waits for three bytes, which would hold back a first line of two.
+    match input.fill_buf() {
+        Ok([]) => Box::new(io::empty()),
+        Ok([first, ..]) if first.is_ascii() => Box::new(input),
+        _ => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)),
+    }
+}
+
+/// As after `logweir *.log >> all.log`.
+fn is_stdout(file: &File) -> bool {
+    let (Ok(input), Ok(output)) = (fstat(file), fstat(io::stdout())) else { return false };
+    FileType::from_raw_mode(input.st_mode).is_file()
+        && (input.st_dev, input.st_ino) == (output.st_dev, output.st_ino)
 }
 
 pub fn name_of(kind: &SourceKind) -> String {
