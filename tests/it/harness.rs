@@ -236,3 +236,16 @@ impl Collector {
         stream.into()
     }
 }
+
+/// Reads exactly as much as `expected`, and checks that it is that.
+#[track_caller]
+pub fn expect_text(stream: &mut impl std::io::Read, expected: &str) {
+    let mut found = vec![0; expected.len()];
+    stream.read_exact(&mut found).unwrap();
+    assert_eq!(String::from_utf8_lossy(&found), expected);
+}
+
+/// Ends a connection with a reset rather than a close.
+pub fn reset(stream: TcpStream) {
+    socket2::SockRef::from(&stream).set_linger(Some(Duration::ZERO)).unwrap();
+}

@@ -2,5 +2,11 @@
 
 mod config;
 mod examples;
+mod failures;
 mod harness;
 mod layers;
+mod lines;
+mod query;
+mod shutdown;
+mod tcp;
+mod throttle;

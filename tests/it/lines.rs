@@ -1,0 +1,106 @@
+//! Lines leave as they came.
+
+use crate::harness::{Sandbox, events};
+
+const GENEROUS: &[&str] = &["--rate", "1000000/s"];
+
+#[track_caller]
+fn assert_passes_as(input: impl AsRef<[u8]>, expected: impl AsRef<[u8]>) {
+    for format in ["json", "text"] {
+        let args = ["--rate", "1000000/s", "-g", "service", "-x", "needle", "--format", format];
+        let finished = Sandbox::new().run(&args, &input).exited(0);
+        assert!(
+            finished.stdout == expected.as_ref(),
+            "{format}: {:.300}",
+            finished.stdout.escape_ascii().to_string()
+        );
+    }
+}
+
+#[test]
+fn odd_lines_and_their_neighbours_pass_byte_for_byte() {
+    let odd: [&[u8]; 9] = [
+        b"{\"service\":\"a\"}\r\n",
+        b"plain\0text\n",
+        b"{\"service\":\"\xff\xfe\",\"m\":\"\0\"}\n",
+        b"\xc3\x28\n",
+        b" \t{ \"z\" : 18446744073709551617, \"a\":3e-4, \"z\":\"\\u00e9\" }  \n",
+        b"{\"service\":\"cut sh\n",
+        b"{\"took\":NaN}\n",
+        b"one\rtwo\n",
+        b"\xef\xbb\xbfa mark in the middle\n",
+    ];
+    let input = odd.map(|line| [events("api", 0..1).as_bytes(), line].concat()).concat();
+    assert_passes_as(&input, &input);
+}
+
+#[test]
+fn a_last_line_gets_its_newline() {
+    assert_passes_as("one\ntwo", "one\ntwo\n");
+    assert_passes_as("x", "x\n");
+    assert_passes_as("", "");
+}
+
+#[test]
+fn blank_lines_are_not_events() {
+    let finished = Sandbox::new().run(&["--rate", "2/1h"], "\n\r\none\n \t\n\ntwo\n  ").exited(0);
+    assert_eq!((finished.text(), finished.count("received")), ("one\ntwo\n", 2));
+}
+
+#[test]
+fn a_byte_order_mark_is_dropped_and_hides_no_field() {
+    let (kept, text) = ("é 😀\r\n", "\u{feff}{\"service\":\"a\"}\r\né 😀\r\n");
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    for input in [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_passes_as(&input, &text[3..]);
+        let sandbox = Sandbox::new();
+        sandbox.write("file", &input);
+        let finished = sandbox.run(&["--rate", "0/s", "-i", "service:a", "file", "-"], &input).exited(0);
+        assert_eq!(finished.text(), kept.repeat(2));
+    }
+}
+
+#[test]
+fn lines_of_any_length_cross_block_borders() {
+    let lengths = (0..2000).map(|n| n * 37 % 1500).chain([70_000, 1, 300_000, 2, 1_500_000, 3]);
+    let input: String = lengths.map(|n| format!("{{\"service\":\"{}\"}}\r\n", "x".repeat(n))).collect();
+    assert_passes_as(&input, &input);
+    let sandbox = Sandbox::new();
+    let mut piped = sandbox.start(GENEROUS);
+    input.as_bytes().chunks(4099).for_each(|chunk| piped.feed(chunk));
+    assert!(piped.finish().exited(0).text() == input);
+}
+
+#[test]
+fn any_number_of_threads_gives_the_same_output() {
+    let line = |n: usize| events(&format!("s{}", n % 97), n..n + 1);
+    let input: String = (0..100_000).map(line).collect();
+    let expected: String = (0..97 * 700).map(line).collect();
+    for threads in ["1", "2", "7"] {
+        let args = ["--rate", "700/300d", "-g", "service", "--threads", threads];
+        assert!(Sandbox::new().run(&args, &input).exited(0).text() == expected, "{threads} threads");
+    }
+}
+
+#[test]
+fn a_lone_line_is_not_held_back() {
+    // The first is shorter than a byte-order mark.
+    for first in ["a\n", "{\"service\":\"api\"}\n", "\u{feff}a\n"] {
+        let sandbox = Sandbox::new();
+        let mut worker = sandbox.start(GENEROUS);
+        worker.feed(first);
+        worker.wait_for_lines(1);
+        worker.feed("second\nthi");
+        assert!(worker.wait_for_lines(2).ends_with("\nsecond\n"));
+        worker.feed("rd\n");
+        assert!(worker.wait_for_lines(3).ends_with("\nthird\n"));
+    }
+}
+
+#[test]
+fn files_and_stdin_are_read_in_the_order_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "no newline").write("b", "b1\nb2\n");
+    let finished = sandbox.run(&["--rate", "3/1h", "a", "-", "b"], "stdin").exited(0);
+    assert_eq!(finished.text(), "no newline\nstdin\nb1\n");
+}
