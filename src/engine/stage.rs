@@ -218,6 +218,11 @@ impl Stage {
         }
     }
 
+    #[cfg(test)]
+    pub fn group_count(&self) -> usize {
+        self.groups.len()
+    }
+
     pub fn is_paused(&self) -> bool {
         !self.inbox.is_empty()
     }

@@ -8,6 +8,8 @@ mod json;
 mod owned;
 mod path;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod time;
 mod value;
 

@@ -1,0 +1,7 @@
+//! The engine on a fake clock, with stores in memory.
+
+mod delay;
+mod event_time;
+mod quota;
+mod rig;
+mod throttle;

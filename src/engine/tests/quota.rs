@@ -1,0 +1,80 @@
+use std::time::Duration;
+
+use proptest::prelude::*;
+
+use super::rig::*;
+use crate::engine::Engine;
+
+pub fn quota(enforce: &str, limit: u64) -> String {
+    format!(
+        "processors: [{{type: quota, partition_fields: [g], limit: {{enforce: {enforce}, limit: {limit}}}}}]"
+    )
+}
+
+fn restart(rig: &mut Rig, yaml: &str) {
+    rig.engine = Engine::new(&pipeline(yaml), rig.now);
+}
+
+#[test]
+fn the_day_ends_at_midnight_and_never_moves_backwards() {
+    let mut rig = Rig::new(&quota("events", 300));
+    assert_eq!((rig.flood("a", 500), rig.flood("b", 100)), (300, 100));
+    rig.wait(12 * HOUR - 1);
+    assert_eq!(rig.flood("a", 500), 0);
+    rig.wait(1);
+    assert_eq!(rig.flood("a", 200), 200);
+    rig.now.wall -= Duration::from_secs(3600);
+    assert_eq!(rig.flood("a", 200), 100);
+    rig.wait(2 * HOUR);
+    assert_eq!(rig.flood("a", 200), 0);
+}
+
+#[test]
+fn an_event_that_does_not_fit_closes_the_day_until_the_limit_rises() {
+    let mut rig = Rig::new(&quota("bytes", 100));
+    assert_eq!(rig.feed([event("a"), format!(r#"{{"g":"a","p":"{}"}}"#, "x".repeat(90)), event("a")]), 1);
+    rig.finish();
+    restart(&mut rig, &quota("bytes", 100));
+    assert_eq!(rig.flood("a", 1), 0);
+    restart(&mut rig, &quota("bytes", 108));
+    assert_eq!(rig.flood("a", 99), 11);
+}
+
+#[test]
+fn usage_outlives_a_change_of_unit() {
+    let mut rig = Rig::new(&quota("bytes", 1_000_000));
+    rig.flood("a", 40);
+    rig.finish();
+    restart(&mut rig, &quota("events", 50));
+    assert_eq!(rig.flood("a", 40), 10);
+}
+
+#[test]
+fn nothing_is_spent_before_the_store_has_it() {
+    let mut rig = Rig::new(&quota("events", 1000));
+    rig.flood("a", 1);
+    rig.is_store_up = false;
+    assert_eq!(rig.flood("a", 500), 9);
+    assert!(rig.engine.is_paused());
+    rig.is_store_up = true;
+    rig.carry_out();
+    assert_eq!(rig.sent.len(), 501);
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(60))]
+
+    #[test]
+    fn a_crash_forfeits_at_most_a_hundredth(limit in 1..3000u64, runs in prop::collection::vec((1..400usize, any::<bool>()), 1..10)) {
+        let yaml = quota("events", limit);
+        let mut rig = Rig::new(&yaml);
+        let mut crashes = 0;
+        for (events, is_crash) in runs {
+            rig.flood("a", events);
+            if is_crash { crashes += 1 } else { rig.finish() }
+            restart(&mut rig, &yaml);
+        }
+        rig.flood("a", 3000);
+        prop_assert!((limit - crashes * (limit / 100)..=limit).contains(&(rig.sent.len() as u64)));
+    }
+}

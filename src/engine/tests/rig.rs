@@ -1,0 +1,138 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::config::{Pipeline, PipelineFile, read};
+use crate::engine::{Engine, Fate, LeaseAnswer, LeaseRequest, Now, Output, QuotaShares, Scratch, Sifted};
+use crate::event::{BatchBuilder, Format};
+use crate::limit::Account;
+
+pub const MILLI: u64 = 1_000_000;
+pub const SECOND: u64 = 1000 * MILLI;
+pub const HOUR: u64 = 3600 * SECOND;
+
+pub fn pipeline(yaml: &str) -> Pipeline {
+    read::pipeline(&PipelineFile::parse("test", yaml, &|_| None).unwrap().tree).unwrap()
+}
+
+/// A pipeline of one throttle that groups by `g`.
+pub fn throttle(keys: &str) -> String {
+    format!("processors: [{{type: throttle, group_by: [g], {keys}}}]")
+}
+
+pub fn event(group: impl std::fmt::Display) -> String {
+    format!(r#"{{"g":"{group}"}}"#)
+}
+
+pub struct Rig {
+    pub engine: Engine,
+    pub now: Now,
+    /// Each line that went on, with the time at which it did.
+    pub sent: Vec<(u64, String)>,
+    pub summaries: Vec<Value>,
+    pub warnings: Vec<String>,
+    /// By day and partition.
+    pub accounts: HashMap<(u64, Vec<u8>), Account>,
+    pub is_store_up: bool,
+}
+
+impl Rig {
+    pub fn new(yaml: &str) -> Self {
+        let now = Now { monotonic: 0, wall: "2026-01-15T12:00:00Z".parse().unwrap() };
+        let engine = Engine::new(&pipeline(yaml), now);
+        Self {
+            engine,
+            now,
+            sent: Vec::new(),
+            summaries: Vec::new(),
+            warnings: Vec::new(),
+            accounts: HashMap::new(),
+            is_store_up: true,
+        }
+    }
+
+    pub fn sift(&self, lines: impl IntoIterator<Item = String>) -> Sifted {
+        let mut builder = BatchBuilder::default();
+        lines.into_iter().for_each(|line| builder.push(line.as_bytes()));
+        self.engine.plan().sift(
+            Arc::new(builder.finish(Format::Json)),
+            self.now.wall,
+            &mut Scratch::default(),
+        )
+    }
+
+    /// Returns how many events went on at once.
+    pub fn feed(&mut self, lines: impl IntoIterator<Item = String>) -> usize {
+        let before = self.sent.len();
+        self.engine.accept(self.sift(lines), self.now);
+        self.carry_out();
+        self.sent.len() - before
+    }
+
+    pub fn flood(&mut self, group: &str, count: usize) -> usize {
+        self.feed(vec![event(group); count])
+    }
+
+    /// Lets time pass, and wakes the engine whenever it asks.
+    pub fn wait(&mut self, nanos: u64) {
+        let end = self.now.monotonic + nanos;
+        while self.now.monotonic < end {
+            let next = self.engine.next_wake().map_or(end, |wake| wake.min(end));
+            assert!(next >= self.now.monotonic, "the engine asks to be woken in the past");
+            self.now = Now {
+                monotonic: next,
+                wall: self.now.wall + Duration::from_nanos(next - self.now.monotonic),
+            };
+            self.engine.advance(self.now);
+            self.carry_out();
+        }
+    }
+
+    pub fn finish(&mut self) {
+        let unspent = self.engine.finish(self.now);
+        self.lease(unspent);
+        self.carry_out();
+    }
+
+    pub fn carry_out(&mut self) {
+        while self.is_store_up {
+            let requests = self.engine.lease_requests();
+            if requests.is_empty() {
+                break;
+            }
+            let answers = self.lease(requests);
+            self.engine.grant(answers, self.now);
+        }
+        while let Some(output) = self.engine.next_output() {
+            match output {
+                Output::Settled(job) => {
+                    let onward = (job.first..).zip(&job.fates).filter(|(_, fate)| **fate == Fate::Onward);
+                    let text = |index| String::from_utf8_lossy(job.batch().line(index)).trim_end().to_owned();
+                    self.sent.extend(onward.map(|(index, _)| (self.now.monotonic, text(index))));
+                }
+                Output::Summaries(batch) => {
+                    self.summaries.extend(
+                        (0..batch.len())
+                            .map(|index| serde_json::from_slice::<Value>(batch.line(index)).unwrap()),
+                    );
+                }
+                Output::Warning(warning) => self.warnings.push(warning),
+            }
+        }
+    }
+
+    fn lease(&mut self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
+        let answer = |LeaseRequest::Quota(request)| {
+            let (holder, day) = (request.holder, request.day);
+            let grant = |(key, claim)| self.accounts.entry((day, key)).or_default().grant(holder, claim);
+            LeaseAnswer::Quota(QuotaShares {
+                holder,
+                day,
+                shares: request.claims.into_iter().map(grant).collect(),
+            })
+        };
+        requests.into_iter().map(answer).collect()
+    }
+}

@@ -1,0 +1,3 @@
+mod framing;
+mod json;
+pub mod reference;
