@@ -1,0 +1,143 @@
+//! What every section measures and reports with.
+
+mod job;
+mod options;
+mod table;
+mod worker;
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::{NamedTempFile, TempDir};
+
+pub use job::{Job, Measured};
+pub use options::Options;
+pub use table::{Table, Target};
+pub use worker::{Usage, Worker};
+
+use crate::corpus::Corpus;
+use crate::workload::Workload;
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub struct Bench {
+    pub options: Options,
+    pub corpus: Corpus,
+    pub section: &'static str,
+    scratch: TempDir,
+    met: Cell<u32>,
+    missed: Cell<u32>,
+}
+
+impl Bench {
+    pub fn new(options: Options) -> Result<Self> {
+        let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("benchmark");
+        fs::create_dir_all(&home)?;
+        let corpus = match &options.corpus {
+            Some(path) => Corpus::open(path)?,
+            None => Corpus::generate(&home.join("corpus.ndjson"), options.lines)?,
+        };
+        println!(
+            "{} lines, {:.0} MB; best of {}; {} cores.",
+            corpus.lines,
+            corpus.bytes as f64 / 1e6,
+            options.runs,
+            std::thread::available_parallelism()?
+        );
+        let scratch = TempDir::new_in(home)?;
+        Ok(Self { options, corpus, section: "", scratch, met: Cell::new(0), missed: Cell::new(0) })
+    }
+
+    /// Whether the name filter selects this case of the current section.
+    pub fn wants(&self, case: &str) -> bool {
+        let (name, filters) = (format!("{}/{case}", self.section), &self.options.filters);
+        filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
+    }
+
+    /// `program` with the corpus on stdin.
+    pub fn job(&self, program: impl Into<PathBuf>) -> Job {
+        Job::new(program.into(), self.corpus.path.clone())
+    }
+
+    pub fn logweir(&self) -> Job {
+        self.job(&self.options.binary)
+    }
+
+    pub fn workload(&self, workload: &Workload) -> Job {
+        self.logweir().args(workload.flags())
+    }
+
+    /// A file that is removed when it is dropped.
+    pub fn file(
+        &self,
+        suffix: &str,
+        write: impl FnOnce(&mut BufWriter<&File>) -> io::Result<()>,
+    ) -> Result<NamedTempFile> {
+        let file = NamedTempFile::with_suffix_in(suffix, &self.scratch)?;
+        let mut out = BufWriter::new(file.as_file());
+        write(&mut out)?;
+        out.flush()?;
+        drop(out);
+        Ok(file)
+    }
+
+    /// A YAML file, for which JSON will do, that lasts as long as the benchmark.
+    pub fn config(&self, config: &serde_json::Value) -> Result<PathBuf> {
+        Ok(self.file(".yaml", |out| write!(out, "{config:#}"))?.keep()?.1)
+    }
+
+    /// A directory that [`Self::measure`] empties before each run.
+    pub fn state_dir(&self) -> PathBuf {
+        self.scratch.path().join("state")
+    }
+
+    pub fn first_tenth(&self) -> Result<NamedTempFile> {
+        self.file(".ndjson", |out| self.corpus.copy_lines(self.corpus.lines.div_ceil(10), out))
+    }
+
+    /// Measures the jobs in turns, so that a noisy spell hits them all alike.
+    pub fn measure<'a>(&self, jobs: impl IntoIterator<Item = &'a Job>) -> Result<Vec<Measured>> {
+        let jobs: Vec<_> = jobs.into_iter().collect();
+        let mut results = Vec::new();
+        // Counting the output slows its writer, so that has a run of its own. It warms the caches too.
+        for job in &jobs {
+            self.empty_state_dir()?;
+            results.push(Measured { lines: job.count_output()?, usage: Usage::UNMEASURED });
+        }
+        for _ in 0..self.options.runs {
+            for (job, result) in jobs.iter().zip(&mut results) {
+                self.empty_state_dir()?;
+                result.usage.merge(job.time()?);
+            }
+        }
+        Ok(results)
+    }
+
+    fn empty_state_dir(&self) -> io::Result<()> {
+        let dir = self.state_dir();
+        if dir.exists() {
+            fs::remove_dir_all(&dir)?;
+        }
+        fs::create_dir(dir)
+    }
+
+    /// A table cell with the figure, its target and the verdict, which is counted for the last line.
+    pub fn judge(&self, figure: f64, target: Target) -> String {
+        let (count, verdict) =
+            if target.is_met_by(figure) { (&self.met, "met") } else { (&self.missed, "**MISSED**") };
+        count.set(count.get() + 1);
+        format!("{figure:.2} ({target}: {verdict})")
+    }
+
+    pub fn conclude(&self) -> Result {
+        let (met, missed) = (self.met.get(), self.missed.get());
+        if met + missed == 0 {
+            return Err("no case has such a name; docs/benchmark.md lists them".into());
+        }
+        let floor = self.job("true").time()?.peak_mib;
+        println!("\n{met} targets met, {missed} missed. A program that does nothing shows {floor:.1} MiB.");
+        Ok(())
+    }
+}

@@ -1,0 +1,19 @@
+//! The sections, in the order they run. A new one is a file here, and its lines below.
+
+mod features;
+mod latency;
+mod scaling;
+mod workloads;
+mod worst;
+
+use crate::harness::{Bench, Result};
+
+type Section = fn(&Bench) -> Result;
+
+pub const ALL: &[(&str, Section)] = &[
+    ("workloads", workloads::run),
+    ("features", features::run),
+    ("scaling", scaling::run),
+    ("latency", latency::run),
+    ("worst", worst::run),
+];
