@@ -1,11 +1,13 @@
 //! `logweir run`.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::{RunOptions, logger, status};
-use crate::config::{OverflowAction, Pipeline};
+use crate::config::{OverflowAction, Pipeline, SinkKind, SourceKind};
 use crate::daemon::{self, Report};
 use crate::flow::Ledger;
 
@@ -17,13 +19,8 @@ pub fn run(pipeline: Pipeline, options: RunOptions) -> ExitCode {
 }
 
 fn try_run(pipeline: &Pipeline, options: &RunOptions) -> Result<ExitCode, String> {
-    let cannot_write = |error| format!("cannot write the --report file: {error}");
     // Opened first, so that a bad path is found before a day's run rather than after it.
-    let report_file = options
-        .report
-        .as_ref()
-        .map(|path| File::create(path).map_err(|error| cannot_write(format!("{}: {error}", path.display()))));
-    let report_file = report_file.transpose()?;
+    let report_file = options.report.as_ref().map(|path| create_report(path, pipeline)).transpose()?;
     if options.quiet {
         logger::quieten();
     }
@@ -38,10 +35,32 @@ fn try_run(pipeline: &Pipeline, options: &RunOptions) -> Result<ExitCode, String
     if let Some(mut file) = report_file
         && let Err(error) = writeln!(file, "{:#}", serde_json::json!(report))
     {
-        log::error!("{}", cannot_write(error.to_string()));
+        log::error!("cannot write the --report file: {error}");
         has_failed = true;
     }
     Ok(ExitCode::from(u8::from(has_failed)))
+}
+
+/// Creating the report empties its file, which therefore must not be one of the pipeline's logs.
+fn create_report(path: &Path, pipeline: &Pipeline) -> Result<File, String> {
+    let inputs = pipeline.sources.iter().filter_map(|source| match &source.kind {
+        SourceKind::File { path } => Some(path.as_path()),
+        SourceKind::Stdin => Some(Path::new("/dev/stdin")),
+        _ => None,
+    });
+    let outputs = pipeline.sinks.iter().chain(&pipeline.overflow).filter_map(|sink| match &sink.kind {
+        SinkKind::File { path } => Some(path.as_path()),
+        _ => None,
+    });
+    let identity =
+        |path: &Path| path.metadata().ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()));
+    if identity(path).is_some_and(|report| inputs.chain(outputs).any(|log| identity(log) == Some(report))) {
+        return Err(format!(
+            "--report would overwrite {}, which holds logs; name another file",
+            path.display()
+        ));
+    }
+    File::create(path).map_err(|error| format!("cannot write the --report file: {}: {error}", path.display()))
 }
 
 fn print_totals(pipeline: &Pipeline, Report { accounts, processors }: &Report) {

@@ -92,3 +92,14 @@ fn an_input_that_is_also_stdout_is_not_read() {
     failed_with(worker.wait(), &["cannot read all", "also stdout"]);
     assert_eq!(sandbox.read("all"), "old\none\n");
 }
+
+#[test]
+fn the_report_does_not_overwrite_a_log() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", "line\n").write("other", "");
+    for rest in [&["./log"][..], &["--overflow", "log", "other"], &["-"]] {
+        let mut command = sandbox.command(&["--rate", "1/s", "--report", "log"]);
+        let output = command.args(rest).stdin(File::open(sandbox.path("log")).unwrap()).output().unwrap();
+        assert_eq!((output.status.code(), sandbox.read("log").as_str()), (Some(2), "line\n"), "{rest:?}");
+    }
+}
