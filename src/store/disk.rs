@@ -89,6 +89,9 @@ fn record(database: &Database, request: &QuotaClaims, salt: u64) -> Result<Quota
         }
     }
     transaction.commit()?;
+    // redb takes damage to its last commit for a torn write, and silently goes back one. With an
+    // empty commit on top, going back loses nothing.
+    database.begin_write()?.commit()?;
     Ok(QuotaShares { holder: request.holder, day, shares })
 }
 
@@ -106,7 +109,10 @@ fn create(path: &Path, directory: &Path) -> Result<(), redb::Error> {
 }
 
 fn open_database(path: &Path) -> Result<Database, redb::Error> {
-    Ok(Database::builder().set_cache_size(CACHE_BYTES).open(path)?)
+    let mut database = Database::builder().set_cache_size(CACHE_BYTES).open(path)?;
+    // Rebuilds the list of free pages, as the check did on its copy.
+    database.check_integrity()?;
+    Ok(database)
 }
 
 /// Readable, safe on any file system, and different for different names.

@@ -28,8 +28,7 @@ fn format_version(content: &[u8]) -> Result<Option<u64>, redb::Error> {
     copy.set_len(content.len() as u64)?;
     copy.write(0, content)?;
     let mut database = Database::builder().create_with_backend(copy)?;
-    if !database.check_integrity()? {
-        return Ok(None);
-    }
+    // A bad checksum is an error. `false` is not damage: a sound file gives it after a crash.
+    database.check_integrity()?;
     Ok(database.begin_read()?.open_table(META)?.get("format")?.map(|version| version.value()))
 }

@@ -2,6 +2,8 @@
 
 mod disk;
 mod inspect;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -1,0 +1,64 @@
+//! Pins format 1. A change that fails these tests needs a new `FORMAT_VERSION`.
+
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
+use tempfile::TempDir;
+
+use super::disk::QuotaFile;
+use crate::engine::QuotaClaims;
+use crate::event::Value;
+use crate::limit::{Claim, DailyLimit, KeyWriter, Unit, Usage};
+
+const LIMIT: DailyLimit = DailyLimit { enforce: Unit::Bytes, limit: 5000 };
+const CLAIM: Claim =
+    Claim { limit: LIMIT, spent: Usage { events: 2, bytes: 70 }, ahead: 50, is_closed: false };
+
+/// Makes one claim as a new process would. Returns the store's day and what earlier ones took.
+fn claim_afresh(directory: &TempDir, day: u64, key: &[u8], claim: Claim) -> (u64, u64) {
+    let claims = QuotaClaims { name: String::new(), holder: 1, day, claims: vec![(key.to_vec(), claim)] };
+    let answer = QuotaFile::open(directory.path(), "team/budget").unwrap().grant(&claims).unwrap();
+    (answer.day, answer.shares[0].others.bytes)
+}
+
+#[test]
+fn the_file_name_and_the_rows_are_those_of_format_1() {
+    type Row = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
+    let directory = TempDir::new().unwrap();
+    claim_afresh(&directory, 20_000, b"key", CLAIM);
+    claim_afresh(&directory, 20_000, b"key", Claim { ahead: 0, is_closed: true, ..CLAIM });
+
+    let database = Database::open(directory.path().join("quota-team-budget-8d289bcdf0cfd5c4.redb")).unwrap();
+    let transaction = database.begin_read().unwrap();
+    let meta = transaction.open_table(TableDefinition::<&str, u64>::new("meta")).unwrap();
+    assert_eq!(["format", "day"].map(|key| meta.get(key).unwrap().unwrap().value()), [1, 20_000]);
+    let accounts = transaction.open_table(TableDefinition::<&[u8], Row>::new("accounts")).unwrap();
+    let (key, row) = accounts.first().unwrap().unwrap();
+    let (_holder, own, others, closed) = row.value();
+    assert_eq!((key.value(), own, others, closed), (&b"key"[..], (2, 70), (2, 120), Some((true, 5000))));
+}
+
+#[test]
+fn the_keys_are_those_of_format_1() {
+    let key = |values: &[&[u8]]| {
+        let mut key = Vec::new();
+        let mut writer = KeyWriter::new(&mut key);
+        values.iter().for_each(|value| writer.add(Value::Text(value)));
+        writer.finish();
+        key
+    };
+    assert_eq!(key(&[]), b"\xff");
+    assert_eq!(key(&[b""]), b"\x00");
+    assert_eq!(key(&[b"api"]), b"\x03api");
+    assert_eq!(key(&[b"a", b"b"]), b"\x03a,b");
+    assert_eq!(key(&[&[b'x'; 216]]), [&[216][..], &[b'x'; 216]].concat());
+    let hash = 0xc003ef6890f8373da108554273a94563_u128.to_le_bytes();
+    assert_eq!(key(&[&[b'x'; 217]]), [&[254][..], &[b'x'; 200], &hash].concat());
+}
+
+#[test]
+fn the_day_never_moves_backwards_and_a_new_one_clears_every_account() {
+    let directory = TempDir::new().unwrap();
+    assert_eq!(claim_afresh(&directory, 100, b"a", CLAIM), (100, 0));
+    assert_eq!(claim_afresh(&directory, 99, b"a", CLAIM), (100, 120));
+    assert_eq!(claim_afresh(&directory, 101, b"b", CLAIM), (101, 0));
+    assert_eq!(claim_afresh(&directory, 100, b"a", CLAIM), (101, 0));
+}
