@@ -1,12 +1,19 @@
 //! Behaviour, through the real binary.
 
 mod config;
+mod delay;
+mod event_time;
 mod examples;
 mod failures;
 mod harness;
 mod layers;
+mod limits;
 mod lines;
+mod overflow;
 mod query;
+mod quota;
+mod quota_store;
 mod shutdown;
+mod summary;
 mod tcp;
 mod throttle;
