@@ -5,6 +5,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use crate::harness::{Collector, Finished, Sandbox, project_path};
+use crate::quota::within_one_day;
 
 /// Gets the example's path, runs it, and returns how it ended.
 type Runner = fn(&str) -> Finished;
@@ -12,7 +13,12 @@ type Runner = fn(&str) -> Finished;
 /// Every file in `pipelines/`, how to run it, and the figures that its report must show.
 #[rustfmt::skip]
 const PIPELINES: &[(&str, Runner, &[Figure])] = &[
+    ("backlog.yaml", on_timed_sample, &[("sent", 8), ("dropped", 15)]),
+    ("daily-quota.yaml", on_sample, &[("sent", 11), ("dropped", 13)]),
+    ("delay.yaml", on_sample, &[("sent", 24)]),
     ("noisy-services.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
+    ("overflow.yaml", on_sample, &[("sent", 8), ("overflowed", 16)]),
+    ("overrides.yaml", on_sample, &[("sent", 7), ("dropped", 17)]),
     ("tcp-relay.yaml", as_tcp_relay, &[("sent", 18), ("dropped", 6)]),
     ("two-throttles.yaml", on_sample, &[("sent", 6), ("dropped", 18)]),
 ];
@@ -25,6 +31,11 @@ fn sample() -> String {
 
 fn on_sample(pipeline: &str) -> Finished {
     Sandbox::new().run(&["--config", pipeline, "-"], sample())
+}
+
+fn on_timed_sample(pipeline: &str) -> Finished {
+    let timed: String = sample().split_inclusive('\n').filter(|line| line.contains("timestamp")).collect();
+    Sandbox::new().run(&["--config", pipeline], timed)
 }
 
 fn as_tcp_relay(pipeline: &str) -> Finished {
@@ -40,6 +51,10 @@ fn as_tcp_relay(pipeline: &str) -> Finished {
 
 #[test]
 fn every_pipeline_gives_its_expected_result() {
+    within_one_day(run_every_pipeline);
+}
+
+fn run_every_pipeline() {
     for file in fs::read_dir(project_path("pipelines")).unwrap() {
         let path = file.unwrap().path();
         let (name, run, figures) = PIPELINES
