@@ -108,6 +108,14 @@ pub struct Share {
     pub closed_under: Option<DailyLimit>,
 }
 
+impl Share {
+    /// A higher limit, or one in the other unit, opens the day again.
+    #[inline]
+    fn is_closed(&self, limit: DailyLimit) -> bool {
+        self.closed_under.is_some_and(|closed| closed.enforce == limit.enforce && closed.limit >= limit.limit)
+    }
+}
+
 /// A partition's day in a store that serves one meter at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Account {
@@ -127,7 +135,9 @@ impl Account {
         let unit = claim.limit.enforce;
         let left = claim.limit.limit.saturating_sub((share.others + claim.spent)[unit]);
         share.own = claim.spent;
-        share.own[unit] += claim.ahead.min(left);
+        if !share.is_closed(claim.limit) {
+            share.own[unit] += claim.ahead.min(left);
+        }
         *share
     }
 }
@@ -155,7 +165,7 @@ impl Meter {
                 let is_running_low = self.share.own[unit] - self.spent[unit] < limit.lease().div_ceil(2);
                 is_running_low && (self.share.others + self.share.own)[unit] < limit.limit
             }
-            Verdict::Excess if self.is_closed(limit) => false,
+            Verdict::Excess if self.share.is_closed(limit) => false,
             Verdict::Excess => {
                 self.share.closed_under = Some(limit);
                 true
@@ -168,7 +178,7 @@ impl Meter {
     #[inline]
     pub fn peek(&self, limit: DailyLimit, size: u64) -> Verdict {
         let (unit, cost) = (limit.enforce, limit.enforce.cost(size));
-        if self.is_closed(limit) || self.used()[unit].saturating_add(cost) > limit.limit {
+        if self.share.is_closed(limit) || self.used()[unit].saturating_add(cost) > limit.limit {
             Verdict::Excess
         } else if self.spent[unit] + cost <= self.share.own[unit] {
             Verdict::Admit
@@ -188,20 +198,12 @@ impl Meter {
 
     /// A claim that gives back what was not spent. Nothing may be spent after it.
     pub fn closing(&self, limit: DailyLimit) -> Claim {
-        Claim { limit, spent: self.spent, ahead: 0, is_closed: self.is_closed(limit) }
+        Claim { limit, spent: self.spent, ahead: 0, is_closed: self.share.is_closed(limit) }
     }
 
     /// Returns whether the store has yet to hear that the day is closed.
     pub fn receive(&mut self, share: Share) -> bool {
         self.share = Share { closed_under: self.share.closed_under.or(share.closed_under), ..share };
         self.share != share
-    }
-
-    /// A higher limit, or one in the other unit, opens the day again.
-    #[inline]
-    fn is_closed(&self, limit: DailyLimit) -> bool {
-        self.share
-            .closed_under
-            .is_some_and(|closed| closed.enforce == limit.enforce && closed.limit >= limit.limit)
     }
 }

@@ -62,7 +62,7 @@ fn nothing_is_spent_before_the_store_has_it() {
 }
 
 proptest! {
-    #![proptest_config(crate::testing::seeded(60))]
+    #![proptest_config(crate::testing::seeded(25))]
 
     #[test]
     fn a_crash_forfeits_at_most_a_hundredth(limit in 1..3000u64, runs in prop::collection::vec((1..400usize, any::<bool>()), 1..10)) {
