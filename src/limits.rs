@@ -20,3 +20,5 @@ pub const GROUPS: usize = 1_000_000_000;
 pub const THREADS: usize = 256;
 /// How far an event's time may be ahead of the wall clock and still be believed.
 pub const CLOCK_SKEW: std::time::Duration = std::time::Duration::from_secs(60);
+/// The most groups that the API ranks.
+pub const TOP_GROUPS: usize = 1000;

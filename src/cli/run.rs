@@ -65,7 +65,7 @@ fn create_report(path: &Path, pipeline: &Pipeline) -> Result<File, String> {
 
 fn print_totals(pipeline: &Pipeline, Report { accounts, processors }: &Report) {
     for (settings, report) in
-        pipeline.processors.iter().zip(processors).filter(|(_, report)| report.excess > 0)
+        pipeline.processors.iter().zip(processors).filter(|(_, report)| report.counts.excess > 0)
     {
         let effect = match settings.overflow_action {
             OverflowAction::NoAction => "let pass",
@@ -75,7 +75,7 @@ fn print_totals(pipeline: &Pipeline, Report { accounts, processors }: &Report) {
         log::info!(
             "{}: {} of {} events were over the limit and {effect}",
             report.id,
-            report.excess,
+            report.counts.excess,
             report.matched
         );
     }

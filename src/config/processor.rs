@@ -62,6 +62,8 @@ pub struct Throttle {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Override {
     pub id: Option<String>,
+    /// Set through the API, so its id may be that of one in the file.
+    pub is_emergency: bool,
     pub include: Query,
     /// With what the override left out taken from its throttle.
     pub limit: Limit,

@@ -34,7 +34,7 @@ pub fn run(pipeline: &Pipeline, threads: usize, ledger: &Ledger) -> Result<Repor
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start {threads} threads: {error}"))?;
     let clock = Clock::start();
-    let mut engine = Engine::new(pipeline, clock.now());
+    let mut engine = Engine::new(pipeline, false, clock.now());
     if let Err(error) = runtime.block_on(serve(pipeline, threads, &mut engine, clock, store, ledger)) {
         log::error!("{error}");
         ledger.fail();

@@ -78,6 +78,16 @@ impl Hold {
         released
     }
 
+    /// Follows a change of limits. `new_tier` says where each old tier's events now belong.
+    pub fn reschedule(&mut self, tiers: &[Buckets], new_tier: &[usize], now: u64) {
+        self.due.clear();
+        for (&group, queue) in &mut self.queues {
+            queue.iter_mut().for_each(|held| held.tier = new_tier[held.tier]);
+            self.due
+                .extend(queue.front().map(|first| Reverse((first.ready_at(group, tiers).max(now), group))));
+        }
+    }
+
     /// Takes out everything, free of charge.
     pub fn flush(&mut self) -> Vec<OwnedEvent> {
         let mut held: Vec<Held> = std::mem::take(self).queues.into_values().flatten().collect();

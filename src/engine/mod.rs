@@ -10,6 +10,9 @@ mod label;
 mod lease;
 mod plan;
 mod quota;
+mod reconfigure;
+mod report;
+mod rule;
 mod sifted;
 mod stage;
 mod summary;
@@ -24,15 +27,17 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 pub use job::{Fate, Job};
+pub use label::Label;
 pub use lease::{LeaseAnswer, LeaseRequest, QuotaClaims, QuotaShares};
 pub use plan::{Plan, Scratch};
+pub use report::{Counts, GroupReport, ProcessorReport, QuotaStanding};
 pub use sifted::Sifted;
-pub use stage::ProcessorReport;
 use stage::Stage;
 use timeline::Timeline;
 
-use crate::config::{Clock, Pipeline};
+use crate::config::{Clock, Pipeline, Reading};
 use crate::event::{Batch, OwnedEvent};
+use crate::limit::Ranking;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
@@ -50,25 +55,33 @@ pub enum Output {
 }
 
 pub struct Engine {
+    reading: Reading,
+    ranks_groups: bool,
     plan: Arc<Plan>,
     scratch: Scratch,
     /// Present when buckets run on the events' own time.
     timeline: Option<Timeline>,
     stages: Vec<Stage>,
     output: VecDeque<Output>,
+    /// From stages that a reload took away.
+    closing_requests: Vec<LeaseRequest>,
 }
 
 impl Engine {
-    pub fn new(pipeline: &Pipeline, now: Now) -> Self {
+    /// `ranks_groups` makes [`top_groups`](Self::top_groups) work, for some memory a group.
+    pub fn new(pipeline: &Pipeline, ranks_groups: bool, now: Now) -> Self {
         let reading = &pipeline.reading;
         Self {
+            reading: reading.clone(),
+            ranks_groups,
+            closing_requests: Vec::new(),
             plan: Arc::new(Plan::new(&pipeline.processors, reading)),
             scratch: Scratch::default(),
             timeline: (reading.clock == Clock::Event).then(|| Timeline::new(&reading.time_fields)),
             stages: pipeline
                 .processors
                 .iter()
-                .map(|settings| Stage::new(settings, reading.clock, now))
+                .map(|settings| Stage::new(settings, reading.clock, ranks_groups, now))
                 .collect(),
             output: VecDeque::new(),
         }
@@ -79,7 +92,10 @@ impl Engine {
         &self.plan
     }
 
-    pub fn accept(&mut self, sifted: Sifted, now: Now) {
+    pub fn accept(&mut self, mut sifted: Sifted, now: Now) {
+        if !Arc::ptr_eq(&sifted.plan, &self.plan) {
+            sifted = self.plan.sift(sifted.batch, now.wall, &mut self.scratch);
+        }
         let times = match &mut self.timeline {
             Some(timeline) => timeline.place(&sifted, now.wall, &mut self.output),
             None => Vec::new(),
@@ -113,7 +129,7 @@ impl Engine {
 
     /// Whether a batch waits for a lease or for room in a hold, so that input should wait too.
     pub fn is_paused(&self) -> bool {
-        self.stages.iter().any(Stage::is_paused)
+        self.stages.iter().any(|stage| !stage.inbox.is_empty())
     }
 
     /// Whether any event is still inside.
@@ -129,7 +145,10 @@ impl Engine {
 
     /// What the processors want from the store. Ask again only once these are answered.
     pub fn lease_requests(&mut self) -> Vec<LeaseRequest> {
-        self.stages.iter_mut().filter_map(Stage::lease_request).collect()
+        self.closing_requests
+            .drain(..)
+            .chain(self.stages.iter_mut().filter_map(Stage::lease_request))
+            .collect()
     }
 
     pub fn grant(&mut self, answers: Vec<LeaseAnswer>, now: Now) {
@@ -141,16 +160,23 @@ impl Engine {
 
     /// Puts out the last summaries and warnings. Returns the requests that give back unspent leases.
     pub fn finish(&mut self, now: Now) -> Vec<LeaseRequest> {
-        self.stages.iter_mut().filter_map(|stage| stage.finish(now, &mut self.output)).collect()
+        let closing = self.stages.iter_mut().filter_map(|stage| stage.finish(now, &mut self.output));
+        self.closing_requests.drain(..).chain(closing).collect()
     }
 
     pub fn report(&self) -> Vec<ProcessorReport> {
         self.stages.iter().map(Stage::report).collect()
     }
 
+    /// The processor's groups that rank first lately. `None` if there is no such processor.
+    pub fn top_groups(&self, id: &str, ranking: Ranking, count: usize, now: Now) -> Option<Vec<GroupReport>> {
+        let stage = self.stages.iter().find(|stage| stage.settings.id == id)?;
+        Some(stage.top_groups(ranking, count, now.monotonic))
+    }
+
     fn pass_to(&mut self, index: usize, job: Job) {
         match self.stages.get_mut(index) {
-            Some(stage) => stage.enqueue(job),
+            Some(stage) => stage.inbox.push_back(job),
             None => self.output.push_back(Output::Settled(job)),
         }
     }

@@ -7,7 +7,7 @@ use super::lease::{QuotaClaims, QuotaShares, new_holder};
 use super::sifted::Match;
 use crate::config::{self, QuotaOverride};
 use crate::event::Path;
-use crate::limit::{Claim, DailyLimit, GroupId, Groups, Meter, PerGroup, Verdict};
+use crate::limit::{Claim, DailyLimit, GroupId, Groups, Meter, PerGroup, Urgency, Verdict};
 
 pub struct Quota {
     name: String,
@@ -17,30 +17,50 @@ pub struct Quota {
     holder: u64,
     /// With the limit that the partition last came under.
     meters: PerGroup<(Meter, Option<DailyLimit>)>,
-    /// The meters that the next request speaks for, with what a waiting event needs.
-    wanting: HashMap<GroupId, u64>,
+    /// The meters that the next request speaks for.
+    wanting: HashMap<GroupId, Want>,
+    is_urgent: bool,
     /// The meters of the request that is under way.
     asked: Vec<GroupId>,
+}
+
+struct Want {
+    /// What an event that waits needs.
+    needed: u64,
+    is_urgent: bool,
 }
 
 impl Quota {
     pub fn new(settings: &config::Quota, wall: Timestamp) -> Self {
         Self {
             name: settings.name.clone(),
-            tiers: [settings.limit]
-                .into_iter()
-                .chain(settings.overrides.iter().map(|rule| rule.limit))
-                .collect(),
+            tiers: tiers(settings),
             day: day_of(wall),
             holder: new_holder(),
             meters: PerGroup::default(),
             wanting: HashMap::new(),
+            is_urgent: false,
             asked: Vec::new(),
         }
     }
 
-    pub fn is_past_midnight(&self, wall: Timestamp) -> bool {
-        day_of(wall) > self.day
+    pub fn set_limits(&mut self, settings: &config::Quota) {
+        self.tiers = tiers(settings);
+    }
+
+    /// Starts afresh if midnight has passed, and returns whether it had.
+    pub fn turn_day(&mut self, wall: Timestamp) -> bool {
+        let is_new_day = day_of(wall) > self.day;
+        if is_new_day {
+            (self.day, self.holder) = (day_of(wall), new_holder());
+            (self.meters, self.wanting) = Default::default();
+        }
+        is_new_day
+    }
+
+    /// The partition's meter, and the limit of this tier.
+    pub fn standing(&self, group: GroupId, tier: usize) -> (Meter, DailyLimit) {
+        (self.meters.get(group).0, *self.tiers.get(tier).unwrap_or(&self.tiers[0]))
     }
 
     #[inline]
@@ -51,10 +71,11 @@ impl Quota {
         let limit = self.tiers[found.tier as usize];
         let (meter, last_limit) = self.meters.get_mut(group);
         *last_limit = Some(limit);
-        let (verdict, has_news) = meter.spend(limit, found.size.into());
-        if has_news {
+        let (verdict, urgency) = meter.spend(limit, found.size.into());
+        if urgency != Urgency::None {
+            self.is_urgent |= urgency == Urgency::Now;
             let needed = if verdict == Verdict::Wait { limit.enforce.cost(found.size.into()) } else { 0 };
-            self.wanting.insert(group, needed);
+            self.wanting.insert(group, Want { needed, is_urgent: urgency == Urgency::Now });
         }
         verdict
     }
@@ -65,14 +86,19 @@ impl Quota {
         let (meter, last_limit) = self.meters.get_mut(group);
         if group != GroupId::SPILL && meter.peek(limit, found.size.into()) == Verdict::Wait {
             last_limit.get_or_insert(limit);
-            self.wanting.entry(group).or_insert(limit.enforce.cost(found.size.into()));
+            self.wanting
+                .entry(group)
+                .or_insert(Want { needed: limit.enforce.cost(found.size.into()), is_urgent: false });
         }
     }
 
     pub fn renewals(&mut self, groups: &Groups) -> Option<QuotaClaims> {
+        if !std::mem::take(&mut self.is_urgent) {
+            return None;
+        }
         let wanting = std::mem::take(&mut self.wanting);
         self.claims(groups, wanting.keys().copied(), |group, meter, limit| {
-            meter.renewal(limit, wanting[&group])
+            meter.renewal(limit, wanting[&group].needed)
         })
     }
 
@@ -89,6 +115,7 @@ impl Quota {
                     self.wanting.remove(&group);
                 }
             }
+            self.is_urgent = self.wanting.values().any(|want| want.is_urgent);
         }
     }
 
@@ -120,6 +147,10 @@ pub fn account_suffix(rule: &QuotaOverride, partition_fields: &[Path]) -> Option
     let mut conditions: Vec<String> = others.map(|(path, value)| format!("{path}={value}")).collect();
     conditions.sort();
     (!conditions.is_empty()).then(|| conditions.join(" "))
+}
+
+fn tiers(settings: &config::Quota) -> Vec<DailyLimit> {
+    [settings.limit].into_iter().chain(settings.overrides.iter().map(|rule| rule.limit)).collect()
 }
 
 fn day_of(wall: Timestamp) -> u64 {

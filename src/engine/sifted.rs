@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use super::Plan;
 use crate::event::Batch;
 
 pub struct Sifted {
     pub batch: Arc<Batch>,
+    /// What it was sifted with. After a reload it has to be sifted again.
+    pub(super) plan: Arc<Plan>,
     /// One for each processor.
     pub(super) selections: Vec<Selection>,
     /// Each event's own time in nanoseconds since 1970, if the plan reads times.

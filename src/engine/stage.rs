@@ -2,71 +2,73 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
-
 use super::lease::{LeaseAnswer, LeaseRequest};
-use super::quota::Quota;
+use super::rule::Rule;
 use super::sifted::{Match, Selection};
 use super::summary::Summary;
-use super::throttle::Throttle;
 use super::typo_watch::TypoWatch;
-use super::{Fate, Job, Now, Output};
-use crate::config::{Clock, OverflowAction, Processor, ProcessorKind};
+use super::{Counts, Fate, GroupReport, Job, Label, Now, Output, ProcessorReport, QuotaStanding};
+use crate::config::{Clock, OverflowAction, Processor};
 use crate::event::{Batch, OwnedEvent};
-use crate::limit::{GroupId, Groups, Place, Usage, Verdict};
+use crate::limit::{GroupId, Groups, Place, Ranking, Tallies, Usage, Verdict};
 
 /// How many matches past a paused one are searched for other leases to ask for.
 const LOOKAHEAD: usize = 4096;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct ProcessorReport {
-    pub id: String,
-    pub matched: u64,
-    pub admitted: u64,
-    pub excess: u64,
-    pub admitted_bytes: u64,
-    pub excess_bytes: u64,
-}
-
-enum Rule {
-    Throttle(Throttle),
-    Quota(Quota),
-}
-
 pub struct Stage {
-    settings: Processor,
+    pub settings: Processor,
     rule: Rule,
     groups: Groups,
-    inbox: VecDeque<Job>,
+    /// Not empty only while its first job has to wait.
+    pub inbox: VecDeque<Job>,
     admitted: Usage,
     excess: Usage,
+    /// Kept only if someone can ask for them.
+    tallies: Option<Tallies>,
     summary: Option<Summary>,
     typo_watch: TypoWatch,
     has_spilled: bool,
 }
 
 impl Stage {
-    pub fn new(settings: &Processor, clock: Clock, now: Now) -> Self {
+    pub fn new(settings: &Processor, clock: Clock, ranks_groups: bool, now: Now) -> Self {
         Self {
             settings: settings.clone(),
-            rule: match &settings.kind {
-                ProcessorKind::Throttle(throttle) => {
-                    Rule::Throttle(Throttle::new(throttle, settings.overflow_action, clock))
-                }
-                ProcessorKind::Quota(quota) => Rule::Quota(Quota::new(quota, now.wall)),
-            },
+            rule: Rule::new(settings, clock, now),
             groups: Groups::default(),
             inbox: VecDeque::new(),
             admitted: Usage::default(),
             excess: Usage::default(),
+            tallies: ranks_groups.then(Tallies::default),
             summary: settings.summary.map(|interval| Summary::new(interval, now)),
             typo_watch: TypoWatch::new(settings),
             has_spilled: false,
         }
     }
 
-    pub fn enqueue(&mut self, job: Job) {
-        self.inbox.push_back(job);
+    /// Goes on from the counts of the stage that had this id before, so that they never fall.
+    pub fn succeed(&mut self, earlier: &Self) {
+        (self.admitted, self.excess) = (earlier.admitted, earlier.excess);
+    }
+
+    /// Moves to settings that the state [carries over](Rule::carries_over) to.
+    pub fn change(&mut self, settings: &Processor, clock: Clock, now: Now, output: &mut VecDeque<Output>) {
+        if *settings == self.settings {
+            return;
+        }
+        if settings.summary.is_none() || settings.overflow_action != self.settings.overflow_action {
+            self.summarise(now, output);
+        }
+        let earlier = std::mem::replace(
+            &mut self.summary,
+            settings.summary.map(|interval| Summary::new(interval, now)),
+        );
+        if let (Some(summary), Some(earlier)) = (&mut self.summary, earlier) {
+            summary.inherit(earlier);
+        }
+        self.rule.change(&self.settings, settings, clock, now);
+        self.groups.forget_idle_times();
+        self.settings = settings.clone();
     }
 
     /// Does what the time calls for. Returns the delayed events that go on now.
@@ -74,14 +76,14 @@ impl Stage {
         if self.summary.as_mut().is_some_and(|summary| summary.is_due(now)) {
             self.summarise(now, output);
         }
-        match (&mut self.rule, &self.settings.kind) {
-            (Rule::Throttle(throttle), _) => return throttle.release(now.monotonic),
-            (Rule::Quota(quota), ProcessorKind::Quota(settings)) if quota.is_past_midnight(now.wall) => {
-                *quota = Quota::new(settings, now.wall);
-                self.summarise(now, output);
-                self.groups = Groups::default();
-            }
-            _ => {}
+        let is_new_day = match &mut self.rule {
+            Rule::Throttle(throttle) => return throttle.release(now.monotonic),
+            Rule::Quota(quota) => quota.turn_day(now.wall),
+        };
+        if is_new_day {
+            self.summarise(now, output);
+            self.groups = Groups::default();
+            self.tallies = self.tallies.as_ref().map(|_| Tallies::default());
         }
         Vec::new()
     }
@@ -120,10 +122,7 @@ impl Stage {
             }
             let time = job.times.get(event).copied().unwrap_or(now);
             let group = self.locate(selection.key(found), found.hash, time, output);
-            let verdict = match &mut self.rule {
-                Rule::Throttle(throttle) => throttle.judge(group, found, time),
-                Rule::Quota(quota) => quota.judge(group, found),
-            };
+            let verdict = self.rule.judge(group, found, time);
             match verdict {
                 Verdict::Admit => self.admitted += Usage::of_event(found.size.into()),
                 Verdict::Excess => *fate = self.overflow(group, found, &job.sifted.batch, now),
@@ -131,6 +130,9 @@ impl Stage {
                     self.look_ahead(job, selection, &matches[place + 1..], output);
                     return Some(event);
                 }
+            }
+            if let Some(tallies) = &mut self.tallies {
+                tallies.count(group, found.tier, found.size.into(), verdict == Verdict::Excess, time);
             }
         }
         None
@@ -143,15 +145,13 @@ impl Stage {
         matches: &[Match],
         output: &mut VecDeque<Output>,
     ) {
-        if matches!(self.rule, Rule::Throttle(_)) {
+        if !self.rule.takes_leases() {
             return;
         }
         let is_live = |found: &&Match| job.fates.get(found.event as usize - job.first) == Some(&Fate::Onward);
         for found in matches.iter().take(LOOKAHEAD).filter(is_live) {
             let group = self.locate(selection.key(found), found.hash, 0, output);
-            if let Rule::Quota(quota) = &mut self.rule {
-                quota.anticipate(group, found);
-            }
+            self.rule.anticipate(group, found);
         }
     }
 
@@ -162,13 +162,12 @@ impl Stage {
 
     fn add_group(&mut self, key: &[u8], hash: u32, time: u64, output: &mut VecDeque<Output>) -> GroupId {
         let Processor { id, max_groups, .. } = &self.settings;
-        let place = match &mut self.rule {
-            Rule::Throttle(throttle) => throttle.make_room(&mut self.groups, *max_groups, time),
-            Rule::Quota(_) if self.groups.len() < *max_groups => Place::Fresh,
-            Rule::Quota(_) => Place::Spill,
-        };
+        let place = self.rule.make_room(&mut self.groups, *max_groups, time);
         match place {
-            Place::Replacing(group) => self.summary.iter_mut().for_each(|summary| summary.forget(group)),
+            Place::Replacing(group) => {
+                self.summary.iter_mut().for_each(|summary| summary.forget(group));
+                self.tallies.iter_mut().for_each(|tallies| tallies.forget(group));
+            }
             Place::Spill if !std::mem::replace(&mut self.has_spilled, true) => {
                 let effect = match self.rule {
                     Rule::Throttle(_) => "share one bucket",
@@ -208,27 +207,11 @@ impl Stage {
     }
 
     pub fn next_wake(&self) -> Option<u64> {
-        self.next_release().into_iter().chain(self.summary.as_ref().and_then(Summary::next_wake)).min()
-    }
-
-    fn next_release(&self) -> Option<u64> {
-        match &self.rule {
-            Rule::Throttle(throttle) => throttle.next_release(),
-            Rule::Quota(_) => None,
-        }
-    }
-
-    #[cfg(test)]
-    pub fn group_count(&self) -> usize {
-        self.groups.len()
-    }
-
-    pub fn is_paused(&self) -> bool {
-        !self.inbox.is_empty()
+        self.rule.next_release().into_iter().chain(self.summary.as_ref().and_then(Summary::next_wake)).min()
     }
 
     pub fn is_holding(&self) -> bool {
-        self.next_release().is_some()
+        self.rule.next_release().is_some()
     }
 
     pub fn stop_delaying(&mut self) {
@@ -238,35 +221,46 @@ impl Stage {
     }
 
     pub fn lease_request(&mut self) -> Option<LeaseRequest> {
-        match &mut self.rule {
-            Rule::Quota(quota) => quota.renewals(&self.groups).map(LeaseRequest::Quota),
-            Rule::Throttle(_) => None,
-        }
+        self.rule.lease_request(&self.groups)
     }
 
     pub fn grant(&mut self, answer: &LeaseAnswer) {
-        if let (Rule::Quota(quota), LeaseAnswer::Quota(shares)) = (&mut self.rule, answer) {
-            quota.grant(shares);
-        }
+        self.rule.grant(answer);
     }
 
     pub fn finish(&mut self, now: Now, output: &mut VecDeque<Output>) -> Option<LeaseRequest> {
         self.summarise(now, output);
         output.extend(self.typo_watch.warnings(&self.settings).map(Output::Warning));
-        match &mut self.rule {
-            Rule::Quota(quota) => quota.closing_claims(&self.groups).map(LeaseRequest::Quota),
-            Rule::Throttle(_) => None,
-        }
+        self.rule.closing_request(&self.groups)
     }
 
     pub fn report(&self) -> ProcessorReport {
         ProcessorReport {
             id: self.settings.id.clone(),
             matched: self.admitted.events + self.excess.events,
-            admitted: self.admitted.events,
-            excess: self.excess.events,
-            admitted_bytes: self.admitted.bytes,
-            excess_bytes: self.excess.bytes,
+            counts: Counts::new(self.admitted, self.excess),
+            group_count: self.groups.len(),
         }
+    }
+
+    pub fn top_groups(&self, ranking: Ranking, count: usize, now: u64) -> Vec<GroupReport> {
+        let Some(tallies) = &self.tallies else { return Vec::new() };
+        let report = |group| {
+            let tally = tallies.get(group);
+            let (remaining, quota) = match &self.rule {
+                Rule::Throttle(throttle) => (throttle.remaining(group, tally.tier as usize, now), None),
+                Rule::Quota(_) if group == GroupId::SPILL => (0, None),
+                Rule::Quota(quota) => {
+                    let (meter, limit) = quota.standing(group, tally.tier as usize);
+                    (
+                        meter.remaining(limit),
+                        Some(QuotaStanding { used: meter.used()[limit.enforce], limit: limit.limit }),
+                    )
+                }
+            };
+            let group = Label::new(&self.settings, &self.groups, group);
+            GroupReport { group, counts: Counts::new(tally.admitted, tally.excess), remaining, quota }
+        };
+        tallies.top(ranking, count).into_iter().map(report).collect()
     }
 }

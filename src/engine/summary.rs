@@ -27,6 +27,12 @@ impl Summary {
         Self { interval, due: now.monotonic.saturating_add(interval), excess: HashMap::new() }
     }
 
+    /// Takes over the excess not yet told of, and the timer, so that frequent reloads do not put it off.
+    pub fn inherit(&mut self, earlier: Self) {
+        self.excess = earlier.excess;
+        self.due = self.due.min(earlier.due);
+    }
+
     #[inline]
     pub fn count(&mut self, group: GroupId, excess: Usage) {
         *self.excess.entry(group).or_default() += excess;

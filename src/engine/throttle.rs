@@ -1,5 +1,7 @@
 //! A throttle's state: its buckets, and the events that it delays.
 
+use hashbrown::HashMap;
+
 use super::Fate;
 use super::hold::{Held, Hold};
 use super::sifted::Match;
@@ -30,6 +32,24 @@ impl Throttle {
             hold: Hold::default(),
             max_delay_bytes: (action == OverflowAction::Delay).then_some(settings.max_delay_bytes),
         }
+    }
+
+    /// Takes over the state of the same throttle under its earlier settings.
+    pub fn inherit(&mut self, earlier: Self, new_tier: &[Option<usize>], now: u64) {
+        (self.latest, self.hold) = (earlier.latest, earlier.hold);
+        let time = |group| self.latest.as_ref().map_or(now, |latest| latest.get(group));
+        for (buckets, tier) in earlier.tiers.into_iter().zip(new_tier) {
+            if let Some(tier) = *tier {
+                self.tiers[tier].inherit(buckets, time);
+            }
+        }
+        let new_tier: Vec<usize> = new_tier.iter().map(|tier| tier.unwrap_or(0)).collect();
+        self.hold.reschedule(&self.tiers, &new_tier, now);
+    }
+
+    pub fn remaining(&self, group: GroupId, tier: usize, now: u64) -> u64 {
+        let time = self.latest.as_ref().map_or(now, |latest| latest.get(group));
+        self.tiers.get(tier).map_or(0, |buckets| buckets.remaining(group, time))
     }
 
     /// Decides where a new group goes, and forgets the group that it replaces.
@@ -95,4 +115,14 @@ impl Throttle {
     pub fn stop_delaying(&mut self) {
         self.max_delay_bytes = None;
     }
+}
+
+/// For each old tier, its place among the new ones. An override is known by its id, or else by its query.
+pub fn match_tiers(old: &config::Throttle, new: &config::Throttle) -> Vec<Option<usize>> {
+    let identity = |rule: &config::Override| {
+        (rule.is_emergency, rule.id.clone().ok_or_else(|| rule.include.source().to_owned()))
+    };
+    let mut places: HashMap<_, _> =
+        new.overrides.iter().enumerate().rev().map(|(place, rule)| (identity(rule), place + 1)).collect();
+    [Some(0)].into_iter().chain(old.overrides.iter().map(|rule| places.remove(&identity(rule)))).collect()
 }

@@ -14,6 +14,7 @@ pub struct Limit {
 }
 
 pub struct Buckets {
+    limit: Limit,
     columns: Vec<Column>,
 }
 
@@ -38,7 +39,7 @@ impl Buckets {
             |unit, allowance| Column { unit, rate: Rate::new(allowance, limit.window), buckets: storage() };
         let events = limit.events.map(|allowance| column(Unit::Events, allowance));
         let bytes = limit.bytes.map(|allowance| column(Unit::Bytes, allowance));
-        Self { columns: events.into_iter().chain(bytes).collect() }
+        Self { limit: *limit, columns: events.into_iter().chain(bytes).collect() }
     }
 
     #[inline]
@@ -63,6 +64,23 @@ impl Buckets {
 
     pub fn full_at(&self, group: GroupId) -> u64 {
         self.latest(|column| column.rate.ready_at(column.buckets.get(group), u64::MAX))
+    }
+
+    /// In events or, under a limit on bytes alone, in bytes.
+    pub fn remaining(&self, group: GroupId, now: u64) -> u64 {
+        self.columns.first().map_or(0, |column| column.rate.remaining(column.buckets.get(group), now))
+    }
+
+    /// Takes over the buckets of an earlier limit. `now` gives each group's time.
+    pub fn inherit(&mut self, earlier: Self, now: impl Fn(GroupId) -> u64) {
+        for mut old in earlier.columns {
+            let Some(new) = self.columns.iter_mut().find(|new| new.unit == old.unit) else { continue };
+            if earlier.limit != self.limit {
+                old.buckets
+                    .update(|group, bucket| *bucket = new.rate.inherit(&old.rate, *bucket, now(group)));
+            }
+            new.buckets = old.buckets;
+        }
     }
 
     pub fn forget(&mut self, group: GroupId) {

@@ -59,6 +59,26 @@ impl Rate {
         nanos.try_into().unwrap_or(u64::MAX)
     }
 
+    /// The whole cells that there is room for.
+    pub fn remaining(&self, bucket: Bucket, now: u64) -> u64 {
+        self.allowance.burst.saturating_sub(self.debt_cells(bucket, now))
+    }
+
+    /// The bucket under this rate that has the room which `bucket` had under `old`, cut to this
+    /// burst. A full bucket stays full.
+    pub fn inherit(&self, old: &Self, bucket: Bucket, now: u64) -> Bucket {
+        let debt = bucket.0.saturating_sub(old.tick(now));
+        if debt == 0 {
+            return Bucket::default();
+        }
+        // Whole cells and the fraction apart, so that the product fits.
+        let fraction = (debt % old.ticks_per_cell * self.ticks_per_cell).div_ceil(old.ticks_per_cell);
+        let cells = debt / old.ticks_per_cell + u128::from(self.allowance.burst);
+        let debt = (cells * self.ticks_per_cell + fraction)
+            .saturating_sub(u128::from(old.allowance.burst) * self.ticks_per_cell);
+        Bucket(self.tick(now) + debt)
+    }
+
     #[inline]
     fn tick(&self, now: u64) -> u128 {
         u128::from(now) * u128::from(self.allowance.threshold)

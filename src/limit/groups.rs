@@ -15,6 +15,10 @@ impl GroupId {
     /// Shared by the groups that found the table full.
     pub const SPILL: Self = Self(0);
 
+    pub(super) fn all() -> impl Iterator<Item = Self> {
+        (0..).map(Self)
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
@@ -92,6 +96,12 @@ impl Groups {
         self.index.insert_unique(widen(hash), (group, hash), |&(_, hash)| widen(hash));
         self.unlisted.push(group);
         group
+    }
+
+    /// Must follow anything that can make groups idle sooner, such as a higher limit.
+    pub fn forget_idle_times(&mut self) {
+        self.by_idle_time.clear();
+        self.unlisted = self.ids().collect();
     }
 
     /// The group that has been idle longest, if any is by `now`. The caller must replace it.

@@ -5,7 +5,7 @@
 
 use std::ops::{Add, AddAssign, Index, IndexMut};
 
-use super::Verdict;
+use super::{Urgency, Verdict};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
@@ -154,25 +154,32 @@ impl Meter {
         self.share.others + self.spent
     }
 
-    /// Returns the verdict, and whether the store should hear from this meter.
+    pub fn remaining(&self, limit: DailyLimit) -> u64 {
+        if self.share.is_closed(limit) { 0 } else { limit.limit.saturating_sub(self.used()[limit.enforce]) }
+    }
+
     #[inline]
-    pub fn spend(&mut self, limit: DailyLimit, size: u64) -> (Verdict, bool) {
+    pub fn spend(&mut self, limit: DailyLimit, size: u64) -> (Verdict, Urgency) {
         let unit = limit.enforce;
         let verdict = self.peek(limit, size);
-        let has_news = match verdict {
+        let urgency = match verdict {
             Verdict::Admit => {
                 self.spent += Usage::of_event(size);
-                let is_running_low = self.share.own[unit] - self.spent[unit] < limit.lease().div_ceil(2);
-                is_running_low && (self.share.others + self.share.own)[unit] < limit.limit
+                let is_all_leased = (self.share.others + self.share.own)[unit] >= limit.limit;
+                if is_all_leased {
+                    Urgency::None
+                } else {
+                    Urgency::of(self.share.own[unit] - self.spent[unit], limit.lease())
+                }
             }
-            Verdict::Excess if self.share.is_closed(limit) => false,
+            Verdict::Excess if self.share.is_closed(limit) => Urgency::None,
             Verdict::Excess => {
                 self.share.closed_under = Some(limit);
-                true
+                Urgency::Now
             }
-            Verdict::Wait => true,
+            Verdict::Wait => Urgency::Now,
         };
-        (verdict, has_news)
+        (verdict, urgency)
     }
 
     #[inline]

@@ -6,6 +6,7 @@ mod groups;
 mod key;
 mod meter;
 mod per_group;
+mod tallies;
 #[cfg(test)]
 mod tests;
 
@@ -15,6 +16,7 @@ pub use groups::{GroupId, Groups, Place};
 pub use key::{KeyHasher, KeyWriter, key_values};
 pub use meter::{Account, Claim, DailyLimit, Meter, Share, Unit, Usage};
 pub use per_group::PerGroup;
+pub use tallies::{Ranking, Tallies};
 
 /// What a limit says about one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,4 +25,24 @@ pub enum Verdict {
     Excess,
     /// It cannot say yet. The event must be judged again later.
     Wait,
+}
+
+/// How soon a store should hear from a lease's holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Urgency {
+    None,
+    /// With the next request that goes out anyway, so that groups share round trips.
+    Soon,
+    Now,
+}
+
+impl Urgency {
+    #[inline]
+    fn of(left: u64, lease: u64) -> Self {
+        match left * 4 {
+            quarters if quarters < lease => Self::Now,
+            quarters if quarters < 3 * lease => Self::Soon,
+            _ => Self::None,
+        }
+    }
 }

@@ -45,6 +45,14 @@ impl<T: Copy + Default> PerGroup<T> {
         }
     }
 
+    /// Changes every value that has been written.
+    pub fn update(&mut self, mut change: impl FnMut(GroupId, &mut T)) {
+        match self {
+            Self::Dense(values) => GroupId::all().zip(values).for_each(|(group, value)| change(group, value)),
+            Self::Sparse(values) => values.iter_mut().for_each(|(&group, value)| change(group, value)),
+        }
+    }
+
     /// Returns the group's value and puts it back to the default.
     pub fn take(&mut self, group: GroupId) -> T {
         let value = match self {

@@ -52,6 +52,7 @@ pub fn one_override(node: &Node, throttle: Limit, action: OverflowAction) -> Res
     node.allow_keys(&[OVERRIDE_KEYS])?;
     Ok(Override {
         id: node.optional("id", Node::name)?,
+        is_emergency: false,
         include: node.required("include", "\"service:api\"")?.query()?,
         limit: limit(node, throttle, action)?,
     })

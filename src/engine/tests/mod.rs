@@ -3,5 +3,7 @@
 mod delay;
 mod event_time;
 mod quota;
+mod ranking;
+mod reload;
 mod rig;
 mod throttle;

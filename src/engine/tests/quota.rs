@@ -12,7 +12,7 @@ pub fn quota(enforce: &str, limit: u64) -> String {
 }
 
 fn restart(rig: &mut Rig, yaml: &str) {
-    rig.engine = Engine::new(&pipeline(yaml), rig.now);
+    rig.engine = Engine::new(&pipeline(yaml), true, rig.now);
 }
 
 #[test]

@@ -41,7 +41,7 @@ pub struct Rig {
 impl Rig {
     pub fn new(yaml: &str) -> Self {
         let now = Now { monotonic: 0, wall: "2026-01-15T12:00:00Z".parse().unwrap() };
-        let engine = Engine::new(&pipeline(yaml), now);
+        let engine = Engine::new(&pipeline(yaml), true, now);
         Self {
             engine,
             now,
@@ -88,6 +88,11 @@ impl Rig {
             self.engine.advance(self.now);
             self.carry_out();
         }
+    }
+
+    pub fn reload(&mut self, yaml: &str) {
+        self.engine.reconfigure(&pipeline(yaml).processors, self.now);
+        self.carry_out();
     }
 
     pub fn finish(&mut self) {

@@ -1,0 +1,53 @@
+//! Swaps the processors while events flow.
+
+use std::sync::Arc;
+
+use super::rule::Rule;
+use super::stage::Stage;
+use super::{Engine, Now, Plan};
+use crate::config::Processor;
+
+impl Engine {
+    /// A processor with the same id and grouping keeps its state. Sources must then take the new plan.
+    pub fn reconfigure(&mut self, processors: &[Processor], now: Now) {
+        let place_of =
+            |stage: &Stage| processors.iter().position(|settings| settings.id == stage.settings.id);
+        let is_kept = |stage: &Stage| {
+            place_of(stage).is_some_and(|place| Rule::carries_over(&stage.settings, &processors[place]))
+        };
+
+        // What a departing stage holds goes on through the processors that it was meant for.
+        self.stages.iter_mut().filter(|stage| !is_kept(stage)).for_each(Stage::stop_delaying);
+        self.advance(now);
+
+        let new_stage = |settings| Stage::new(settings, self.reading.clock, self.ranks_groups, now);
+        let earlier = std::mem::replace(&mut self.stages, processors.iter().map(new_stage).collect());
+        self.plan = Arc::new(Plan::new(processors, &self.reading));
+
+        let (mut waiting, mut after_last_kept) = (Vec::new(), 0);
+        for mut stage in earlier {
+            let place = place_of(&stage);
+            // Jobs that wait at a stage which is gone meet whatever stands in its place.
+            waiting.push((place.unwrap_or(after_last_kept), std::mem::take(&mut stage.inbox)));
+            after_last_kept = place.map_or(after_last_kept, |place| place + 1);
+            match place {
+                Some(place) if is_kept(&stage) => {
+                    stage.change(&processors[place], self.reading.clock, now, &mut self.output);
+                    self.stages[place] = stage;
+                }
+                _ => {
+                    self.closing_requests.extend(stage.finish(now, &mut self.output));
+                    place.inspect(|&place| self.stages[place].succeed(&stage));
+                }
+            }
+        }
+        // The jobs at later stages are the older ones.
+        for (place, jobs) in waiting.into_iter().rev() {
+            for mut job in jobs {
+                job.sifted = Arc::new(self.plan.sift(job.batch().clone(), now.wall, &mut self.scratch));
+                self.pass_to(place, job);
+            }
+        }
+        self.advance(now);
+    }
+}

@@ -1,0 +1,108 @@
+//! What throttles and quotas do differently.
+
+use super::Now;
+use super::lease::{LeaseAnswer, LeaseRequest};
+use super::quota::Quota;
+use super::sifted::Match;
+use super::throttle::{Throttle, match_tiers};
+use crate::config::{Clock, Processor, ProcessorKind};
+use crate::limit::{GroupId, Groups, Place, Verdict};
+
+pub enum Rule {
+    Throttle(Throttle),
+    Quota(Quota),
+}
+
+impl Rule {
+    pub fn new(settings: &Processor, clock: Clock, now: Now) -> Self {
+        match &settings.kind {
+            ProcessorKind::Throttle(throttle) => {
+                let mut throttle = Throttle::new(throttle, settings.overflow_action, clock);
+                if !settings.enabled {
+                    throttle.stop_delaying();
+                }
+                Self::Throttle(throttle)
+            }
+            ProcessorKind::Quota(quota) => Self::Quota(Quota::new(quota, now.wall)),
+        }
+    }
+
+    /// Whether the state kept under `old` means the same under `new`.
+    pub fn carries_over(old: &Processor, new: &Processor) -> bool {
+        old.group_by == new.group_by
+            && match (&old.kind, &new.kind) {
+                (ProcessorKind::Throttle(_), ProcessorKind::Throttle(_)) => true,
+                (ProcessorKind::Quota(old), ProcessorKind::Quota(new)) => old.name == new.name,
+                _ => false,
+            }
+    }
+
+    /// Moves to settings that the state [carries over](Self::carries_over) to.
+    pub fn change(&mut self, old: &Processor, new: &Processor, clock: Clock, now: Now) {
+        match (&mut *self, &old.kind, &new.kind) {
+            (Self::Quota(quota), _, ProcessorKind::Quota(settings)) => quota.set_limits(settings),
+            (_, ProcessorKind::Throttle(from), ProcessorKind::Throttle(to)) => {
+                let earlier = std::mem::replace(self, Self::new(new, clock, now));
+                if let (Self::Throttle(throttle), Self::Throttle(earlier)) = (self, earlier) {
+                    throttle.inherit(earlier, &match_tiers(from, to), now.monotonic);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn judge(&mut self, group: GroupId, found: &Match, time: u64) -> Verdict {
+        match self {
+            Self::Throttle(throttle) => throttle.judge(group, found, time),
+            Self::Quota(quota) => quota.judge(group, found),
+        }
+    }
+
+    pub fn make_room(&mut self, groups: &mut Groups, max_groups: usize, time: u64) -> Place {
+        match self {
+            Self::Throttle(throttle) => throttle.make_room(groups, max_groups, time),
+            Self::Quota(_) if groups.len() < max_groups => Place::Fresh,
+            Self::Quota(_) => Place::Spill,
+        }
+    }
+
+    pub fn takes_leases(&self) -> bool {
+        matches!(self, Self::Quota(_))
+    }
+
+    /// Notes that an event further on will need a lease, so that the requests go out together.
+    pub fn anticipate(&mut self, group: GroupId, found: &Match) {
+        if let Self::Quota(quota) = self {
+            quota.anticipate(group, found);
+        }
+    }
+
+    pub fn lease_request(&mut self, groups: &Groups) -> Option<LeaseRequest> {
+        match self {
+            Self::Quota(quota) => quota.renewals(groups).map(LeaseRequest::Quota),
+            Self::Throttle(_) => None,
+        }
+    }
+
+    /// Gives back what was leased and not spent.
+    pub fn closing_request(&mut self, groups: &Groups) -> Option<LeaseRequest> {
+        match self {
+            Self::Quota(quota) => quota.closing_claims(groups).map(LeaseRequest::Quota),
+            Self::Throttle(_) => None,
+        }
+    }
+
+    pub fn grant(&mut self, answer: &LeaseAnswer) {
+        if let (Self::Quota(quota), LeaseAnswer::Quota(shares)) = (self, answer) {
+            quota.grant(shares);
+        }
+    }
+
+    pub fn next_release(&self) -> Option<u64> {
+        match self {
+            Self::Throttle(throttle) => throttle.next_release(),
+            Self::Quota(_) => None,
+        }
+    }
+}

@@ -1,0 +1,76 @@
+use super::quota::quota;
+use super::rig::*;
+
+#[test]
+fn a_group_keeps_its_room_cut_to_the_new_burst_and_a_full_bucket_stays_full() {
+    let mut rig = Rig::new(&throttle("threshold: 100, window: 1h"));
+    assert_eq!(
+        [("empty", 100), ("low", 97), ("high", 1)].map(|(group, count)| rig.flood(group, count)),
+        [100, 97, 1]
+    );
+    rig.reload(&throttle("threshold: 10, window: 7h"));
+    assert_eq!(rig.flood("high", 4), 4);
+    rig.reload(&throttle("threshold: 1000, window: 1m"));
+    assert_eq!(["empty", "low", "high", "new"].map(|group| rig.flood(group, 2000)), [0, 3, 6, 1000]);
+}
+
+#[test]
+fn reloads_neither_refill_nor_starve_a_bucket() {
+    let mut rig = Rig::new(&throttle("threshold: 10, window: 10s"));
+    for round in 1..=200 {
+        rig.flood("a", 20);
+        rig.reload(&throttle(&format!("threshold: {0}, window: {0}s", 10 + round % 7)));
+        rig.wait(101 * MILLI);
+    }
+    assert_eq!(rig.sent.len(), 10 + 20);
+}
+
+#[test]
+fn an_override_keeps_its_buckets_when_it_moves() {
+    let with = |overrides: &str| throttle(&format!("threshold: 1, window: 1h, overrides: [{overrides}]"));
+    let mut rig = Rig::new(&with("{include: 'g:a', threshold: 5}"));
+    assert_eq!(rig.flood("a", 3), 3);
+    rig.reload(&with("{include: 'g:b', threshold: 7}, {include: 'g:a', threshold: 5}"));
+    assert_eq!((rig.flood("a", 9), rig.flood("b", 9)), (2, 7));
+}
+
+#[test]
+fn a_batch_sifted_before_a_reload_is_read_again() {
+    let mut rig = Rig::new(&throttle("threshold: 1, window: 1h, include: 'g:a'"));
+    let stale = rig.sift(vec![event("b"); 5]);
+    rig.reload(&throttle("threshold: 1, window: 1h, include: 'g:b'"));
+    rig.engine.accept(stale, rig.now);
+    rig.carry_out();
+    assert_eq!(rig.sent.len(), 1);
+}
+
+#[test]
+fn held_events_follow_a_new_rate_and_leave_with_their_throttle() {
+    let delay = |keys: &str| {
+        throttle(&format!("window: 1s, burst: 1, overflow_action: delay, max_delay_bytes: 640, {keys}"))
+    };
+    let mut rig = Rig::new(&delay("threshold: 1"));
+    rig.flood("a", 50);
+    rig.reload(&delay("threshold: 10"));
+    rig.wait(SECOND);
+    assert_eq!(rig.sent.len(), 11);
+    rig.reload("processors: [{id: other, type: throttle, threshold: 0, window: 1s, include: 'g:b'}]");
+    assert_eq!((rig.sent.len(), rig.engine.has_events()), (50, false));
+}
+
+#[test]
+fn a_quota_keeps_its_usage_through_new_limits_and_a_new_id() {
+    let named =
+        |id: &str, limit| quota("events", limit).replace("type:", &format!("id: {id}, name: budget, type:"));
+    let mut rig = Rig::new(&named("one", 1000));
+    assert_eq!(rig.flood("a", 333), 333);
+    rig.reload(&named("one", 400));
+    assert_eq!(rig.flood("a", 11), 11);
+    rig.is_store_up = false;
+    let at_once = rig.flood("a", 999);
+    rig.reload(&named("two", 500));
+    rig.is_store_up = true;
+    rig.carry_out();
+    assert!(at_once < 10);
+    assert_eq!(rig.sent.len(), 500);
+}
