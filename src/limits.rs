@@ -22,3 +22,10 @@ pub const THREADS: usize = 256;
 pub const CLOCK_SKEW: std::time::Duration = std::time::Duration::from_secs(60);
 /// The most groups that the API ranks.
 pub const TOP_GROUPS: usize = 1000;
+/// The most that a `flow_control` threshold or the backlog may be set to.
+pub const RUNS: usize = 1_000_000_000;
+/// While runs are queued, one that has been silent for this long is closed.
+pub const SILENCE: std::time::Duration = std::time::Duration::from_secs(60);
+/// The time spent reading one message, after which it is refused.
+pub const UNFINISHED_MESSAGE: std::time::Duration = std::time::Duration::from_secs(60);
+pub const RECENT_REJECTIONS: usize = 100;

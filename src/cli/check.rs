@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use jiff::fmt::friendly::SpanPrinter;
 
 use crate::config::{
-    Allowance, Clock, DailyLimit, Limit, OverflowAction, Pipeline, Processor, ProcessorKind, Quota, Reading,
-    Sink, SinkKind, Source, SourceKind, Throttle, Unit,
+    Allowance, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor, ProcessorKind,
+    Quota, Reading, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
 };
 use crate::event::Path;
 
@@ -17,6 +17,9 @@ const PERIODS: [(u64, &str, &str); 4] =
 
 pub fn describe(pipeline: &Pipeline) -> String {
     let mut sections = vec![section("sources", pipeline.sources.iter().map(source))];
+    if pipeline.has_listener() {
+        sections.push(section("flow control", flow_control(pipeline.flow_control)));
+    }
     sections.push(section("events", events(&pipeline.reading, pipeline.max_line_bytes)));
     sections.extend(pipeline.processors.iter().map(|each| processor(each, pipeline)));
     sections.push(section("sinks", pipeline.sinks.iter().map(sink)));
@@ -40,6 +43,18 @@ fn source(source: &Source) -> String {
         SourceKind::File { path } => format!("the file {}, as {format}", path.display()),
         SourceKind::Tcp { address } => format!("TCP clients on {address}, as {format}"),
     }
+}
+
+fn flow_control(settings: FlowControl) -> [String; 3] {
+    let FlowControl { launch_threshold, runs_threshold, backlog, launch_timeout } = settings;
+    [
+        format!("at most {runs_threshold} runs at once, of which {launch_threshold} may be launching"),
+        format!("a run is launching until its first data, or for {launch_timeout:?}"),
+        match backlog {
+            0 => "further runs are rejected".into(),
+            _ => format!("up to {backlog} more wait in order, if descriptors allow; the rest are rejected"),
+        },
+    ]
 }
 
 fn sink(Sink { id, kind }: &Sink) -> String {

@@ -18,6 +18,29 @@ pub struct Pipeline {
     pub shutdown_timeout: Duration,
     /// `None` stands for the user's state directory.
     pub data_dir: Option<PathBuf>,
+    pub flow_control: FlowControl,
+}
+
+/// How many runs, which are connections or requests, the worker takes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FlowControl {
+    pub launch_threshold: usize,
+    pub runs_threshold: usize,
+    pub backlog: usize,
+    pub launch_timeout: Duration,
+}
+
+impl Default for FlowControl {
+    fn default() -> Self {
+        let launch_timeout = Duration::from_secs(30);
+        Self { launch_threshold: 1_000, runs_threshold: 10_000, backlog: 100_000, launch_timeout }
+    }
+}
+
+impl Pipeline {
+    pub fn has_listener(&self) -> bool {
+        self.sources.iter().any(|source| !matches!(source.kind, SourceKind::Stdin | SourceKind::File { .. }))
+    }
 }
 
 /// Where an event keeps its message and its time.

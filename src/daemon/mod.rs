@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::config::Pipeline;
 use crate::engine::{Engine, ProcessorReport};
-use crate::flow::{Accounts, Ledger, Memory};
+use crate::flow::{Accounts, Gate, Ledger, Memory};
 use crate::limits::INPUT_MEMORY_BYTES;
 use crate::sink::Outlet;
 use crate::source::{self, Intake};
@@ -59,10 +59,16 @@ async fn serve(
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
     let (queue, input) = mpsc::channel(QUEUED_BATCHES);
     let (_plan, plan) = watch::channel(engine.plan().clone());
+    let gate = Gate::new(pipeline.flow_control);
+    if pipeline.has_listener() {
+        gate.fit_descriptors(pipeline.sources.len() + pipeline.sinks.len() + pipeline.overflow.len());
+        tokio::spawn(gate.clone().keep_time(shutdown.stop.clone()));
+    }
     let intake = Intake {
         plan,
         queue,
         ledger: ledger.clone(),
+        gate: gate.clone(),
         memory: Memory::new(INPUT_MEMORY_BYTES),
         max_line_bytes: pipeline.max_line_bytes,
         stop: shutdown.stop.clone(),

@@ -10,6 +10,8 @@ pub struct Memory {
     limit: usize,
     state: Mutex<State>,
     freed: Notify,
+    /// Readers wait in line, so that freeing one batch does not wake thousands.
+    line: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -22,7 +24,7 @@ struct State {
 
 impl Memory {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, state: Mutex::default(), freed: Notify::new() })
+        Arc::new(Self { limit, state: Mutex::default(), freed: Notify::new(), line: Default::default() })
     }
 
     /// Counts a whole message, which will leave by itself, until the charge is dropped.
@@ -38,6 +40,7 @@ impl Memory {
 
     /// Waits until more may be read.
     pub async fn room(&self) {
+        let _first = self.line.lock().await;
         loop {
             let freed = self.freed.notified();
             if self.has_room() {
@@ -47,7 +50,7 @@ impl Memory {
         }
     }
 
-    fn has_room(&self) -> bool {
+    pub fn has_room(&self) -> bool {
         let state = &mut *self.state.lock();
         // Nothing would ever leave, so the largest message has to.
         if state.unfinished_bytes >= self.limit
@@ -72,7 +75,7 @@ impl Charge {
         let mut state = self.memory.state.lock();
         let was_full = state.used >= self.memory.limit;
         state.used = state.used - self.bytes + bytes;
-        if was_full && bytes < std::mem::replace(&mut self.bytes, bytes) {
+        if was_full && bytes < self.bytes {
             self.memory.freed.notify_waiters();
         }
         self.bytes = bytes;
@@ -91,12 +94,20 @@ pub struct Unfinished {
 }
 
 impl Unfinished {
+    pub fn bytes(&self) -> usize {
+        self.charge.bytes
+    }
+
+    fn id(&self) -> usize {
+        Arc::as_ptr(&self.refusal) as usize
+    }
+
     pub fn set(&mut self, bytes: usize) {
         if bytes == self.charge.bytes {
             return;
         }
         {
-            let (state, id) = (&mut *self.charge.memory.state.lock(), Arc::as_ptr(&self.refusal) as usize);
+            let (state, id) = (&mut *self.charge.memory.state.lock(), self.id());
             let before = match bytes {
                 0 => state.unfinished.remove(&id),
                 _ => state.unfinished.insert(id, (bytes, self.refusal.clone())),
@@ -108,7 +119,13 @@ impl Unfinished {
 
     /// Ends when this message must be thrown away to make room.
     pub async fn refused(&self) {
-        self.refusal.notified().await;
+        loop {
+            self.refusal.notified().await;
+            // The signal may be for a message that was finished before it was heard.
+            if self.bytes() > 0 && !self.charge.memory.state.lock().unfinished.contains_key(&self.id()) {
+                return;
+            }
+        }
     }
 }
 

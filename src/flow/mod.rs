@@ -1,7 +1,9 @@
 //! What keeps the flow of events in bounds and accounted for.
 
+mod gate;
 mod ledger;
 mod memory;
 
+pub use gate::{Gate, Run, Runs};
 pub use ledger::{Accounts, Ledger, Outcome};
-pub use memory::{Charge, Memory};
+pub use memory::{Charge, Memory, Unfinished};

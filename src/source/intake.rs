@@ -9,13 +9,14 @@ use tokio_util::sync::CancellationToken;
 
 use crate::engine::{Plan, Scratch, Sifted};
 use crate::event::{Batch, Receipt};
-use crate::flow::{Charge, Ledger, Memory};
+use crate::flow::{Charge, Gate, Ledger, Memory};
 
 #[derive(Clone)]
 pub struct Intake {
     pub plan: watch::Receiver<Arc<Plan>>,
     pub queue: mpsc::Sender<Sifted>,
     pub ledger: Ledger,
+    pub gate: Gate,
     pub memory: Arc<Memory>,
     pub max_line_bytes: usize,
     /// Tells the sources to read what has arrived and close.

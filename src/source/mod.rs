@@ -4,6 +4,7 @@ mod draining;
 mod intake;
 mod listener;
 mod local;
+mod reading;
 mod stream;
 mod tcp;
 

@@ -3,6 +3,7 @@
 //! To add a key, put it in the list that its mapping allows, and read it below that.
 
 mod endpoints;
+pub mod flow_control;
 mod ids;
 mod node;
 pub mod processor;
@@ -15,7 +16,7 @@ pub use node::Node;
 use serde_json::Value;
 
 use self::processor::Surroundings;
-use super::{Clock, Error, Pipeline, Reading, Source};
+use super::{Clock, Error, FlowControl, Pipeline, Reading, Source};
 use crate::event::Path;
 use crate::limits;
 
@@ -33,6 +34,7 @@ const KEYS: &[&str] = &[
     "max_line_bytes",
     "shutdown_timeout",
     "data_dir",
+    "flow_control",
 ];
 const DEFAULT_MAX_LINE_BYTES: usize = 4 << 20;
 const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
@@ -80,6 +82,9 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
             .optional("shutdown_timeout", Node::duration)?
             .unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
         data_dir: root.optional("data_dir", Node::file_path)?,
+        flow_control: root
+            .optional("flow_control", |node| flow_control::over(FlowControl::default(), node))?
+            .unwrap_or_default(),
     })
 }
 

@@ -1,0 +1,116 @@
+//! A run's side of the gate.
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use super::{Gate, Id};
+use crate::limits::SILENCE;
+
+/// Holds a place, in the queue or past it, until the last clone is dropped.
+#[derive(Clone)]
+pub struct Run(Arc<Place>);
+
+struct Place {
+    gate: Gate,
+    id: Id,
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.gate.update(|state, _| {
+            state.wakers.remove(&self.id);
+            state.rules.leave(self.id);
+        });
+    }
+}
+
+impl Run {
+    pub(super) fn new(gate: Gate, id: Id) -> Self {
+        Self(Arc::new(Place { gate, id }))
+    }
+
+    /// Waits while the run is queued.
+    pub async fn started(&self) {
+        let Place { gate, id } = &*self.0;
+        poll_fn(|context| {
+            gate.update(|state, _| {
+                if !state.rules.is_queued(*id) {
+                    return Poll::Ready(());
+                }
+                state.wakers.insert(*id, context.waker().clone());
+                Poll::Pending
+            })
+        })
+        .await;
+    }
+
+    /// The first data has come. Only the protocol knows: a handshake or a request's head is not data.
+    pub fn launched(&self) {
+        self.0.gate.update(|state, _| state.rules.launched(self.0.id));
+    }
+
+    /// Bytes have come, or it is the worker that keeps the sender waiting.
+    pub fn end_silence(&self) {
+        self.0.gate.update(|state, _| state.rules.end_silence(self.0.id));
+    }
+
+    /// Call this when a read finds nothing. It is ready when the run must close to make room.
+    pub fn poll_silence(&self, context: &Context) -> Poll<io::Error> {
+        let Place { gate, id } = &*self.0;
+        gate.update(|state, now| {
+            if state.rules.must_close(*id) {
+                let reason = format!("closed after {SILENCE:?} of silence, to make room for a queued run");
+                return Poll::Ready(io::Error::new(io::ErrorKind::TimedOut, reason));
+            }
+            state.rules.fall_silent(*id, now);
+            state.wakers.insert(*id, context.waker().clone());
+            Poll::Pending
+        })
+    }
+
+    /// Wraps a connection, below any TLS, so that its reads tell the gate of silence.
+    pub fn watch<S>(&self, stream: S) -> Watched<S> {
+        Watched { stream, run: self.clone() }
+    }
+}
+
+/// A read fails with `TimedOut` when the run must close.
+pub struct Watched<S> {
+    // Dropped first, so that the descriptor is free before the place is.
+    stream: S,
+    run: Run,
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let read = Pin::new(&mut self.stream).poll_read(context, buffer);
+        if read.is_ready() {
+            self.run.end_silence();
+            return read;
+        }
+        self.run.poll_silence(context).map(Err)
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
+    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.stream).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,96 @@
+//! Reads a run's messages within the bounds on memory and time, whatever the protocol.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+use std::{fmt, io};
+
+use tokio::time::Instant;
+
+use crate::flow::{Memory, Run, Unfinished};
+use crate::limits::UNFINISHED_MESSAGE;
+
+pub struct Reading {
+    run: Run,
+    has_launched: bool,
+    memory: Arc<Memory>,
+    unfinished: Unfinished,
+    /// On the unfinished message. Back-pressure is not the sender's fault, and does not count.
+    time_spent: Duration,
+}
+
+/// Why the unfinished message must be thrown away.
+pub enum Interruption {
+    TooSlow,
+    NoMemory,
+    Broken(io::Error),
+}
+
+impl Reading {
+    pub fn new(run: Run, memory: &Arc<Memory>) -> Self {
+        let (memory, unfinished) = (memory.clone(), memory.unfinished());
+        Self { run, has_launched: false, memory, unfinished, time_spent: Duration::ZERO }
+    }
+
+    /// Polls `read`, but only while there is room for what it may bring.
+    pub async fn next<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Context) -> Poll<io::Result<T>>,
+    ) -> Result<T, Interruption> {
+        loop {
+            // Asked at every poll: thousands of connections may have begun to wait while there was room.
+            let attempt = poll_fn(|context| match self.memory.has_room() {
+                true => read(context).map(Some),
+                false => Poll::Ready(None),
+            });
+            let (start, is_inside_message) = (Instant::now(), self.unfinished.bytes() > 0);
+            let read = tokio::select! {
+                biased;
+                () = self.unfinished.refused() => return Err(Interruption::NoMemory),
+                read = attempt => read,
+                () = tokio::time::sleep(UNFINISHED_MESSAGE.saturating_sub(self.time_spent)), if is_inside_message => {
+                    return Err(Interruption::TooSlow);
+                }
+            };
+            if is_inside_message {
+                self.time_spent += start.elapsed();
+            }
+            if let Some(read) = read {
+                if !std::mem::replace(&mut self.has_launched, true) {
+                    self.run.launched();
+                }
+                return read.map_err(Interruption::Broken);
+            }
+            self.run.end_silence();
+            tokio::select! {
+                () = self.unfinished.refused() => return Err(Interruption::NoMemory),
+                () = self.memory.room() => {}
+            }
+        }
+    }
+
+    /// Says how much of an unfinished message is in memory.
+    pub fn hold(&mut self, bytes: usize) {
+        self.unfinished.set(bytes);
+    }
+
+    /// The message is whole or thrown away, and the next one starts afresh.
+    pub fn finish_message(&mut self) {
+        self.hold(0);
+        self.time_spent = Duration::ZERO;
+    }
+}
+
+/// Completes "a message that…".
+impl fmt::Display for Interruption {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::TooSlow => write!(f, "was unfinished after {UNFINISHED_MESSAGE:?} of reading"),
+            Self::NoMemory => {
+                f.write_str("was the largest of the unfinished ones that fill the input memory")
+            }
+            Self::Broken(error) => write!(f, "was cut off: {error}"),
+        }
+    }
+}
