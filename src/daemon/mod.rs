@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::config::Pipeline;
 use crate::engine::{Engine, ProcessorReport};
-use crate::flow::{Accounts, Gate, Ledger, Memory};
+use crate::flow::{Accounts, Gate, Ledger, Memory, SinkStates};
 use crate::limits::INPUT_MEMORY_BYTES;
 use crate::sink::Outlet;
 use crate::source::{self, Intake};
@@ -53,7 +53,7 @@ async fn serve(
     ledger: &Ledger,
 ) -> Result<(), String> {
     let shutdown = Shutdown::default();
-    let outlet = Outlet::open(pipeline, ledger, &shutdown.stop)?;
+    let outlet = Outlet::open(pipeline, ledger, &SinkStates::default(), &shutdown.stop)?;
     shutdown
         .watch_signals(pipeline.shutdown_timeout)
         .map_err(|error| format!("cannot watch for signals: {error}"))?;

@@ -20,6 +20,8 @@ impl Shutdown {
     pub fn watch_signals(&self, timeout: Duration) -> io::Result<()> {
         // Caught, so that a file at its size limit is a write error rather than the end of the process.
         let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+        // File sinks act on this one. It must do no harm where there are none.
+        let _ = signal(SignalKind::user_defined1())?;
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let mut either =

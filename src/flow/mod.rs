@@ -3,7 +3,9 @@
 mod gate;
 mod ledger;
 mod memory;
+mod sink_states;
 
 pub use gate::{Gate, Run, Runs};
 pub use ledger::{Accounts, Ledger, Outcome};
 pub use memory::{Charge, Memory, Unfinished};
+pub use sink_states::{SinkState, SinkStates};

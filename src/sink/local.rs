@@ -4,10 +4,14 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, FileTypeExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
 use std::thread;
 
+use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, poll};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::spawn_blocking;
 
 use super::link::Link;
 use super::parcel::Consignment;
@@ -41,15 +45,38 @@ pub fn start_stdout(mut link: Link) -> Result<(), String> {
 
 pub fn start_file(path: &Path, mut link: Link) -> Result<(), String> {
     let name = path.display().to_string();
-    let mut file = open(path).map_err(|error| format!("cannot open {name} for writing: {error}"))?;
+    let file = open(path).map_err(|error| format!("cannot open {name} for writing: {error}"))?;
+    let file = Arc::new(Mutex::new(file));
+    let rotations =
+        signal(SignalKind::user_defined1()).map_err(|error| format!("cannot watch for SIGUSR1: {error}"))?;
+    tokio::spawn(reopen_on(rotations, path.to_owned(), Arc::downgrade(&file)));
     thread::spawn(move || {
         while let Some(consignment) = link.consignments.blocking_recv() {
-            if let Err(error) = write(&mut file, consignment) {
+            if let Err(error) = write(&mut file.lock(), consignment) {
                 return fail(&link, &name, &error);
             }
         }
     });
     Ok(())
+}
+
+async fn reopen_on(mut rotations: Signal, path: PathBuf, file: Weak<Mutex<File>>) {
+    while rotations.recv().await.is_some()
+        && let Some(file) = file.upgrade()
+    {
+        let path = path.clone();
+        let reopening = spawn_blocking(move || {
+            // Locked first, or `open` would take a write in progress for half a line.
+            let mut file = file.lock();
+            match open(&path) {
+                Ok(new) => *file = new,
+                Err(error) => {
+                    log::error!("cannot reopen {}: {error}. Still writing to the old file", path.display())
+                }
+            }
+        });
+        let _ = reopening.await;
+    }
 }
 
 fn open(path: &Path) -> io::Result<File> {
@@ -67,6 +94,7 @@ fn open(path: &Path) -> io::Result<File> {
 
 fn fail(link: &Link, name: &str, error: &io::Error) {
     log::error!("cannot write to {name}: {error}. Its events count as undelivered from here on");
+    link.state.set_up(false);
     link.ledger.fail();
 }
 

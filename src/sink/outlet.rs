@@ -13,7 +13,7 @@ use super::{local, tcp};
 use crate::config::{Pipeline, Sink, SinkKind, SourceKind};
 use crate::engine::{Fate, Job};
 use crate::event::Batch;
-use crate::flow::{Ledger, Outcome};
+use crate::flow::{Ledger, Outcome, SinkStates};
 
 /// Past this, the engine takes no input, so the slowest sink sets the pace.
 const MAX_WAITING_BYTES: usize = 4 << 20;
@@ -52,7 +52,12 @@ impl Drop for Load {
 
 impl Outlet {
     /// Starts the sinks. They cancel `stop` when reading on would only lose more.
-    pub fn open(pipeline: &Pipeline, ledger: &Ledger, stop: &CancellationToken) -> Result<Self, String> {
+    pub fn open(
+        pipeline: &Pipeline,
+        ledger: &Ledger,
+        states: &SinkStates,
+        stop: &CancellationToken,
+    ) -> Result<Self, String> {
         let tasks = TaskTracker::new();
         // Files and stdin are read on while any sink works. Network senders can keep their logs instead.
         let has_senders = pipeline
@@ -67,6 +72,7 @@ impl Outlet {
                 id: sink.id.clone(),
                 consignments,
                 ledger: ledger.clone(),
+                state: states.add(&sink.id),
                 stop: stop.clone(),
                 _stop_on_end: match (has_senders, is_main) {
                     (true, _) => Some(new_guard()),

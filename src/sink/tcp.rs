@@ -25,12 +25,12 @@ const KEPT_SPAN: Duration = Duration::from_secs(1);
 const KEPT_BYTES: usize = 16 << 20;
 
 pub async fn send(address: String, link: Link) {
-    let mut sender = Sender { link, current: None, kept: VecDeque::new(), kept_bytes: 0, is_down: false };
+    let mut sender = Sender { link, current: None, kept: VecDeque::new(), kept_bytes: 0 };
     let mut pause = FIRST_PAUSE;
     while sender.has_work().await {
         let started = Instant::now();
         let Err(error) = sender.use_one_connection(&address).await else { continue };
-        if !std::mem::replace(&mut sender.is_down, true) {
+        if sender.link.state.set_up(false) {
             log::warn!(
                 "sink {} cannot send to {address}: {error}. Retrying; the sources wait",
                 sender.link.id
@@ -47,7 +47,6 @@ struct Sender {
     /// Whole lines that were written but perhaps not read.
     kept: VecDeque<(Instant, Vec<u8>)>,
     kept_bytes: usize,
-    is_down: bool,
 }
 
 impl Sender {
@@ -62,7 +61,7 @@ impl Sender {
     async fn use_one_connection(&mut self, address: &str) -> io::Result<()> {
         let mut stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await??;
         stream.set_nodelay(true)?;
-        if std::mem::take(&mut self.is_down) {
+        if self.link.state.set_up(true) {
             log::info!("sink {} is connected to {address} again", self.link.id);
         }
         for (written_at, lines) in &mut self.kept {
