@@ -1,31 +1,82 @@
-//! The fixed limits. Each is defined here and nowhere else.
+//! The fixed limits. Each is defined here and nowhere else, and `/v1/limits` lists them all.
 
-pub const NESTING_LEVELS: usize = 128;
-pub const QUERY_BYTES: usize = 64 << 10;
-pub const QUERY_LEVELS: usize = 64;
-pub const PIPELINE_FILE_BYTES: usize = 1 << 20;
-pub const PIPELINE_FILE_LEVELS: usize = 64;
-/// With every alias replaced by what it stands for.
-pub const PIPELINE_EXPANDED_BYTES: usize = 4 << 20;
-/// The most that `max_line_bytes` may be set to.
-pub const LINE_BYTES: usize = 128 << 20;
-/// From first read to acknowledgement, over all connections.
-pub const INPUT_MEMORY_BYTES: usize = 256 << 20;
-/// With [`WINDOW_SECONDS`], this keeps a bucket's arithmetic inside 128 bits.
-pub const THRESHOLD: u64 = 1_000_000_000_000_000_000;
-pub const WINDOW_SECONDS: u64 = 366 * 24 * 60 * 60;
-/// The most that `max_groups` may be set to.
-pub const GROUPS: usize = 1_000_000_000;
-/// The most that `--threads` may be set to.
-pub const THREADS: usize = 256;
-/// How far an event's time may be ahead of the wall clock and still be believed.
-pub const CLOCK_SKEW: std::time::Duration = std::time::Duration::from_secs(60);
-/// The most groups that the API ranks.
-pub const TOP_GROUPS: usize = 1000;
-/// The most that a `flow_control` threshold or the backlog may be set to.
-pub const RUNS: usize = 1_000_000_000;
-/// While runs are queued, one that has been silent for this long is closed.
-pub const SILENCE: std::time::Duration = std::time::Duration::from_secs(60);
-/// The time spent reading one message, after which it is refused.
-pub const UNFINISHED_MESSAGE: std::time::Duration = std::time::Duration::from_secs(60);
-pub const RECENT_REJECTIONS: usize = 100;
+use std::time::Duration;
+
+/// Defines the constants, and [`all`].
+macro_rules! limits {
+    ($($(#[$doc:meta])* pub const $name:ident: $type:ty = $value:expr;)*) => {
+        $($(#[$doc])* pub const $name: $type = $value;)*
+
+        /// Each limit's name, in lower case, and its value.
+        pub fn all() -> Vec<(String, u64)> {
+            vec![$(Listed::listed($name, stringify!($name).to_lowercase())),*]
+        }
+    };
+}
+
+trait Listed {
+    fn listed(self, name: String) -> (String, u64);
+}
+
+impl Listed for Duration {
+    fn listed(self, name: String) -> (String, u64) {
+        match self.subsec_millis() {
+            0 => (name + "_seconds", self.as_secs()),
+            _ => (name + "_milliseconds", self.as_millis() as u64),
+        }
+    }
+}
+
+macro_rules! listed_as_they_are {
+    ($($type:ty),*) => {
+        $(impl Listed for $type {
+            fn listed(self, name: String) -> (String, u64) {
+                (name, self as u64)
+            }
+        })*
+    };
+}
+
+listed_as_they_are!(u32, u64, usize);
+
+limits! {
+    pub const NESTING_LEVELS: usize = 128;
+    pub const QUERY_BYTES: usize = 64 << 10;
+    pub const QUERY_LEVELS: usize = 64;
+    pub const PIPELINE_FILE_BYTES: usize = 1 << 20;
+    pub const PIPELINE_FILE_LEVELS: usize = 64;
+    /// With every alias replaced by what it stands for.
+    pub const PIPELINE_EXPANDED_BYTES: usize = 4 << 20;
+    /// The most that `max_line_bytes` may be set to.
+    pub const LINE_BYTES: usize = 128 << 20;
+    /// From first read to acknowledgement, over all connections.
+    pub const INPUT_MEMORY_BYTES: usize = 256 << 20;
+    /// With [`WINDOW_SECONDS`], this keeps a bucket's arithmetic inside 128 bits.
+    pub const THRESHOLD: u64 = 1_000_000_000_000_000_000;
+    pub const WINDOW_SECONDS: u64 = 366 * 24 * 60 * 60;
+    /// The most that `max_groups` may be set to.
+    pub const GROUPS: usize = 1_000_000_000;
+    /// The most that `--threads` may be set to.
+    pub const THREADS: usize = 256;
+    /// How far an event's time may be ahead of the wall clock and still be believed.
+    pub const CLOCK_SKEW: Duration = Duration::from_secs(60);
+    /// The most groups that the API ranks.
+    pub const TOP_GROUPS: usize = 1000;
+    /// The groups of each processor that get series of their own.
+    pub const METRIC_GROUPS: usize = 20;
+    pub const API_REQUEST_BYTES: usize = 1 << 20;
+    pub const API_CONNECTIONS: usize = 32;
+    /// For a request's head to arrive, and again for its body and answer.
+    pub const API_REQUEST_TIME: Duration = Duration::from_secs(10);
+    /// The most that the API's per-minute quotas may be set to.
+    pub const API_REQUESTS_PER_MINUTE: u32 = 1_000_000_000;
+    /// For each throttle.
+    pub const EMERGENCY_OVERRIDES: usize = 100;
+    /// The most that a `flow_control` threshold or the backlog may be set to.
+    pub const RUNS: usize = 1_000_000_000;
+    /// While runs are queued, one that has been silent for this long is closed.
+    pub const SILENCE: Duration = Duration::from_secs(60);
+    /// The time spent reading one message, after which it is refused.
+    pub const UNFINISHED_MESSAGE: Duration = Duration::from_secs(60);
+    pub const RECENT_REJECTIONS: usize = 100;
+}
