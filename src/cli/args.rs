@@ -96,6 +96,12 @@ pub struct PipelineFlags {
     /// Give each value of this field its own limit; repeat it, or use commas
     #[arg(short, long, value_name = "FIELD", help_heading = "Limit")]
     pub group_by: Vec<String>,
+    /// Give each kind of message its own limit, whatever numbers, ids and paths are in it
+    #[arg(long, help_heading = "Limit")]
+    pub by_pattern: bool,
+    /// Events or bytes for all groups together, shared fairly; twice for both
+    #[arg(long, value_name = "AMOUNT/WINDOW", allow_hyphen_values = true, help_heading = "Limit")]
+    pub total: Vec<String>,
 
     /// Append the excess to this file instead of dropping it
     #[arg(long, value_name = "FILE", help_heading = "Excess")]

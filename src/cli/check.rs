@@ -119,10 +119,12 @@ fn selection(Processor { include, exclude, .. }: &Processor) -> String {
 }
 
 fn groups(processor: &Processor) -> String {
-    match processor.group_by.as_slice() {
+    let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
+    let parts: Vec<_> = processor.group_by.iter().map(Path::to_string).chain(pattern).collect();
+    match parts.as_slice() {
         [] => "for all of them together, on each worker".into(),
-        [field] => format!("for each {field}, on each worker"),
-        fields => format!("for each combination of {}, on each worker", list(fields, " and ")),
+        [part] => format!("for each {part}, on each worker"),
+        parts => format!("for each combination of {}, on each worker", parts.join(" and ")),
     }
 }
 
@@ -141,14 +143,26 @@ fn throttle(processor: &Processor, throttle: &Throttle) -> Vec<String> {
         let name = rule.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
         lines.extend(rates(&format!("override{name} for `{}`", rule.include.source()), &rule.limit));
     }
-    if !processor.group_by.is_empty() {
+    let has_groups = processor.has_groups();
+    if let Some(total) = &throttle.total {
+        lines.extend(rates("in total, on each worker", total));
+        lines.extend(
+            has_groups.then(|| format!("the total is shared fairly, with a part {}", groups(processor))),
+        );
+    }
+    if has_groups {
         lines.push(format!("past {} groups, new groups share one bucket", processor.max_groups));
     }
     lines
 }
 
 fn rates(subject: &str, limit: &Limit) -> Vec<String> {
-    let allowances = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)];
+    let mut allowances = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)];
+    if let Some(&zero) =
+        allowances.iter().find(|(_, allowance)| allowance.is_some_and(|it| it.threshold == 0))
+    {
+        allowances = [zero, (Unit::Bytes, None)];
+    }
     let given =
         allowances.into_iter().filter_map(|(unit, allowance)| Some(rate(unit, allowance?, limit.window)));
     [subject, "and also"].iter().zip(given).map(|(lead, rate)| format!("{lead}: {rate}")).collect()

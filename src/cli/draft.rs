@@ -25,12 +25,13 @@ impl Draft {
         }
     }
 
-    /// Sets a key of the first processor, unless the value is null.
+    /// Sets a key of the first processor, unless the value is null. A dot leads into a mapping.
     pub fn set_in_throttle(&mut self, flag: &'static str, key: &str, value: impl Into<Value>) {
         let value = value.into();
         if !value.is_null() {
-            self.tree["processors"][0][key] = value;
-            self.origins.push((KeyPath::default().key("processors").index(0).key(key), flag));
+            *key.split('.').fold(&mut self.tree["processors"][0], |tree, key| &mut tree[key]) = value;
+            let throttle = KeyPath::default().key("processors").index(0);
+            self.origins.push((key.split('.').fold(throttle, |path, key| path.key(key)), flag));
         }
     }
 

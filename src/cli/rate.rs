@@ -1,40 +1,51 @@
-//! `--rate` and `--burst`, whose spelling says whether they count events or bytes.
+//! `--rate`, `--total` and `--burst`, whose spelling says whether they count events or bytes.
 
 use super::draft::Draft;
 use crate::config::{Unit, scalar};
 
-pub fn write(draft: &mut Draft, rates: &[String], bursts: &[String]) -> Result<(), String> {
+pub fn write(
+    draft: &mut Draft,
+    rates: &[String],
+    totals: &[String],
+    bursts: &[String],
+) -> Result<(), String> {
+    write_rates(draft, "--rate", "", rates)?;
+    write_rates(draft, "--total", "total.", totals)?;
+    let bursts = bursts.iter().map(|burst| Ok((burst.as_str(), unit_of("--burst", burst, "")?)));
+    let key = if rates.is_empty() { "total.burst" } else { "burst" };
+    write_amounts(draft, "--burst", key, &bursts.collect::<Result<Vec<_>, String>>()?)
+}
+
+fn write_rates(draft: &mut Draft, flag: &'static str, prefix: &str, rates: &[String]) -> Result<(), String> {
     let mut thresholds = Vec::new();
     let mut shared_window = None;
     for rate in rates {
         let halves = rate.split_once('/').filter(|(amount, window)| !amount.is_empty() && !window.is_empty());
         let (amount, window) = halves.ok_or_else(|| {
-            format!("--rate: `{rate}` is not AMOUNT/WINDOW; write it like 100/s, 1000/1m or 10MB/1m")
+            format!("{flag}: `{rate}` is not AMOUNT/WINDOW; write it like 100/s, 1000/1m or 10MB/1m")
         })?;
-        thresholds.push((amount, unit_of("--rate", amount, &format!("/{window}"))?));
+        thresholds.push((amount, unit_of(flag, amount, &format!("/{window}"))?));
         let window = with_a_number(window.trim());
-        let length = scalar::duration(&window).map_err(|problem| format!("--rate: {problem}"))?;
+        let length = scalar::duration(&window).map_err(|problem| format!("{flag}: {problem}"))?;
         if *shared_window.get_or_insert(length) != length {
             return Err(format!(
-                "--rate: `{}` and `{rate}` have different windows; give both the same, \
+                "{flag}: `{}` and `{rate}` have different windows; give both the same, \
                  or use two throttles in a pipeline file",
                 rates[0]
             ));
         }
-        draft.set_in_throttle("--rate", "window", window);
+        draft.set_in_throttle(flag, &format!("{prefix}window"), window);
     }
-    write_amounts(draft, "--rate", ["threshold", "threshold_bytes"], &thresholds)?;
-    let bursts = bursts.iter().map(|burst| Ok((burst.as_str(), unit_of("--burst", burst, "")?)));
-    write_amounts(draft, "--burst", ["burst", "burst_bytes"], &bursts.collect::<Result<Vec<_>, String>>()?)
+    write_amounts(draft, flag, &format!("{prefix}threshold"), &thresholds)
 }
 
 fn write_amounts(
     draft: &mut Draft,
     flag: &'static str,
-    [events_key, bytes_key]: [&str; 2],
+    events_key: &str,
     amounts: &[(&str, Unit)],
 ) -> Result<(), String> {
-    for (unit, key) in [(Unit::Events, events_key), (Unit::Bytes, bytes_key)] {
+    for (unit, key) in [(Unit::Events, events_key), (Unit::Bytes, &format!("{events_key}_bytes"))] {
         let mut given = amounts.iter().filter(|amount| amount.1 == unit).map(|amount| amount.0);
         draft.set_in_throttle(flag, key, given.next());
         if given.next().is_some() {

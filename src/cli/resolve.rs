@@ -98,7 +98,7 @@ fn one_throttle() -> Draft {
 }
 
 fn from_flags(flags: &PipelineFlags) -> Result<Draft, String> {
-    if flags.rate.is_empty() {
+    if flags.rate.is_empty() && flags.total.is_empty() {
         return Err(
             "there is no limit; give one, as in `logweir --rate 100/s`, or a pipeline file with --config \
                     (see --help)"
@@ -119,10 +119,11 @@ fn from_flags(flags: &PipelineFlags) -> Result<Draft, String> {
 
 /// Writes the flags that cannot go with `--config`.
 fn write_pipeline(draft: &mut Draft, flags: &PipelineFlags) -> Result<(), String> {
-    rate::write(draft, &flags.rate, &flags.burst)?;
+    rate::write(draft, &flags.rate, &flags.total, &flags.burst)?;
     draft.set_in_throttle("--include", "include", flags.include.clone());
     draft.set_in_throttle("--exclude", "exclude", flags.exclude.clone());
     draft.set_in_throttle("--group-by", "group_by", fields(&flags.group_by));
+    draft.set_in_throttle("--by-pattern", "group_by_pattern", flags.by_pattern.then_some(true));
     draft.set_in_throttle("--summary", "summary", flags.summary.clone());
     draft.set_in_throttle("--delay", "overflow_action", flags.delay.then_some("delay"));
     if let Some(path) = &flags.overflow {

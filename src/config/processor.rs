@@ -27,6 +27,14 @@ pub struct Processor {
 }
 
 impl Processor {
+    pub fn has_groups(&self) -> bool {
+        !self.group_by.is_empty() || self.groups_by_pattern()
+    }
+
+    pub fn groups_by_pattern(&self) -> bool {
+        matches!(self.kind, ProcessorKind::Throttle(Throttle { group_by_pattern: true, .. }))
+    }
+
     /// What happens to an excess event, which may be of a group past `max_groups`.
     #[inline]
     pub fn action_for(&self, is_past_max_groups: bool) -> OverflowAction {
@@ -54,7 +62,10 @@ pub enum OverflowAction {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Throttle {
+    /// For each group. Beside a `total` it may have no threshold.
     pub limit: Limit,
+    pub total: Option<Limit>,
+    pub group_by_pattern: bool,
     pub overrides: Vec<Override>,
     pub max_delay_bytes: usize,
 }

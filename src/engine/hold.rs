@@ -6,7 +6,7 @@ use std::collections::{BinaryHeap, VecDeque};
 use hashbrown::HashMap;
 
 use crate::event::OwnedEvent;
-use crate::limit::{Buckets, GroupId};
+use crate::limit::{Buckets, GroupId, Total};
 
 /// A timer fires a little late. A release within this long of its time is charged as at that
 /// time, or a small burst would fall short of the rate.
@@ -24,8 +24,9 @@ pub struct Held {
 #[derive(Default)]
 pub struct Hold {
     queues: HashMap<GroupId, VecDeque<Held>>,
-    /// One entry for each queue.
-    due: BinaryHeap<Reverse<(u64, GroupId)>>,
+    /// One entry for each queue: its time, and to break ties the turn at which it was put here.
+    due: BinaryHeap<Reverse<(u64, u64, GroupId)>>,
+    turns: u64,
     weight: u64,
 }
 
@@ -45,33 +46,52 @@ impl Hold {
         self.is_empty() || self.weight + size.max(MIN_WEIGHT) <= max_bytes as u64
     }
 
-    pub fn next_due(&self) -> Option<u64> {
-        self.due.peek().map(|first| first.0.0)
+    /// When the group whose turn it is has room in its own buckets and in the total.
+    pub fn next_due(&self, total: Option<&Total>) -> Option<u64> {
+        let Reverse((due, _, group)) = self.due.peek()?;
+        let first = self.queues.get(group)?.front()?;
+        Some(total.map_or(0, |total| total.ready_at(first.size)).max(*due))
+    }
+
+    /// Whether a group has room of its own by `now`, and so waits only for the total.
+    pub fn is_due(&self, now: u64) -> bool {
+        self.next_due(None).is_some_and(|due| due <= now)
     }
 
     pub fn push(&mut self, group: GroupId, held: Held, tiers: &[Buckets]) {
         self.weight += held.size.max(MIN_WEIGHT);
         let queue = self.queues.entry(group).or_insert_with(|| {
-            self.due.push(Reverse((held.ready_at(group, tiers), group)));
+            self.due.push(Reverse((held.ready_at(group, tiers), self.turns, group)));
             VecDeque::with_capacity(1)
         });
         queue.push_back(held);
     }
 
-    /// Takes out the events that are due, and charges their buckets.
-    pub fn release(&mut self, tiers: &mut [Buckets], now: u64) -> Vec<OwnedEvent> {
+    /// Takes out the events that are due, and charges their buckets. A group that has had its
+    /// turn goes to the back, so the groups share a total equally.
+    pub fn release(
+        &mut self,
+        tiers: &mut [Buckets],
+        mut total: Option<&mut Total>,
+        now: u64,
+    ) -> Vec<OwnedEvent> {
         let mut released = Vec::new();
-        while let Some(Reverse((due, group))) = self.due.peek().copied().filter(|first| first.0.0 <= now) {
-            self.due.pop();
+        while let Some(due) = self.next_due(total.as_deref()).filter(|&due| due <= now)
+            && let Some(Reverse((_, _, group))) = self.due.pop()
+        {
+            self.turns += 1;
             let Some(queue) = self.queues.get_mut(&group) else { continue };
             let at = due.max(now.saturating_sub(TIMER_SLACK));
             if let Some(held) = queue.pop_front() {
                 tiers[held.tier].charge(group, held.size, at);
+                total.iter_mut().for_each(|total| total.charge(held.size, at));
                 self.weight -= held.size.max(MIN_WEIGHT);
                 released.push(held.event);
             }
             match queue.front() {
-                Some(next) => self.due.push(Reverse((next.ready_at(group, tiers).max(at), group))),
+                Some(next) => {
+                    self.due.push(Reverse((next.ready_at(group, tiers).max(at), self.turns, group)))
+                }
                 None => drop(self.queues.remove(&group)),
             }
         }
@@ -83,8 +103,11 @@ impl Hold {
         self.due.clear();
         for (&group, queue) in &mut self.queues {
             queue.iter_mut().for_each(|held| held.tier = new_tier[held.tier]);
-            self.due
-                .extend(queue.front().map(|first| Reverse((first.ready_at(group, tiers).max(now), group))));
+            self.due.extend(
+                queue
+                    .front()
+                    .map(|first| Reverse((first.ready_at(group, tiers).max(now), self.turns, group))),
+            );
         }
     }
 

@@ -14,6 +14,7 @@ pub struct Label(pub Option<Vec<(String, Option<String>)>>);
 impl Label {
     pub fn new(settings: &Processor, groups: &Groups, group: GroupId) -> Self {
         let names = settings.group_by.iter().map(ToString::to_string);
+        let names = names.chain(settings.groups_by_pattern().then(|| "_pattern_".to_owned()));
         Self((group != GroupId::SPILL).then(|| names.zip(key_values(groups.key(group))).collect()))
     }
 }

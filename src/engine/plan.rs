@@ -91,6 +91,7 @@ struct Selector {
     include: Matcher,
     exclude: Option<Matcher>,
     group_by: Vec<Field>,
+    by_pattern: bool,
     ignore_when_missing: bool,
     overrides: Vec<OverrideSelector>,
 }
@@ -120,7 +121,11 @@ impl Selector {
                 })
                 .collect(),
         };
+        if settings.groups_by_pattern() {
+            fields.add_message();
+        }
         Self {
+            by_pattern: settings.groups_by_pattern(),
             include: Matcher::compile(&settings.include, fields),
             exclude: settings.exclude.as_ref().map(|query| Matcher::compile(query, fields)),
             group_by: settings.group_by.iter().map(|path| fields.add(path)).collect(),
@@ -132,7 +137,9 @@ impl Selector {
     fn start(&self, batch: &Batch) -> Selection {
         Selection {
             matches: Vec::with_capacity(batch.len()),
-            keys: Vec::with_capacity(batch.len() * self.group_by.len() * 16),
+            keys: Vec::with_capacity(
+                batch.len() * (self.group_by.len() * 16 + usize::from(self.by_pattern) * 64),
+            ),
             fitting: 0,
             first_seen: vec![u32::MAX; self.group_by.len()],
         }
@@ -170,6 +177,11 @@ impl Selector {
         if self.ignore_when_missing && !has_all {
             keys.truncate(key_start);
             return;
+        }
+        if self.by_pattern {
+            let mut writer = KeyWriter::new(keys);
+            event.message().inspect(|&message| writer.add_pattern_of(message));
+            writer.finish();
         }
         let rule = self.overrides.iter().position(|rule| rule.include.matches(event));
         if let Some(suffix) = rule.and_then(|rule| self.overrides[rule].key_suffix.as_ref()) {

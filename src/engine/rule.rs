@@ -16,20 +16,14 @@ pub enum Rule {
 impl Rule {
     pub fn new(settings: &Processor, clock: Clock, now: Now) -> Self {
         match &settings.kind {
-            ProcessorKind::Throttle(throttle) => {
-                let mut throttle = Throttle::new(throttle, settings.overflow_action, clock);
-                if !settings.enabled {
-                    throttle.stop_delaying();
-                }
-                Self::Throttle(throttle)
-            }
+            ProcessorKind::Throttle(throttle) => Self::Throttle(Throttle::new(settings, throttle, clock)),
             ProcessorKind::Quota(quota) => Self::Quota(Quota::new(quota, now.wall)),
         }
     }
 
     /// Whether the state kept under `old` means the same under `new`.
     pub fn carries_over(old: &Processor, new: &Processor) -> bool {
-        old.group_by == new.group_by
+        (&old.group_by, old.groups_by_pattern()) == (&new.group_by, new.groups_by_pattern())
             && match (&old.kind, &new.kind) {
                 (ProcessorKind::Throttle(_), ProcessorKind::Throttle(_)) => true,
                 (ProcessorKind::Quota(old), ProcessorKind::Quota(new)) => old.name == new.name,

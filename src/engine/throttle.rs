@@ -5,9 +5,9 @@ use hashbrown::HashMap;
 use super::Fate;
 use super::hold::{Held, Hold};
 use super::sifted::Match;
-use crate::config::{self, Clock, OverflowAction};
+use crate::config::{self, Clock, OverflowAction, Processor};
 use crate::event::{Batch, OwnedEvent};
-use crate::limit::{Buckets, GroupId, Groups, PerGroup, Place, Verdict};
+use crate::limit::{Buckets, GroupId, Groups, PerGroup, Place, Total, Verdict};
 
 /// On the arrival clock, a table this large puts new groups in the place of idle ones, so that
 /// memory follows the live groups and not every key ever seen.
@@ -16,6 +16,7 @@ const GROUPS_BEFORE_FORGETTING: usize = 50_000;
 pub struct Throttle {
     /// The throttle's own limit, then each override's.
     tiers: Vec<Buckets>,
+    total: Option<Total>,
     /// On event time, each group's latest time, which its next event may not precede.
     latest: Option<PerGroup<u64>>,
     hold: Hold,
@@ -24,13 +25,15 @@ pub struct Throttle {
 }
 
 impl Throttle {
-    pub fn new(settings: &config::Throttle, action: OverflowAction, clock: Clock) -> Self {
+    pub fn new(processor: &Processor, settings: &config::Throttle, clock: Clock) -> Self {
         let overrides = settings.overrides.iter().map(|rule| Buckets::sparse(&rule.limit));
         Self {
             tiers: [Buckets::new(&settings.limit)].into_iter().chain(overrides).collect(),
+            total: settings.total.as_ref().map(|limit| Total::new(limit, processor.has_groups())),
             latest: (clock == Clock::Event).then(PerGroup::default),
             hold: Hold::default(),
-            max_delay_bytes: (action == OverflowAction::Delay).then_some(settings.max_delay_bytes),
+            max_delay_bytes: (processor.enabled && processor.overflow_action == OverflowAction::Delay)
+                .then_some(settings.max_delay_bytes),
         }
     }
 
@@ -43,13 +46,17 @@ impl Throttle {
                 self.tiers[tier].inherit(buckets, time);
             }
         }
+        if let (Some(total), Some(earlier)) = (&mut self.total, earlier.total) {
+            total.inherit(earlier, self.latest.is_none().then_some(now));
+        }
         let new_tier: Vec<usize> = new_tier.iter().map(|tier| tier.unwrap_or(0)).collect();
         self.hold.reschedule(&self.tiers, &new_tier, now);
     }
 
     pub fn remaining(&self, group: GroupId, tier: usize, now: u64) -> u64 {
         let time = self.latest.as_ref().map_or(now, |latest| latest.get(group));
-        self.tiers.get(tier).map_or(0, |buckets| buckets.remaining(group, time))
+        let own = self.tiers.get(tier).and_then(|buckets| buckets.remaining(group, time));
+        own.or_else(|| self.total.as_ref()?.remaining(self.latest.is_none().then_some(now))).unwrap_or(0)
     }
 
     /// Decides where a new group goes, and forgets the group that it replaces.
@@ -58,11 +65,13 @@ impl Throttle {
         let may_forget = is_full || (self.latest.is_none() && groups.len() >= GROUPS_BEFORE_FORGETTING);
         let idle_from = |group| {
             let full_at = self.tiers.iter().map(|tier| tier.full_at(group)).max().unwrap_or(0);
+            let full_at = full_at.max(self.total.as_ref().map_or(0, |total| total.idle_from(group)));
             if self.hold.has_events_of(group) { full_at.max(now + 1) } else { full_at }
         };
         match may_forget.then(|| groups.take_idle(now, idle_from)).flatten() {
             Some(group) => {
                 self.tiers.iter_mut().for_each(|tier| tier.forget(group));
+                self.total.iter_mut().for_each(|total| total.forget(group));
                 self.latest.iter_mut().for_each(|latest| _ = latest.take(group));
                 Place::Replacing(group)
             }
@@ -78,15 +87,29 @@ impl Throttle {
             now = now.max(*latest);
             *latest = now;
         }
-        let (buckets, size) = (&mut self.tiers[found.tier as usize], u64::from(found.size));
-        if !self.hold.has_events_of(group) && buckets.has_room(group, size, now) {
-            buckets.charge(group, size, now);
+        let (tier, size) = (found.tier as usize, u64::from(found.size));
+        let has_own_room = !self.hold.has_events_of(group) && self.tiers[tier].has_room(group, size, now);
+        if has_own_room && self.take_from_total(group, size, now) {
+            self.tiers[tier].charge(group, size, now);
             Verdict::Admit
         } else if self.max_delay_bytes.is_some_and(|max_bytes| !self.hold.has_room(size, max_bytes)) {
             Verdict::Wait
         } else {
             Verdict::Excess
         }
+    }
+
+    #[inline]
+    fn take_from_total(&mut self, group: GroupId, size: u64, now: u64) -> bool {
+        let Some(total) = &mut self.total else { return true };
+        if self.max_delay_bytes.is_none() {
+            return total.admit(group, size, now);
+        }
+        let is_its_turn = !self.hold.is_due(now) && total.has_room(size, now);
+        if is_its_turn {
+            total.charge(size, now);
+        }
+        is_its_turn
     }
 
     /// Holds an event that was judged excess, unless the throttle has stopped delaying.
@@ -103,13 +126,13 @@ impl Throttle {
     pub fn release(&mut self, now: u64) -> Vec<OwnedEvent> {
         match self.max_delay_bytes {
             _ if self.hold.is_empty() => Vec::new(),
-            Some(_) => self.hold.release(&mut self.tiers, now),
+            Some(_) => self.hold.release(&mut self.tiers, self.total.as_mut(), now),
             None => self.hold.flush(),
         }
     }
 
     pub fn next_release(&self) -> Option<u64> {
-        self.hold.next_due()
+        self.hold.next_due(self.total.as_ref())
     }
 
     pub fn stop_delaying(&mut self) {

@@ -7,6 +7,7 @@ mod framer;
 mod json;
 mod owned;
 mod path;
+mod pattern;
 mod reader;
 #[cfg(test)]
 mod tests;
@@ -19,6 +20,7 @@ pub use framer::{Framed, Framer};
 pub use json::unescape_into;
 pub use owned::OwnedEvent;
 pub use path::Path;
+pub use pattern::write_pattern;
 pub use reader::{Event, Format, Reader};
 pub use time::read_time;
 pub use value::Value;

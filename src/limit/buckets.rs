@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::gcra::{Allowance, Bucket, Rate};
 use super::{GroupId, PerGroup, Unit};
 
-/// A rate in events, in bytes, or in both.
+/// A rate in events, in bytes, or in both. With neither, everything fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
     pub window: Duration,
@@ -66,9 +66,15 @@ impl Buckets {
         self.latest(|column| column.rate.ready_at(column.buckets.get(group), u64::MAX))
     }
 
-    /// In events or, under a limit on bytes alone, in bytes.
-    pub fn remaining(&self, group: GroupId, now: u64) -> u64 {
-        self.columns.first().map_or(0, |column| column.rate.remaining(column.buckets.get(group), now))
+    /// In events or, under a limit on bytes alone, in bytes. `None` if there is no limit.
+    pub fn remaining(&self, group: GroupId, now: u64) -> Option<u64> {
+        self.columns.first().map(|column| column.rate.remaining(column.buckets.get(group), now))
+    }
+
+    /// The room in each bucket, events first.
+    #[inline]
+    pub fn levels(&self, group: GroupId, now: u64) -> impl Iterator<Item = f64> {
+        self.columns.iter().map(move |column| column.rate.level(column.buckets.get(group), now))
     }
 
     /// Takes over the buckets of an earlier limit. `now` gives each group's time.

@@ -64,6 +64,13 @@ impl Rate {
         self.allowance.burst.saturating_sub(self.debt_cells(bucket, now))
     }
 
+    /// The room that there is, with its fraction.
+    #[inline]
+    pub fn level(&self, bucket: Bucket, now: u64) -> f64 {
+        self.allowance.burst as f64
+            - bucket.0.saturating_sub(self.tick(now)) as f64 / self.ticks_per_cell as u64 as f64
+    }
+
     /// The bucket under this rate that has the room which `bucket` had under `old`, cut to this
     /// burst. A full bucket stays full.
     pub fn inherit(&self, old: &Self, bucket: Bucket, now: u64) -> Bucket {

@@ -5,7 +5,7 @@
 use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
-use crate::event::Value;
+use crate::event::{Value, write_pattern};
 
 const MISSING: u8 = 255;
 /// Marks a value kept as its first [`PREFIX_BYTES`] and a 128-bit hash.
@@ -38,6 +38,11 @@ impl<'a> KeyWriter<'a> {
             self.is_present = true;
             self.keys.extend_from_slice(&value.text());
         }
+    }
+
+    pub fn add_pattern_of(&mut self, message: Value) {
+        self.is_present = true;
+        write_pattern(&message.text(), self.keys);
     }
 
     /// Returns whether there was a value.

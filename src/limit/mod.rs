@@ -9,6 +9,7 @@ mod per_group;
 mod tallies;
 #[cfg(test)]
 mod tests;
+mod total;
 
 pub use buckets::{Buckets, Limit};
 pub use gcra::Allowance;
@@ -17,6 +18,7 @@ pub use key::{KeyHasher, KeyWriter, key_values};
 pub use meter::{Account, Claim, DailyLimit, Meter, Share, Unit, Usage};
 pub use per_group::PerGroup;
 pub use tallies::{Ranking, Tallies};
+pub use total::Total;
 
 /// What a limit says about one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

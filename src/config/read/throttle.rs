@@ -1,5 +1,7 @@
 //! Reads a throttle's limit and its overrides.
 
+use std::time::Duration;
+
 use super::ids::Ids;
 use super::processor::{Surroundings, Type, action};
 use super::{Node, Result};
@@ -7,13 +9,24 @@ use crate::config::{Allowance, Clock, Limit, OverflowAction, Override, Processor
 use crate::limits;
 
 pub(super) const TYPE: Type = Type {
-    keys: &["threshold", "threshold_bytes", "window", "burst", "burst_bytes", "overrides", "max_delay_bytes"],
+    keys: &[
+        "threshold",
+        "threshold_bytes",
+        "window",
+        "burst",
+        "burst_bytes",
+        "overrides",
+        "max_delay_bytes",
+        "total",
+        "group_by_pattern",
+    ],
     group_by_key: "group_by",
     ignore_when_missing_key: "ignore_when_missing",
     default_max_groups: 1_000_000,
     read,
 };
 const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes"];
+const TOTAL_KEYS: &[&str] = &["threshold", "threshold_bytes", "window", "burst", "burst_bytes"];
 const DEFAULT_MAX_DELAY_BYTES: usize = 64 << 20;
 
 fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(ProcessorKind, OverflowAction)> {
@@ -32,19 +45,26 @@ fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(Processor
     let max_delay_bytes =
         max_delay_bytes.map_or(DEFAULT_MAX_DELAY_BYTES, |bytes| bytes.try_into().unwrap_or(usize::MAX));
 
-    if node.get("threshold").is_none() && node.get("threshold_bytes").is_none() {
-        return Err(node.error("there is no limit; add `threshold: 1000`, `threshold_bytes: 10MB`, or both"));
-    }
-    let window = node.required("window", "1m")?.duration()?;
-    if window.is_zero() {
-        return Err(node.error_at("window", "the window must be longer than 0; give one such as 1s or 1m"));
-    }
-    let limit = limit(node, Limit { window, events: None, bytes: None }, action)?;
+    let own_window = node.optional("window", window)?;
+    let total = node.optional("total", |node| {
+        node.allow_keys(&[TOTAL_KEYS])?;
+        own_limit(node, own_window, action)
+    })?;
+    let limit = match total {
+        Some(total) if !has_threshold(node) => {
+            limit(node, unlimited(own_window.unwrap_or(total.window)), action)?
+        }
+        _ => own_limit(node, None, action)?,
+    };
+    let group_by_pattern = node.optional("group_by_pattern", Node::boolean)?.unwrap_or(false);
 
     let overrides = node.list("overrides")?;
     Ids::reserve(&overrides)?;
     let overrides = overrides.iter().map(|node| one_override(node, limit, action)).collect::<Result<_>>()?;
-    Ok((ProcessorKind::Throttle(Throttle { limit, overrides, max_delay_bytes }), action))
+    Ok((
+        ProcessorKind::Throttle(Throttle { limit, total, group_by_pattern, overrides, max_delay_bytes }),
+        action,
+    ))
 }
 
 /// Reads one override of a throttle that has this limit and action.
@@ -56,6 +76,33 @@ pub fn one_override(node: &Node, throttle: Limit, action: OverflowAction) -> Res
         include: node.required("include", "\"service:api\"")?.query()?,
         limit: limit(node, throttle, action)?,
     })
+}
+
+/// A limit that must have a threshold, and a window unless there is a default.
+fn own_limit(node: &Node, default_window: Option<Duration>, action: OverflowAction) -> Result<Limit> {
+    if !has_threshold(node) {
+        return Err(node.error("there is no limit; add `threshold: 1000`, `threshold_bytes: 10MB`, or both"));
+    }
+    let window = match default_window {
+        Some(default) if node.get("window").is_none() => default,
+        _ => window(&node.required("window", "1m")?)?,
+    };
+    limit(node, unlimited(window), action)
+}
+
+fn has_threshold(node: &Node) -> bool {
+    node.get("threshold").is_some() || node.get("threshold_bytes").is_some()
+}
+
+fn window(node: &Node) -> Result<Duration> {
+    match node.duration()? {
+        Duration::ZERO => Err(node.error("the window must be longer than 0; give one such as 1s or 1m")),
+        window => Ok(window),
+    }
+}
+
+fn unlimited(window: Duration) -> Limit {
+    Limit { window, events: None, bytes: None }
 }
 
 fn limit(node: &Node, inherited: Limit, action: OverflowAction) -> Result<Limit> {

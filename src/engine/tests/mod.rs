@@ -7,3 +7,4 @@ mod ranking;
 mod reload;
 mod rig;
 mod throttle;
+mod total;
