@@ -41,8 +41,8 @@ const DATE_WORDS: [&[u8; 3]; 19] = [
     b"Mon", b"Tue", b"Wed", b"Thu", b"Fri", b"Sat", b"Sun", b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun",
     b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec",
 ];
-const TOP_LEVEL_DOMAINS: [&[u8]; 8] =
-    [b".com", b".net", b".org", b".io", b".edu", b".gov", b".local", b".internal"];
+const COMMON_DOMAINS: [&[u8]; 12] =
+    [b"com", b"net", b"org", b"edu", b"gov", b"io", b"co", b"ac", b"local", b"internal", b"svc", b"lan"];
 
 /// Appends the pattern of `message` to `out`.
 pub fn write_pattern(message: &[u8], out: &mut Vec<u8>) {
@@ -99,11 +99,15 @@ fn is_between_hex_groups(before: &[u8], token: &[u8], after: &[u8]) -> bool {
         && (is_link(before.last_chunk().map(|&[a, b]| [b, a])) || is_link(after.first_chunk().copied()))
 }
 
+/// Goes by the domain, since other dotted words, such as the names of settings, say what a line is about.
 fn is_host_name(token: &[u8]) -> bool {
     let name = token.strip_suffix(b".").unwrap_or(token);
-    let labels = || name.split(|&byte| byte == b'.');
-    labels().all(|label| !label.is_empty())
-        && (labels().count() > 2 || TOP_LEVEL_DOMAINS.iter().any(|domain| name.ends_with(domain)))
+    let mut labels = name.rsplit(|&byte| byte == b'.');
+    let is_common = |label: &[u8]| COMMON_DOMAINS.contains(&label);
+    match (labels.next(), labels.next()) {
+        (Some(last), Some(before @ [_, ..])) => is_common(last) || (last.len() == 2 && is_common(before)),
+        _ => false,
+    }
 }
 
 fn is_part_of_date(token: &[u8], after: &[u8]) -> bool {
@@ -130,7 +134,7 @@ mod tests {
             ("cannot open /etc/app/config: denied", "cannot open <*>: denied"),
             (r"saved C:\temp\out", "saved C:<*>"),
             ("peer 10.0.0.7:443 and fe80::abcd, link aa:bb:cc:0d:ee:ff up", "peer <*> and <*>, link <*> up"),
-            ("lookup of db.shop.example failed, as did example.com", "lookup of <*> failed, as did <*>"),
+            ("lookup of db.shop.co.uk failed, as did example.com", "lookup of <*> failed, as did <*>"),
             ("token deadbeefcafe added", "token <*> added"),
             ("last login Fri Jan  2 09:00:00 2026, May fail", "last login <*>, May fail"),
             ("shards 1, 2, 3 moved", "shards <*> moved"),
@@ -146,6 +150,7 @@ mod tests {
         for message in [
             "java.io.IOException: Broken pipe",
             "retrying... done.",
+            "server.session.timeout is not set",
             "state changed to FAILED",
             "feed: bad face",
             "",

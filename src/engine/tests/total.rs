@@ -82,6 +82,12 @@ fn a_sudden_flood_leaves_room_for_groups_not_yet_seen() {
 }
 
 #[test]
+fn without_groups_the_total_is_a_plain_bucket() {
+    let mut rig = Rig::new("processors: [{type: throttle, total: {threshold: 100, window: 1h}}]");
+    assert_eq!(rig.flood("any", 5000), 100);
+}
+
+#[test]
 fn a_total_of_one_passes_one_each_window() {
     let mut rig = Rig::new(&throttle("total: {threshold: 1, window: 20s}"));
     overload(&mut rig, &[50], 10);

@@ -26,6 +26,7 @@ impl Total {
         let units = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)];
         let sharing = units
             .into_iter()
+            .filter(|_| has_groups)
             .filter_map(|(unit, allowance)| Some(Sharing::new(unit, allowance?, limit.window)));
         Self { buckets: Buckets::new(limit), sharing: sharing.collect(), latest: 0 }
     }

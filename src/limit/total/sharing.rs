@@ -7,12 +7,13 @@ use crate::limit::{Allowance, GroupId, PerGroup, Unit};
 
 /// The floors, as parts of a window's budget. Quiet groups ask for under half of it between them,
 /// so under overload no loud group goes below [`QUIET_RESERVE`].
-const OVERLOAD_RESERVE: f64 = 0.9;
+const OVERLOAD_RESERVE: f64 = 0.96;
 const QUIET_RESERVE: f64 = 0.5;
 const CALM_RESERVE: f64 = 0.1;
 const LEAST_RESERVE: f64 = 0.02;
-/// How far modest groups may go below the loud ones.
-const MODEST_HEADROOM: f64 = 0.2;
+/// How far groups within their share may go below those over it, and modest groups below them.
+const SHARE_HEADROOM: f64 = 0.05;
+const MODEST_HEADROOM: f64 = 0.1;
 /// Shares add up to a little less than the budget, so that those who keep to theirs find room.
 const SHARED_PART: f64 = 0.95;
 
@@ -170,7 +171,7 @@ impl Sharing {
         }
         let over_share = highest.min(OVERLOAD_RESERVE * budget);
         let within_share =
-            (over_share - swing.max(CALM_RESERVE * budget)).max(over_share.min(QUIET_RESERVE * budget));
+            (over_share - swing.max(SHARE_HEADROOM * budget)).max(over_share.min(QUIET_RESERVE * budget));
         match standing {
             Standing::OverShare => over_share,
             Standing::WithinShare => within_share,
