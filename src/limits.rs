@@ -49,6 +49,10 @@ limits! {
     pub const PIPELINE_EXPANDED_BYTES: usize = 4 << 20;
     /// The most that `max_line_bytes` may be set to.
     pub const LINE_BYTES: usize = 128 << 20;
+    /// Of `regex` and of `multiline_start`.
+    pub const REGEX_BYTES: usize = 64 << 10;
+    /// An event of several lines ends once nothing has come for this long.
+    pub const MULTILINE_SILENCE: Duration = Duration::from_secs(1);
     /// From first read to acknowledgement, over all connections.
     pub const INPUT_MEMORY_BYTES: usize = 256 << 20;
     /// With [`WINDOW_SECONDS`], this keeps a bucket's arithmetic inside 128 bits.

@@ -134,9 +134,15 @@ pub struct PipelineFlags {
 
 #[derive(clap::Args)]
 pub struct InputFlags {
-    /// How lines are read: json or text [default: json]
+    /// How lines are read: json, logfmt, syslog, combined or text [default: json]
     #[arg(long, help_heading = "Input and output")]
     pub format: Option<String>,
+    /// Make fields of this expression's named captures, as in '^(?<ip>\S+)'
+    #[arg(long, allow_hyphen_values = true, help_heading = "Input and output")]
+    pub regex: Option<String>,
+    /// Join each line that does not match to the one before it, so a stack trace is one event
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Input and output")]
+    pub multiline_start: Option<String>,
     /// The field that free text is searched in [default: message, msg, log, MESSAGE]
     #[arg(long, value_name = "FIELD", help_heading = "Input and output")]
     pub message_field: Vec<String>,

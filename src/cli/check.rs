@@ -37,7 +37,7 @@ fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
 }
 
 fn source(source: &Source) -> String {
-    let format = format!("{:?}", source.format).to_lowercase();
+    let format = &source.format;
     match &source.kind {
         SourceKind::Stdin => format!("stdin, as {format}"),
         SourceKind::File { path } => format!("the file {}, as {format}", path.display()),

@@ -141,11 +141,16 @@ fn write_pipeline(draft: &mut Draft, flags: &PipelineFlags) -> Result<(), String
 }
 
 fn write_input(draft: &mut Draft, flags: &InputFlags) {
-    if let Some(format) = &flags.format {
+    let source_flags = [
+        ("--format", "format", &flags.format),
+        ("--regex", "regex", &flags.regex),
+        ("--multiline-start", "multiline_start", &flags.multiline_start),
+    ];
+    for (flag, key, value) in source_flags.into_iter().filter(|(.., value)| value.is_some()) {
         if draft.tree["sources"].is_null() {
-            draft.push("--format", "sources", json!({"type": "stdin"}));
+            draft.push(flag, "sources", json!({"type": "stdin"}));
         }
-        draft.set_in_sources("--format", "format", &json!(format));
+        draft.set_in_sources(flag, key, &json!(value));
     }
     draft.set("--message-field", "message_field", fields(&flags.message_field));
     draft.set("--max-line-bytes", "max_line_bytes", flags.max_line_bytes.clone());
@@ -213,7 +218,9 @@ fn from_file(file: &PipelineFile, files: &[PathBuf]) -> Result<Draft, String> {
     if !files.is_empty() {
         let replaced = draft.tree["sources"].take();
         write_files(&mut draft, files);
-        draft.set_in_sources("FILE", "format", &replaced[0]["format"]);
+        for key in read::lines::KEYS {
+            draft.set_in_sources("FILE", key, &replaced[0][key]);
+        }
     }
     Ok(draft)
 }

@@ -60,7 +60,7 @@ impl Plan {
         scratch.reader.read(&self.fields, &batch, |index, event| {
             for (selector, selection) in self.selectors.iter().zip(&mut selections) {
                 if let Some(selector) = selector {
-                    selector.select(event, index, batch.span(index).len(), &self.hasher, selection);
+                    selector.select(event, index, batch.size(index), &self.hasher, selection);
                 }
             }
             if !self.time_fields.is_empty() {

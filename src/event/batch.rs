@@ -68,10 +68,24 @@ impl Batch {
         start as usize..end as usize + 1
     }
 
+    /// The event's bytes, with no line ending counted.
+    #[inline]
+    pub fn size(&self, index: usize) -> usize {
+        match self.format {
+            Format::Multiline(_) => size_of_lines(self.line(index)),
+            _ => self.span(index).len(),
+        }
+    }
+
     /// The event as it came, line ending included.
     pub fn line(&self, index: usize) -> &[u8] {
         &self.bytes[self.span_with_ending(index)]
     }
+}
+
+fn size_of_lines(event: &[u8]) -> usize {
+    let endings = memchr::memchr_iter(b'\n', event).map(|end| 1 + usize::from(event[..end].ends_with(b"\r")));
+    event.len() - endings.sum::<usize>()
 }
 
 #[inline]

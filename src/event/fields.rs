@@ -64,6 +64,13 @@ impl FieldSet {
         self.nodes[parent].children.get(key).copied()
     }
 
+    /// For formats that do not nest, where the path `a.b` is the name `a.b`: what `find` makes of
+    /// each slot's name.
+    pub(super) fn slots_by_name<T>(&self, find: impl Fn(&str) -> Option<T>) -> Vec<(T, Slot)> {
+        let nodes = self.nodes.iter().enumerate().skip(1);
+        nodes.filter_map(|(slot, node)| Some((find(&node.keys.join("."))?, slot))).collect()
+    }
+
     fn add_keys(&mut self, keys: &[String]) -> Slot {
         let mut trail = Vec::new();
         let mut slot = ROOT;

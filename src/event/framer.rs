@@ -1,4 +1,4 @@
-//! Cuts a stream of bytes into batches of whole lines.
+//! Cuts a stream of bytes into batches of whole events.
 
 use std::mem;
 
@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::batch::{Line, without_cr};
 use super::block::{BLOCK_BYTES, Block};
+use super::joiner::Joiner;
 use super::{Batch, Format};
 
 /// What one read completed.
@@ -23,11 +24,17 @@ pub struct Framer {
     /// Inside a line that was refused, whose rest is thrown away.
     skipping: bool,
     lines_seen: u64,
+    /// Only where an event may have several lines.
+    joiner: Option<Box<Joiner>>,
 }
 
 impl Framer {
     pub fn new(format: Format, max_line_bytes: usize) -> Self {
-        Self { format, max_line_bytes, partial: Vec::new(), skipping: false, lines_seen: 0 }
+        let joiner = match &format {
+            Format::Multiline(multiline) => Some(Joiner::new(multiline.start.clone(), max_line_bytes).into()),
+            _ => None,
+        };
+        Self { format, max_line_bytes, partial: Vec::new(), skipping: false, lines_seen: 0, joiner }
     }
 
     /// Lets `read` fill a buffer, and frames what it brought. `None` means that it brought nothing.
@@ -46,7 +53,7 @@ impl Framer {
             if !self.skipping {
                 self.partial.extend_from_slice(fresh);
             }
-            return Ok(Some(self.frame(Bytes::new(), 0)));
+            return Ok(Some(self.frame(Bytes::new(), 0, false)));
         };
         block.used = room + last_newline + 1;
         let mut head = mem::replace(&mut self.partial, block.buffer[block.used..end].to_vec());
@@ -58,20 +65,35 @@ impl Framer {
             head.extend_from_slice(&block.buffer[room..block.used]);
             (head.capacity(), head.into())
         };
-        Ok(Some(self.frame(bytes, capacity)))
+        Ok(Some(self.frame(bytes, capacity, false)))
     }
 
-    /// Frames a last line that has no newline.
+    /// Ends the input: frames a last line that has no newline, and the held event.
     pub fn finish(&mut self) -> Framed {
         let mut last = mem::take(&mut self.partial);
-        last.push(b'\n');
+        last.extend((!last.is_empty()).then_some(b'\n'));
         let capacity = last.capacity();
-        self.frame(last.into(), capacity)
+        self.frame(last.into(), capacity, true)
     }
 
-    /// The size of the line whose end has not come yet.
+    /// Whether an event of whole lines waits to see if the next line joins it.
+    pub fn holds_event(&self) -> bool {
+        self.joiner.as_ref().is_some_and(|joiner| joiner.held_bytes() > 0)
+    }
+
+    /// Ends the held event, as silence or a broken stream must. An unfinished line stays.
+    pub fn release(&mut self) -> Framed {
+        self.frame(Bytes::new(), 0, true)
+    }
+
+    /// The size of the held event, and of the line whose end has not come yet.
     pub fn unfinished_bytes(&self) -> usize {
-        self.partial.len()
+        self.partial.len() + self.joiner.as_ref().map_or(0, |joiner| joiner.held_bytes())
+    }
+
+    /// How many lines have ended, whatever became of them.
+    pub fn lines_seen(&self) -> u64 {
+        self.lines_seen
     }
 
     /// Throws away the unfinished line, and the rest of it when that comes. Returns whether there was one.
@@ -81,7 +103,7 @@ impl Framer {
         was_inside_line
     }
 
-    fn frame(&mut self, bytes: Bytes, capacity: usize) -> Framed {
+    fn frame(&mut self, bytes: Bytes, capacity: usize, ends_event: bool) -> Framed {
         let mut lines = Vec::with_capacity(bytes.len() / 128);
         let mut overlong = Vec::new();
         let mut next = 0;
@@ -90,9 +112,12 @@ impl Framer {
             let line = without_cr(&bytes[start..end]);
             self.lines_seen += 1;
             if mem::take(&mut self.skipping) {
-                continue;
+                self.end_event();
             } else if line.len() > self.max_line_bytes {
                 overlong.push(self.lines_seen);
+                self.end_event();
+            } else if let Some(joiner) = &mut self.joiner {
+                joiner.push(&bytes[start..next]);
             } else if !is_blank(line) {
                 lines.push(Line { start: start as u32, end: end as u32 });
             }
@@ -102,11 +127,23 @@ impl Framer {
             self.partial = Vec::new();
             self.skipping = true;
         }
-        Framed { batch: Batch::new(bytes, capacity, lines, self.format.clone()), overlong }
+        if ends_event {
+            self.end_event();
+        }
+        let batch = match &mut self.joiner {
+            Some(joiner) => joiner.take_ended().finish(self.format.clone()),
+            None => Batch::new(bytes, capacity, lines, self.format.clone()),
+        };
+        Framed { batch, overlong }
+    }
+
+    /// A refused line ends an event too, since it may have been the start of the next.
+    fn end_event(&mut self) {
+        self.joiner.iter_mut().for_each(|joiner| joiner.end_event());
     }
 }
 
 #[inline]
-fn is_blank(line: &[u8]) -> bool {
+pub(super) fn is_blank(line: &[u8]) -> bool {
     line.iter().all(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
 }

@@ -2,13 +2,21 @@
 
 mod batch;
 mod block;
+mod captures;
+mod combined;
+mod cursor;
 mod fields;
+mod format;
 mod framer;
+mod joiner;
 mod json;
+mod logfmt;
+mod marks;
 mod owned;
 mod path;
 mod pattern;
 mod reader;
+mod syslog;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -16,11 +24,12 @@ mod value;
 
 pub use batch::{Batch, BatchBuilder, Receipt};
 pub use fields::{Field, FieldSet};
+pub use format::{Format, LineRegex, Multiline};
 pub use framer::{Framed, Framer};
 pub use json::unescape_into;
 pub use owned::OwnedEvent;
 pub use path::Path;
 pub use pattern::write_pattern;
-pub use reader::{Event, Format, Reader};
+pub use reader::{Event, Reader};
 pub use time::read_time;
 pub use value::Value;

@@ -12,7 +12,7 @@ pub fn read_time(text: &[u8], pattern: Option<&str>, now: Timestamp) -> Option<i
     let nanos = match pattern.and_then(|pattern| by_pattern(text, pattern, now)) {
         Some(time) => time.as_nanosecond(),
         None if text.get(4) == Some(&b'-') => iso(text)?.as_nanosecond(),
-        None => epoch(str::from_utf8(text).ok()?)?,
+        None => epoch(str::from_utf8(text).ok()?).or_else(|| by_convention(text, now))?,
     };
     nanos.try_into().ok()
 }
@@ -24,6 +24,15 @@ fn iso(text: &[u8]) -> Option<Timestamp> {
     let pieces = PARSER.parse_pieces(text).ok()?;
     let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
     offset.to_timestamp(pieces.date().to_datetime(pieces.time()?)).ok()
+}
+
+/// The times of syslog and of access logs.
+fn by_convention(text: &[u8], now: Timestamp) -> Option<i128> {
+    let patterns: &[&str] = match text.first()? {
+        b'0'..=b'9' => &["%d/%b/%Y:%H:%M:%S%.f %z"],
+        _ => &["%b %e %H:%M:%S%.f", "%b %e %Y %H:%M:%S%.f"],
+    };
+    Some(patterns.iter().find_map(|pattern| by_pattern(text, pattern, now))?.as_nanosecond())
 }
 
 /// The size of the number gives its unit: 10¹¹ is the year 5138 in seconds, and 1973 in milliseconds.
@@ -94,6 +103,9 @@ mod tests {
             "2026-01-15T07:00:00.123-0500",
             "2026-01-15 12:00:00,123",
             " 2026-01-15T12:00:00.123 ",
+            "15/Jan/2026:13:00:00.123 +0100",
+            "Jan 15 12:00:00.123",
+            "Jan 15 2026 12:00:00.123",
             "1768478400.123",
             "1.768478400123e9",
             "1768478400123",

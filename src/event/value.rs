@@ -9,7 +9,7 @@ use super::json;
 pub enum Value<'a> {
     /// A string that reads as it is written, without its quotes.
     Text(&'a [u8]),
-    /// A string that holds JSON escapes, without its quotes.
+    /// A string that holds backslash escapes, without its quotes.
     Escaped(&'a [u8]),
     /// A JSON number, as it is written.
     Number(&'a [u8]),

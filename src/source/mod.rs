@@ -1,5 +1,6 @@
 //! Where events come from: one file for each transport, and the intake that they share.
 
+mod decode;
 mod draining;
 mod intake;
 mod listener;

@@ -1,20 +1,28 @@
 //! A file or stdin as a stream of UTF-8 that a signal can interrupt.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, PipeReader, Read};
+use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, Mode, OFlags, fstat};
+use rustix::io::retry_on_intr;
 
+use super::decode::{Input, decoded};
 use super::draining::stopped;
 use crate::config::SourceKind;
 use crate::event::{Format, Framed, Framer};
+use crate::limits::MULTILINE_SILENCE;
 
 pub struct LocalStream {
-    input: Box<dyn Read + Send>,
+    input: Input,
     framer: Framer,
+    /// Tells the file, which lies under the decoders, to wait for a short while only.
+    holds_event: Arc<AtomicBool>,
+    /// Waits here until the events before it have been given out.
+    error: Option<io::Error>,
     has_ended: bool,
 }
 
@@ -39,8 +47,15 @@ impl LocalStream {
         // A larger pipe gives larger batches. This fails, harmlessly, on anything else.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
-        let input = Interruptible { file, stop, left_after_stop: None };
-        Ok(Self { input: as_utf8(input), framer: Framer::new(format, max_line_bytes), has_ended: false })
+        let holds_event = Arc::<AtomicBool>::default();
+        let file = Interruptible { file, stop, holds_event: holds_event.clone(), left_after_stop: None };
+        let is_named_gz = matches!(kind, SourceKind::File { path } if path.extension() == Some("gz".as_ref()));
+        let (input, error) = match decoded(file, is_named_gz) {
+            Ok(input) => (input, None),
+            Err(error) => (Box::new(io::empty()) as Input, Some(error)),
+        };
+        let framer = Framer::new(format, max_line_bytes);
+        Ok(Self { input, framer, holds_event, has_ended: error.is_some(), error })
     }
 
     /// Throws away a line that an error left unfinished. Returns whether there was one.
@@ -54,22 +69,21 @@ impl Iterator for LocalStream {
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.has_ended {
-            return None;
+            return self.error.take().map(Err);
         }
-        let read = self.framer.read(|buffer| self.input.read(buffer));
-        self.has_ended = !matches!(read, Ok(Some(_)));
-        Some(read.map(|framed| framed.unwrap_or_else(|| self.framer.finish())))
-    }
-}
-
-/// Drops a byte-order mark, and turns UTF-16 into UTF-8.
-fn as_utf8(input: Interruptible) -> Box<dyn Read + Send> {
-    let mut input = BufReader::with_capacity(1, input);
-    // The decoder waits for three bytes, which would hold back a first line of two.
-    match input.fill_buf() {
-        Ok([]) => Box::new(io::empty()),
-        Ok([first, ..]) if first.is_ascii() => Box::new(input),
-        _ => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)),
+        self.holds_event.store(self.framer.holds_event(), Relaxed);
+        Some(Ok(match self.framer.read(|buffer| self.input.read(buffer)) {
+            Ok(Some(framed)) => framed,
+            Ok(None) => {
+                self.has_ended = true;
+                self.framer.finish()
+            }
+            Err(error) if error.kind() == SILENCE => self.framer.release(),
+            Err(error) => {
+                (self.has_ended, self.error) = (true, Some(error));
+                self.framer.release()
+            }
+        }))
     }
 }
 
@@ -87,9 +101,13 @@ pub fn name_of(kind: &SourceKind) -> String {
     }
 }
 
+/// How a wait that ran out is told: the one error after which the gzip decoder goes on where it was.
+const SILENCE: ErrorKind = ErrorKind::WouldBlock;
+
 struct Interruptible {
     file: File,
     stop: Option<PipeReader>,
+    holds_event: Arc<AtomicBool>,
     left_after_stop: Option<u64>,
 }
 
@@ -97,7 +115,10 @@ impl Interruptible {
     fn wait(&mut self) -> io::Result<()> {
         let mut watched = vec![PollFd::new(&self.file, PollFlags::IN)];
         watched.extend(self.stop.iter().map(|stop| PollFd::new(stop, PollFlags::IN)));
-        poll(&mut watched, None)?;
+        let patience = Timespec::try_from(MULTILINE_SILENCE).ok().filter(|_| self.holds_event.load(Relaxed));
+        if retry_on_intr(|| poll(&mut watched, patience.as_ref()))? == 0 {
+            return Err(SILENCE.into());
+        }
         if watched.get(1).is_some_and(|stop| !stop.revents().is_empty()) {
             // What is in a pipe would be lost with it. The rest of a file stays where it is.
             let is_file = self.file.metadata()?.is_file();
@@ -108,9 +129,6 @@ impl Interruptible {
     }
 
     fn try_read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.left_after_stop.is_none() {
-            self.wait()?;
-        }
         if self.left_after_stop == Some(0) {
             return Err(stopped());
         }
@@ -123,6 +141,9 @@ impl Interruptible {
 impl Read for Interruptible {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
+            if self.left_after_stop.is_none() {
+                self.wait()?;
+            }
             match self.try_read(buffer) {
                 Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
                 result => return result,

@@ -12,6 +12,7 @@ use super::reading::{Interruption, Reading};
 use super::{Intake, overlong_message};
 use crate::event::{Format, Framed, Framer};
 use crate::flow::Run;
+use crate::limits::MULTILINE_SILENCE;
 
 pub async fn serve(listener: Listener, format: Format, intake: Intake) {
     let serve_one = |stream, peer| {
@@ -41,21 +42,20 @@ async fn read_lines(
         }
     };
     loop {
-        let read = reading.next(|context| poll_lines(&mut stream, &mut framer, context)).await;
-        let (Framed { batch, overlong }, has_ended) = match read {
+        let lines_before = framer.lines_seen();
+        let (Framed { batch, overlong }, has_ended) = match next_lines(&mut stream, &mut framer, &mut reading).await {
             Ok(Some(framed)) => (framed, false),
             Ok(None) => (framer.finish(), true),
+            // Its lines are whole, so it can make room by leaving.
+            Err(Interruption::NoMemory) if framer.holds_event() => (framer.release(), false),
             Err(why) => {
                 // The framer skips the rest of the line, so the lines after it are whole.
                 refuse(framer.cut_off().into(), &|| format!("{peer}: refused a line that {why}"));
                 reading.finish_message();
-                match why {
-                    Interruption::Broken(_) => return,
-                    _ => continue,
-                }
+                (framer.release(), matches!(why, Interruption::Broken(_)))
             }
         };
-        if !batch.bytes().is_empty() {
+        if framer.lines_seen() > lines_before {
             reading.finish_message();
         }
         reading.hold(framer.unfinished_bytes());
@@ -65,6 +65,21 @@ async fn read_lines(
             return;
         }
     }
+}
+
+/// What the next read completes, or the held event if the client falls silent first.
+async fn next_lines(
+    stream: &mut (impl AsyncRead + Unpin),
+    framer: &mut Framer,
+    reading: &mut Reading,
+) -> Result<Option<Framed>, Interruption> {
+    let mut silence = framer.holds_event().then(|| Box::pin(tokio::time::sleep(MULTILINE_SILENCE)));
+    // The stream is asked first, so that a wait for memory is not taken for silence.
+    let read = |context: &mut Context| match (poll_lines(stream, framer, context), &mut silence) {
+        (Poll::Pending, Some(silence)) => silence.as_mut().poll(context).map(|()| Ok(Some(framer.release()))),
+        (read, _) => read,
+    };
+    reading.next(read).await
 }
 
 fn poll_lines(

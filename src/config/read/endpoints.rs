@@ -3,20 +3,18 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::ids::Ids;
-use super::{Node, Result, not_empty};
+use super::{Node, Result, lines, not_empty};
 use crate::config::{Sink, SinkKind, Source, SourceKind};
 use crate::event::Format;
 
 /// A type's name, the keys that are particular to it, and how to read them.
 type Type<Kind> = (&'static str, (&'static [&'static str], fn(&Node) -> Result<Kind>));
 
-const SOURCE_KEYS: &[&str] = &["type", "format"];
 const SOURCE_TYPES: &[Type<SourceKind>] = &[
     ("stdin", (&[], |_| Ok(SourceKind::Stdin))),
     ("file", (&["path"], |node| Ok(SourceKind::File { path: path(node)? }))),
     ("tcp", (&["address"], |node| Ok(SourceKind::Tcp { address: address(node)?.0 }))),
 ];
-const FORMATS: &[(&str, Format)] = &[("json", Format::Json), ("text", Format::Text)];
 
 const SINK_KEYS: &[&str] = &["type", "id"];
 const SINK_TYPES: &[Type<SinkKind>] = &[
@@ -31,11 +29,11 @@ pub fn sources(root: &Node) -> Result<Vec<Source>> {
     };
     let mut sources: Vec<Source> = Vec::new();
     for node in not_empty(&list, list.items()?)? {
-        let kind = kind(&node, SOURCE_KEYS, SOURCE_TYPES)?;
+        let kind = kind(&node, &[&["type"], lines::KEYS].concat(), SOURCE_TYPES)?;
         if kind == SourceKind::Stdin && sources.iter().any(|source| source.kind == kind) {
             return Err(node.error("stdin can be read only once; name it once"));
         }
-        let format = node.optional("format", |node| node.choice(FORMATS))?.unwrap_or_default();
+        let format = lines::format(&node)?;
         sources.push(Source { kind, format });
     }
     Ok(sources)

@@ -5,6 +5,7 @@
 mod endpoints;
 pub mod flow_control;
 mod ids;
+pub mod lines;
 mod node;
 pub mod processor;
 mod quota;

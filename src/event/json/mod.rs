@@ -7,14 +7,13 @@ mod parser;
 mod shapes;
 mod stops;
 mod tokens;
-mod vector;
 mod walk;
 
 use std::ops::Range;
 
 use parser::Outline;
 use shapes::Shapes;
-use stops::Stops;
+pub use stops::Stops;
 pub use tokens::{unescape, unescape_into};
 pub use walk::any_in_array;
 

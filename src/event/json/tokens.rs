@@ -66,21 +66,27 @@ pub fn unescape_into(mut rest: &[u8], text: &mut Vec<u8>) {
             }
             continue;
         }
-        let Some(letter) = rest.get(1) else { break };
-        text.push(match letter {
-            b'b' => 0x08,
-            b'f' => 0x0c,
-            b'n' => b'\n',
-            b'r' => b'\r',
-            b't' => b'\t',
-            &plain => plain,
-        });
-        rest = &rest[2..];
+        let (byte, len) = match rest.get(1) {
+            Some(&plain @ (b'"' | b'\\' | b'/')) => (plain, 2),
+            Some(b'b') => (0x08, 2),
+            Some(b'f') => (0x0c, 2),
+            Some(b'n') => (b'\n', 2),
+            Some(b'r') => (b'\r', 2),
+            Some(b't') => (b'\t', 2),
+            // Not JSON, but other formats have `\x22`, and backslashes that escape nothing.
+            _ => hex_after(b"\\x", 2, rest).map_or((b'\\', 1), |byte| (byte as u8, 4)),
+        };
+        text.push(byte);
+        rest = &rest[len..];
     }
     text.extend_from_slice(rest);
 }
 
 fn code_unit(text: &[u8]) -> Option<u16> {
-    let digits = text.strip_prefix(b"\\u")?.get(..4)?;
-    u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    hex_after(b"\\u", 4, text)
+}
+
+fn hex_after(prefix: &[u8], len: usize, text: &[u8]) -> Option<u16> {
+    let mut digits = text.strip_prefix(prefix)?.get(..len)?.iter();
+    digits.try_fold(0, |number, &digit| Some(number << 4 | char::from(digit).to_digit(16)? as u16))
 }

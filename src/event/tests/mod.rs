@@ -1,3 +1,5 @@
+mod formats;
 mod framing;
+mod joining;
 mod json;
 pub mod reference;

@@ -1,0 +1,44 @@
+//! A bitmap of the bytes in a block at which a reader must stop, so that it can leap over the rest.
+
+mod vector;
+
+use vector::Marker;
+
+/// Marks the bytes `A` and `B`, and all those under `BELOW`.
+pub struct Marks<const A: u8, const B: u8, const BELOW: u8> {
+    marker: Marker,
+    words: Vec<[u8; 8]>,
+}
+
+impl<const A: u8, const B: u8, const BELOW: u8> Default for Marks<A, B, BELOW> {
+    fn default() -> Self {
+        let marker = vector::markers::<A, B, BELOW>().next().expect("the portable marker runs anywhere");
+        Self { marker, words: Vec::new() }
+    }
+}
+
+impl<const A: u8, const B: u8, const BELOW: u8> Marks<A, B, BELOW> {
+    pub fn mark(&mut self, block: &[u8]) {
+        let (chunks, rest) = block.as_chunks::<64>();
+        // The padding is marked throughout, so a search always ends.
+        let mut last = [[0; 64]; 2];
+        last[0][..rest.len()].copy_from_slice(rest);
+        self.words.resize(chunks.len() + last.len(), [0; 8]);
+        (self.marker)(chunks, &mut self.words);
+        (self.marker)(&last, &mut self.words[chunks.len()..]);
+    }
+
+    /// The first marked byte at or after `at`.
+    #[inline(always)]
+    pub fn next(&self, mut at: usize) -> usize {
+        let bits = self.words.as_flattened();
+        while let Some(word) = bits.get(at / 8..at / 8 + 8).and_then(<[u8]>::first_chunk) {
+            let word = u64::from_le_bytes(*word) >> (at % 8);
+            if word != 0 {
+                return at + word.trailing_zeros() as usize;
+            }
+            at = at / 8 * 8 + 64;
+        }
+        at
+    }
+}

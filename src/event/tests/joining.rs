@@ -1,0 +1,51 @@
+use std::io::Read;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use crate::event::{Format, Framed, Framer, LineRegex, Multiline};
+
+fn join(input: &str, most_per_read: usize, max_line_bytes: usize) -> Vec<String> {
+    let multiline = Multiline { start: LineRegex::new("^S").unwrap(), first_line: Format::Text };
+    let mut framer = Framer::new(Format::Multiline(multiline.into()), max_line_bytes);
+    let (mut input, mut events) = (input.as_bytes(), Vec::new());
+    let mut keep = |Framed { batch, .. }| {
+        events.extend((0..batch.len()).map(|index| String::from_utf8_lossy(batch.line(index)).into_owned()));
+    };
+    while let Some(framed) = framer.read(|buffer| input.read(&mut buffer[..most_per_read])).unwrap() {
+        keep(framed);
+    }
+    keep(framer.finish());
+    events
+}
+
+#[test]
+fn lines_join_the_start_before_them() {
+    for (input, expected) in [
+        ("S1\n a\n\n b\nS2\n", &["S1\n a\n\n b\n", "S2\n"][..]),
+        ("\n\n a\n b\nS1\n c", &[" a\n b\n", "S1\n c\n"]),
+        ("S1\r\n\r\nS2\r\n", &["S1\r\n\r\n", "S2\r\n"]),
+        ("S123\n 5678\n a\n b\n", &["S123\n 5678\n", " a\n b\n"]),
+        ("S123\r\n 5678\r\n a\r\n", &["S123\r\n 5678\r\n", " a\r\n"]),
+        ("S1\nS, and far too long\n a\n", &["S1\n", " a\n"]),
+    ] {
+        assert_eq!(join(input, 100, 10), expected, "{input:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(200))]
+
+    #[test]
+    fn events_are_the_same_however_the_reads_fall(
+        lines in prop::collection::vec(select(&["S\n", "Sxx\r\n", " a\n", " bbbbbbb\n", "\n", " far too long a line\n"]), 0..20),
+        most_per_read in 1..30usize,
+    ) {
+        let input = lines.concat();
+        let events = join(&input, most_per_read, 12);
+        prop_assert_eq!(&events, &join(&input, 1000, 12));
+        let fitting = |text: &str| text.lines().filter(|line| (1..=12).contains(&line.len())).collect::<String>();
+        prop_assert_eq!(fitting(&events.concat()), fitting(&input));
+        prop_assert!(events.iter().all(|event| event.replace('\r', "").len() <= 12 + 1));
+    }
+}
