@@ -26,7 +26,9 @@ impl CaptureReader {
     }
 
     pub fn read<'a>(&mut self, line: &'a [u8], values: &mut [Option<Value<'a>>]) {
-        if !self.wanted.is_empty() && self.regex.captures_read(&mut self.locations, &searchable(line)).is_some() {
+        if !self.wanted.is_empty()
+            && self.regex.captures_read(&mut self.locations, &searchable(line)).is_some()
+        {
             for &(capture, slot) in &self.wanted {
                 values[slot] = self.locations.get(capture).map(|(start, end)| Value::Text(&line[start..end]));
             }

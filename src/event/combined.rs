@@ -20,7 +20,17 @@ pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
     let (status, size) = (number()?, number()?);
     let mut header = || rest.quoted().filter(|&value| value != Value::Text(b"-"));
     let (referer, agent) = (header(), header());
-    Some([unless_dash(client), unless_dash(user), unless_dash(timestamp), method, path, status, size, referer, agent])
+    Some([
+        unless_dash(client),
+        unless_dash(user),
+        unless_dash(timestamp),
+        method,
+        path,
+        status,
+        size,
+        referer,
+        agent,
+    ])
 }
 
 /// The client and the user, whose name may hold spaces. Passes over the `[` after them.
@@ -40,10 +50,15 @@ fn who<'a>(rest: &mut Cursor<'a>) -> Option<(&'a [u8], &'a [u8])> {
 fn request(request: Value<'_>) -> Option<(Value<'_>, Value<'_>)> {
     let (Value::Text(text) | Value::Escaped(text)) = request else { return None };
     let mut rest = Cursor(text);
-    let method = rest.word().filter(|word| word[0] != b'-' && word.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'-' | b'_')))?;
+    let method = rest.word().filter(|word| {
+        word[0] != b'-' && word.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'-' | b'_'))
+    })?;
     let path = match rest.0.iter().rposition(|&byte| byte == b' ') {
         Some(space) if rest.0[space..].starts_with(b" HTTP/") => &rest.0[..space],
         _ => rest.0.starts_with(b"/").then_some(rest.0)?,
     };
-    Some((Value::Text(method), if request == Value::Text(text) { Value::Text(path) } else { Value::Escaped(path) }))
+    Some((
+        Value::Text(method),
+        if request == Value::Text(text) { Value::Text(path) } else { Value::Escaped(path) },
+    ))
 }

@@ -85,6 +85,8 @@ pub(super) fn searchable(line: &[u8]) -> Cow<'_, [u8]> {
     if line.is_ascii() || str::from_utf8(line).is_ok() {
         return line.into();
     }
-    let mended = line.utf8_chunks().flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'?')));
+    let mended = line
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'?')));
     mended.collect()
 }

@@ -78,7 +78,10 @@ impl LogfmtReader {
         if block[start] == b'"' {
             let (close, has_escapes) = self.closing_quote(block, start + 1, line_end)?;
             let content = &block[start + 1..close];
-            return Some((if has_escapes { Value::Escaped(content) } else { Value::Text(content) }, close + 1));
+            return Some((
+                if has_escapes { Value::Escaped(content) } else { Value::Text(content) },
+                close + 1,
+            ));
         }
         let mut end = self.breaks.next(start);
         while end < line_end && !matches!(block[end], b' ' | b'\t') {

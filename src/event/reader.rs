@@ -30,7 +30,8 @@ enum LineReader<'r> {
 
 impl Reader {
     fn prepare(&mut self, fields: &FieldSet, batch: &Batch) -> LineReader<'_> {
-        let places = |names: &[&str]| fields.slots_by_name(|name| names.iter().position(|&known| known == name));
+        let places =
+            |names: &[&str]| fields.slots_by_name(|name| names.iter().position(|&known| known == name));
         match batch.format().of_first_line() {
             _ if fields.is_empty() => LineReader::Text,
             Format::Json => {
@@ -45,10 +46,11 @@ impl Reader {
             Format::Syslog => LineReader::Syslog(places(&syslog::NAMES)),
             Format::Combined => LineReader::Combined(places(&combined::NAMES)),
             Format::Regex(regex) => {
-                let index = self.captures.iter().position(|reader| reader.is_for(regex)).unwrap_or_else(|| {
-                    self.captures.push(CaptureReader::new(regex, fields));
-                    self.captures.len() - 1
-                });
+                let index =
+                    self.captures.iter().position(|reader| reader.is_for(regex)).unwrap_or_else(|| {
+                        self.captures.push(CaptureReader::new(regex, fields));
+                        self.captures.len() - 1
+                    });
                 LineReader::Captures(&mut self.captures[index])
             }
             Format::Text | Format::Multiline(_) => LineReader::Text,
@@ -95,8 +97,12 @@ impl LineReader<'_> {
         };
         match self {
             Self::Logfmt(reader) => return reader.read(block, line, values),
-            Self::Syslog(wanted) => return syslog::read(&block[line]).map(|found| keep(wanted, &found)).is_some(),
-            Self::Combined(wanted) => combined::read(&block[line]).iter().for_each(|found| keep(wanted, found)),
+            Self::Syslog(wanted) => {
+                return syslog::read(&block[line]).map(|found| keep(wanted, &found)).is_some();
+            }
+            Self::Combined(wanted) => {
+                combined::read(&block[line]).iter().for_each(|found| keep(wanted, found))
+            }
             Self::Captures(reader) => reader.read(&block[line], values),
             Self::Json(_) | Self::Text => {}
         }

@@ -10,8 +10,17 @@
 use super::Value;
 use super::cursor::{Cursor, is_digits, unless_dash};
 
-pub const NAMES: [&str; 9] =
-    ["timestamp", "hostname", "appname", "procid", "msgid", "message", "severity", "severity_code", "facility"];
+pub const NAMES: [&str; 9] = [
+    "timestamp",
+    "hostname",
+    "appname",
+    "procid",
+    "msgid",
+    "message",
+    "severity",
+    "severity_code",
+    "facility",
+];
 
 const SEVERITIES: [&str; 8] = ["emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"];
 const FACILITIES: [&str; 24] = [
@@ -20,7 +29,8 @@ const FACILITIES: [&str; 24] = [
     "local7",
 ];
 const MONTHS: [[u8; 3]; 12] = [
-    *b"Jan", *b"Feb", *b"Mar", *b"Apr", *b"May", *b"Jun", *b"Jul", *b"Aug", *b"Sep", *b"Oct", *b"Nov", *b"Dec",
+    *b"Jan", *b"Feb", *b"Mar", *b"Apr", *b"May", *b"Jun", *b"Jul", *b"Aug", *b"Sep", *b"Oct", *b"Nov",
+    *b"Dec",
 ];
 /// The longest name that RFC 5424 allows a program. It bounds the search for one with spaces in it.
 const APPNAME_BYTES: usize = 48;

@@ -13,7 +13,9 @@ const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 pub fn decoded(input: impl Read + Send + 'static, is_named_gz: bool) -> io::Result<Input> {
     let mut input = BufReader::with_capacity(GZIP_MAGIC.len(), input);
     match input.fill_buf()? {
-        start if is_named_gz || start == GZIP_MAGIC => as_utf8(BufReader::new(Gunzip(MultiGzDecoder::new(input)))),
+        start if is_named_gz || start == GZIP_MAGIC => {
+            as_utf8(BufReader::new(Gunzip(MultiGzDecoder::new(input))))
+        }
         [] => Ok(Box::new(io::empty())),
         _ => as_utf8(input),
     }
@@ -33,7 +35,9 @@ struct Gunzip<R>(MultiGzDecoder<R>);
 impl<R: Read> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => io::Error::other("the gzip data is cut short; is it still being written?"),
+            ErrorKind::UnexpectedEof => {
+                io::Error::other("the gzip data is cut short; is it still being written?")
+            }
             ErrorKind::InvalidInput => io::Error::other(format!("the gzip data is damaged ({error})")),
             _ => error,
         })

@@ -49,7 +49,8 @@ impl LocalStream {
         let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
         let holds_event = Arc::<AtomicBool>::default();
         let file = Interruptible { file, stop, holds_event: holds_event.clone(), left_after_stop: None };
-        let is_named_gz = matches!(kind, SourceKind::File { path } if path.extension() == Some("gz".as_ref()));
+        let is_named_gz =
+            matches!(kind, SourceKind::File { path } if path.extension() == Some("gz".as_ref()));
         let (input, error) = match decoded(file, is_named_gz) {
             Ok(input) => (input, None),
             Err(error) => (Box::new(io::empty()) as Input, Some(error)),

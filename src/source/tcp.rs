@@ -43,18 +43,19 @@ async fn read_lines(
     };
     loop {
         let lines_before = framer.lines_seen();
-        let (Framed { batch, overlong }, has_ended) = match next_lines(&mut stream, &mut framer, &mut reading).await {
-            Ok(Some(framed)) => (framed, false),
-            Ok(None) => (framer.finish(), true),
-            // Its lines are whole, so it can make room by leaving.
-            Err(Interruption::NoMemory) if framer.holds_event() => (framer.release(), false),
-            Err(why) => {
-                // The framer skips the rest of the line, so the lines after it are whole.
-                refuse(framer.cut_off().into(), &|| format!("{peer}: refused a line that {why}"));
-                reading.finish_message();
-                (framer.release(), matches!(why, Interruption::Broken(_)))
-            }
-        };
+        let (Framed { batch, overlong }, has_ended) =
+            match next_lines(&mut stream, &mut framer, &mut reading).await {
+                Ok(Some(framed)) => (framed, false),
+                Ok(None) => (framer.finish(), true),
+                // Its lines are whole, so it can make room by leaving.
+                Err(Interruption::NoMemory) if framer.holds_event() => (framer.release(), false),
+                Err(why) => {
+                    // The framer skips the rest of the line, so the lines after it are whole.
+                    refuse(framer.cut_off().into(), &|| format!("{peer}: refused a line that {why}"));
+                    reading.finish_message();
+                    (framer.release(), matches!(why, Interruption::Broken(_)))
+                }
+            };
         if framer.lines_seen() > lines_before {
             reading.finish_message();
         }

@@ -35,7 +35,9 @@ mod x86 {
     pub fn markers<const A: u8, const B: u8, const BELOW: u8>() -> impl Iterator<Item = Marker> {
         // SAFETY: each is handed out only if the CPU has the feature that it needs.
         let all: [(bool, Marker); 2] = [
-            (is_x86_feature_detected!("avx512bw"), |chunks, words| unsafe { avx512::<A, B, BELOW>(chunks, words) }),
+            (is_x86_feature_detected!("avx512bw"), |chunks, words| unsafe {
+                avx512::<A, B, BELOW>(chunks, words)
+            }),
             (is_x86_feature_detected!("avx2"), |chunks, words| unsafe { avx2::<A, B, BELOW>(chunks, words) }),
         ];
         all.into_iter().filter_map(|(is_present, marker)| is_present.then_some(marker))

@@ -75,7 +75,10 @@ fn syslog_reads_what_senders_and_files_hold() {
 #[test]
 fn combined_reads_access_logs() {
     for (line, expected) in [
-        (r#"::1 - al [T] "GET /a?b=c HTTP/1.1" 200 5 "http://r/" "curl" 0.1"#, "::1|al|T|GET|/a?b=c|200|5|http://r/|curl"),
+        (
+            r#"::1 - al [T] "GET /a?b=c HTTP/1.1" 200 5 "http://r/" "curl" 0.1"#,
+            "::1|al|T|GET|/a?b=c|200|5|http://r/|curl",
+        ),
         (r#"h - al b [T] "POST /a b HTTP/2.0" 304 -"#, "h|al b|T|POST|/a b|304|~|~|~"),
         (r#"site:80 h - - [T] "GET /" 200 0 "-" """#, "h|~|T|GET|/|200|0|~|"),
         (r#"h - - [T] "GET /\"x\x22 HTTP/1.0" 404 1 "-" "a \"b\" \\""#, r#"h|~|T|GET|/"x"|404|1|~|a "b" \"#),
@@ -100,8 +103,30 @@ fn captures_are_fields() {
 }
 
 const SCRAPS: &[&str] = &[
-    "a", "b", "=", "\"", "\\", " ", " ", "\t", "-", "[", "]", ":", "<13>", "1 ", "1.2", "Jan 5 12:00:00 ",
-    "2026-01-15T1 ", "h - - [T] \"", "GET ", " HTTP/1", "\" 200 5 ", "\\x", "\\u", "é",
+    "a",
+    "b",
+    "=",
+    "\"",
+    "\\",
+    " ",
+    " ",
+    "\t",
+    "-",
+    "[",
+    "]",
+    ":",
+    "<13>",
+    "1 ",
+    "1.2",
+    "Jan 5 12:00:00 ",
+    "2026-01-15T1 ",
+    "h - - [T] \"",
+    "GET ",
+    " HTTP/1",
+    "\" 200 5 ",
+    "\\x",
+    "\\u",
+    "é",
 ];
 
 proptest! {
