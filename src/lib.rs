@@ -1,5 +1,6 @@
 //! A log throttle. The crate's interface is the `logweir` binary; see the README.
 
+mod admin;
 mod cli;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod config;

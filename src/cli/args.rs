@@ -68,9 +68,12 @@ pub struct RunFlags {
     /// Write the accounts to this file at exit, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Running")]
     pub report: Option<PathBuf>,
+    /// Reload the pipeline file when it changes, as SIGHUP does
+    #[arg(long, requires = "config", help_heading = "Running")]
+    pub watch_config: bool,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct PipelineFlags {
     /// Files to read in order; `-` is stdin [default: stdin, or the pipeline file's sources]
     #[arg(value_name = "FILE")]
@@ -130,9 +133,12 @@ pub struct PipelineFlags {
     /// Send lines to a TCP receiver instead of stdout
     #[arg(long, value_name = "HOST:PORT", value_hint = ValueHint::Other, help_heading = "Input and output")]
     pub connect: Vec<String>,
+    /// Serve health, metrics and the API that changes limits, on a loopback address
+    #[arg(long, value_name = "HOST:PORT", value_hint = ValueHint::Other, help_heading = "Running")]
+    pub api: Option<String>,
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct InputFlags {
     /// How lines are read: json, logfmt, syslog, combined or text [default: json]
     #[arg(long, help_heading = "Input and output")]

@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 use jiff::fmt::friendly::SpanPrinter;
 
 use crate::config::{
-    Allowance, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor, ProcessorKind,
-    Quota, Reading, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
+    Allowance, Api, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor,
+    ProcessorKind, Quota, Reading, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
 };
 use crate::event::Path;
 
@@ -26,6 +26,7 @@ pub fn describe(pipeline: &Pipeline) -> String {
     if !pipeline.overflow.is_empty() {
         sections.push(section("overflow sinks", pipeline.overflow.iter().map(sink)));
     }
+    sections.extend(pipeline.api.iter().map(|settings| section("api", api(settings))));
     sections.concat()
 }
 
@@ -54,6 +55,17 @@ fn flow_control(settings: FlowControl) -> [String; 3] {
             0 => "further runs are rejected".into(),
             _ => format!("up to {backlog} more wait in order, if descriptors allow; the rest are rejected"),
         },
+    ]
+}
+
+fn api(Api { address, token, quotas }: &Api) -> [String; 3] {
+    [
+        format!("listens on {address}"),
+        match token {
+            Some(_) => "every route but /healthz, /readyz and /metrics needs the token".into(),
+            None => "there is no token, so any user of this machine may change the limits".into(),
+        },
+        format!("at most {} reads and {} writes a minute", quotas.reads_per_minute, quotas.writes_per_minute),
     ]
 }
 

@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod draft;
 mod logger;
+mod origin;
 mod query;
 mod rate;
 mod resolve;
@@ -38,7 +39,10 @@ pub fn main() -> ExitCode {
 
 fn execute(command: Command) -> Result<ExitCode, String> {
     Ok(match command {
-        Command::Run(flags) => run::run(pipeline(&flags)?, resolve::run_options(flags)),
+        Command::Run(flags) => {
+            let reloader = origin::reloader(&flags);
+            run::run(pipeline(&flags)?, resolve::run_options(flags), reloader)
+        }
         Command::Check(flags) => print(check::describe(&pipeline(&flags)?).as_bytes()),
         Command::Query(flags) => query::run(resolve::query_request(flags)?),
         Command::Completions { shell } => {
@@ -51,11 +55,13 @@ fn execute(command: Command) -> Result<ExitCode, String> {
 }
 
 fn pipeline(flags: &RunFlags) -> Result<Pipeline, String> {
-    let pipeline = resolve::pipeline(&flags.pipeline)?;
-    for warning in config::warnings(&pipeline) {
+    resolve::pipeline(&flags.pipeline).inspect(warn_about)
+}
+
+fn warn_about(pipeline: &Pipeline) {
+    for warning in config::warnings(pipeline) {
         log::warn!("{warning}");
     }
-    Ok(pipeline)
 }
 
 fn print(text: &[u8]) -> ExitCode {

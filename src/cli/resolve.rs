@@ -61,11 +61,19 @@ pub fn query_request(flags: QueryFlags) -> Result<QueryRequest, String> {
 }
 
 pub fn pipeline(flags: &PipelineFlags) -> Result<Pipeline, String> {
+    pipeline_with(flags, read_file)
+}
+
+/// `content` gives the bytes of the pipeline file.
+pub fn pipeline_with(
+    flags: &PipelineFlags,
+    content: impl FnOnce(&path::Path) -> Result<Vec<u8>, String>,
+) -> Result<Pipeline, String> {
     refuse_misplaced_command(&flags.files)?;
     let file = match &flags.config {
         Some(path) => {
             refuse_flags_that_a_file_replaces(flags)?;
-            Some(load(path)?)
+            Some(parse_file(path, &content(path)?)?)
         }
         None => None,
     };
@@ -136,6 +144,7 @@ fn write_pipeline(draft: &mut Draft, flags: &PipelineFlags) -> Result<(), String
     for address in &flags.connect {
         draft.push("--connect", "sinks", json!({"type": "tcp", "address": address}));
     }
+    draft.set("--api", "api", flags.api.as_ref().map(|address| json!({"address": address})));
     write_input(draft, &flags.input);
     Ok(())
 }
@@ -236,8 +245,8 @@ fn count_only(tree: &mut Value) {
     }
 }
 
-fn load(path: &path::Path) -> Result<PipelineFile, String> {
-    let name = path.display().to_string();
+pub fn read_file(path: &path::Path) -> Result<Vec<u8>, String> {
+    let name = path.display();
     let cannot_read = |error| format!("cannot read the pipeline file {name}: {error}");
     let mut bytes = Vec::new();
     let file = File::open(path).map_err(cannot_read)?;
@@ -248,8 +257,12 @@ fn load(path: &path::Path) -> Result<PipelineFile, String> {
             "{name}: larger than the limit of {limit} MiB for a pipeline file; is it the right file?"
         ));
     }
-    let mut decoded = Vec::new();
-    DecodeReaderBytes::new(bytes.as_slice()).read_to_end(&mut decoded).map_err(cannot_read)?;
+    Ok(bytes)
+}
+
+fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile, String> {
+    let (name, mut decoded) = (path.display().to_string(), Vec::new());
+    DecodeReaderBytes::new(bytes).read_to_end(&mut decoded).map_err(|error| format!("{name}: {error}"))?;
     let text = str::from_utf8(&decoded).map_err(|error| {
         let line = 1 + memchr::memchr_iter(b'\n', &decoded[..error.valid_up_to()]).count();
         format!("{name}:{line}: this line is not UTF-8; save the file as UTF-8")

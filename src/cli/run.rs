@@ -8,17 +8,21 @@ use std::process::ExitCode;
 
 use super::{RunOptions, logger, status};
 use crate::config::{OverflowAction, Pipeline, SinkKind, SourceKind};
-use crate::daemon::{self, Report};
-use crate::flow::Ledger;
+use crate::daemon::{self, Reloader};
+use crate::flow::{Ledger, Report};
 
-pub fn run(pipeline: Pipeline, options: RunOptions) -> ExitCode {
-    try_run(&pipeline, &options).unwrap_or_else(|refusal| {
+pub fn run(pipeline: Pipeline, options: RunOptions, reloader: Option<Reloader>) -> ExitCode {
+    try_run(&pipeline, &options, reloader).unwrap_or_else(|refusal| {
         log::error!("{refusal}");
         ExitCode::from(2)
     })
 }
 
-fn try_run(pipeline: &Pipeline, options: &RunOptions) -> Result<ExitCode, String> {
+fn try_run(
+    pipeline: &Pipeline,
+    options: &RunOptions,
+    reloader: Option<Reloader>,
+) -> Result<ExitCode, String> {
     // Opened first, so that a bad path is found before a day's run rather than after it.
     let report_file = options.report.as_ref().map(|path| create_report(path, pipeline)).transpose()?;
     if options.quiet {
@@ -26,11 +30,11 @@ fn try_run(pipeline: &Pipeline, options: &RunOptions) -> Result<ExitCode, String
     }
     let ledger = Ledger::default();
     let status_line = if options.quiet { None } else { status::start_status_line(&ledger) };
-    let report = daemon::run(pipeline, options.threads, &ledger);
+    let report = daemon::run(pipeline, options.threads, reloader, &ledger);
     status_line.inspect(|line| line.finish_and_clear());
     let report = report?;
 
-    print_totals(pipeline, &report);
+    print_totals(&report);
     let mut has_failed = report.accounts.has_failed;
     if let Some(mut file) = report_file
         && let Err(error) = writeln!(file, "{:#}", serde_json::json!(report))
@@ -63,11 +67,9 @@ fn create_report(path: &Path, pipeline: &Pipeline) -> Result<File, String> {
     File::create(path).map_err(|error| format!("cannot write the --report file: {}: {error}", path.display()))
 }
 
-fn print_totals(pipeline: &Pipeline, Report { accounts, processors }: &Report) {
-    for (settings, report) in
-        pipeline.processors.iter().zip(processors).filter(|(_, report)| report.counts.excess > 0)
-    {
-        let effect = match settings.overflow_action {
+fn print_totals(Report { accounts, processors }: &Report) {
+    for report in processors.iter().filter(|report| report.counts.excess > 0) {
+        let effect = match report.overflow_action {
             OverflowAction::NoAction => "let pass",
             OverflowAction::Delay => "delayed",
             OverflowAction::Drop | OverflowAction::OverflowRouting => continue,

@@ -3,8 +3,11 @@
 //! Both are first turned into a plain tree, and [`read`] is the only way from a tree to settings.
 //! Its errors carry a [`KeyPath`], which the tree's maker turns into a line or the name of a flag.
 
+mod api;
+mod emergency;
 mod error;
 mod file;
+mod live;
 mod pipeline;
 mod processor;
 pub mod read;
@@ -13,10 +16,13 @@ pub mod scalar;
 mod tests;
 mod variables;
 mod warnings;
+mod write;
 mod yaml;
 
+pub use api::*;
 pub use error::{Error, KeyPath};
 pub use file::PipelineFile;
+pub use live::{Change, Denial, Live};
 pub use pipeline::*;
 pub use processor::*;
 pub use warnings::warnings;

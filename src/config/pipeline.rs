@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Processor;
+use super::{Api, Processor};
 use crate::event::{Format, Path};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,6 +19,7 @@ pub struct Pipeline {
     /// `None` stands for the user's state directory.
     pub data_dir: Option<PathBuf>,
     pub flow_control: FlowControl,
+    pub api: Option<Api>,
 }
 
 /// How many runs, which are connections or requests, the worker takes on.
@@ -38,6 +39,39 @@ impl Default for FlowControl {
 }
 
 impl Pipeline {
+    /// The keys that `other` sets differently, of those that a running worker cannot change.
+    pub fn fixed_keys_that_differ(&self, other: &Self) -> Vec<&'static str> {
+        // Taken apart in full, so that a new setting cannot be forgotten here.
+        let Self {
+            sources,
+            sinks,
+            overflow,
+            reading,
+            max_line_bytes,
+            shutdown_timeout,
+            data_dir,
+            api,
+            processors: _,
+            flow_control: _,
+        } = other;
+        let Reading { message_fields, clock, time_fields, time_format } = reading;
+        let listener = |api: &Option<Api>| api.clone().map(|api| (api.address, api.token));
+        let keys = [
+            ("sources", *sources != self.sources),
+            ("sinks", *sinks != self.sinks),
+            ("overflow", *overflow != self.overflow),
+            ("message_field", *message_fields != self.reading.message_fields),
+            ("clock", *clock != self.reading.clock),
+            ("time_field", *time_fields != self.reading.time_fields),
+            ("time_format", *time_format != self.reading.time_format),
+            ("max_line_bytes", *max_line_bytes != self.max_line_bytes),
+            ("shutdown_timeout", *shutdown_timeout != self.shutdown_timeout),
+            ("data_dir", *data_dir != self.data_dir),
+            ("api", listener(api) != listener(&self.api)),
+        ];
+        keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
+    }
+
     pub fn has_listener(&self) -> bool {
         self.sources.iter().any(|source| !matches!(source.kind, SourceKind::Stdin | SourceKind::File { .. }))
     }

@@ -60,6 +60,15 @@ pub enum OverflowAction {
     Delay,
 }
 
+impl OverflowAction {
+    pub const NAMES: [(&str, Self); 4] = [
+        ("drop", Self::Drop),
+        ("no_action", Self::NoAction),
+        ("overflow_routing", Self::OverflowRouting),
+        ("delay", Self::Delay),
+    ];
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Throttle {
     /// For each group. Beside a `total` it may have no threshold.

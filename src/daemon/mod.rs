@@ -1,19 +1,26 @@
 //! A running pipeline: wires sources, engine, store and sinks together, and drains them at the end.
 
 mod clock;
+mod control;
 mod pump;
+mod reload;
 mod signals;
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
 use clock::Clock;
+use control::Control;
 use pump::Pump;
-use serde::Serialize;
+pub use reload::{Content, Origin, Reload, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
-use crate::config::Pipeline;
-use crate::engine::{Engine, ProcessorReport};
-use crate::flow::{Accounts, Gate, Ledger, Memory, SinkStates};
-use crate::limits::INPUT_MEMORY_BYTES;
+use crate::admin::{self, EngineDoor, Quotas, Readiness, Worker};
+use crate::config::{Live, Pipeline};
+use crate::engine::Engine;
+use crate::flow::{Gate, Ledger, Memory, Report, SinkStates};
+use crate::limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
 use crate::sink::Outlet;
 use crate::source::{self, Intake};
 use crate::store::Store;
@@ -21,21 +28,21 @@ use crate::store::Store;
 /// Enough to keep the engine busy. The rest wait with their sources.
 const QUEUED_BATCHES: usize = 4;
 
-#[derive(Serialize)]
-pub struct Report {
-    #[serde(flatten)]
-    pub accounts: Accounts,
-    pub processors: Vec<ProcessorReport>,
-}
-
 /// Runs the pipeline to its end. An error means that it was refused before anything was read.
-pub fn run(pipeline: &Pipeline, threads: usize, ledger: &Ledger) -> Result<Report, String> {
+pub fn run(
+    pipeline: &Pipeline,
+    threads: usize,
+    reloader: Option<Reloader>,
+    ledger: &Ledger,
+) -> Result<Report, String> {
     let store = Store::open(pipeline)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start {threads} threads: {error}"))?;
     let clock = Clock::start();
-    let mut engine = Engine::new(pipeline, false, clock.now());
-    if let Err(error) = runtime.block_on(serve(pipeline, threads, &mut engine, clock, store, ledger)) {
+    let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
+    if let Err(error) =
+        runtime.block_on(serve(pipeline, threads, reloader, &mut engine, clock, store, ledger))
+    {
         log::error!("{error}");
         ledger.fail();
     }
@@ -47,18 +54,20 @@ pub fn run(pipeline: &Pipeline, threads: usize, ledger: &Ledger) -> Result<Repor
 async fn serve(
     pipeline: &Pipeline,
     threads: usize,
+    reloader: Option<Reloader>,
     engine: &mut Engine,
     clock: Clock,
     store: Store,
     ledger: &Ledger,
 ) -> Result<(), String> {
-    let shutdown = Shutdown::default();
-    let outlet = Outlet::open(pipeline, ledger, &SinkStates::default(), &shutdown.stop)?;
-    shutdown
+    let (shutdown, sinks) = (Shutdown::new(), SinkStates::default());
+    let outlet = Outlet::open(pipeline, ledger, &sinks, &shutdown.stop)?;
+    let reloads = shutdown
         .watch_signals(pipeline.shutdown_timeout)
+        .and_then(|()| reload::start(reloader))
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
     let (queue, input) = mpsc::channel(QUEUED_BATCHES);
-    let (_plan, plan) = watch::channel(engine.plan().clone());
+    let (publisher, plan) = watch::channel(engine.plan().clone());
     let gate = Gate::new(pipeline.flow_control);
     if pipeline.has_listener() {
         gate.fit_descriptors(pipeline.sources.len() + pipeline.sinks.len() + pipeline.overflow.len());
@@ -73,6 +82,41 @@ async fn serve(
         max_line_bytes: pipeline.max_line_bytes,
         stop: shutdown.stop.clone(),
     };
+    let ((door, visits), (commander, commands)) =
+        (mpsc::channel(API_CONNECTIONS), mpsc::channel(API_CONNECTIONS));
+    let worker = Arc::new(Worker {
+        engine: EngineDoor(door),
+        commands: commander,
+        ledger: ledger.clone(),
+        gate,
+        sinks,
+        quotas: Quotas::new(pipeline.api.as_ref().map(|api| api.quotas).unwrap_or_default()),
+        readiness: Readiness {
+            is_listening: false.into(),
+            draining: shutdown.draining.clone(),
+            is_store_failing: store.is_failing.clone(),
+        },
+        reloads: Default::default(),
+    });
+    if let Some(api) = &pipeline.api {
+        admin::start(api, worker.clone())?;
+    }
     source::start(&pipeline.sources, threads, intake).await?;
-    Pump { engine, clock, input, outlet, store, shutdown }.run().await
+    worker.readiness.is_listening.store(true, Ordering::Relaxed);
+
+    let control = Control {
+        pipeline: pipeline.clone(),
+        live: Live::new(pipeline),
+        worker,
+        plan: publisher,
+        store: store.clone(),
+        clock,
+        frozen: shutdown.frozen.clone(),
+    };
+    let control = tokio::spawn(control.run(commands, reloads));
+    let outcome = Pump { engine, clock, input, visits, outlet, store, shutdown }.run().await;
+    // It shares the store, whose files close cleanly only when all have let go.
+    control.abort();
+    let _ = control.await;
+    outcome
 }

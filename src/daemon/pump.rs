@@ -1,11 +1,14 @@
 //! The one task that owns the engine. It feeds it batches, leases and the time, and carries out
 //! what it decides.
 
+use std::pin::pin;
+
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::clock::Clock;
 use super::signals::Shutdown;
+use crate::admin::Visit;
 use crate::engine::{Engine, LeaseAnswer, Output, Sifted};
 use crate::sink::Outlet;
 use crate::store::Store;
@@ -14,6 +17,7 @@ pub struct Pump<'a> {
     pub engine: &'a mut Engine,
     pub clock: Clock,
     pub input: mpsc::Receiver<Sifted>,
+    pub visits: mpsc::Receiver<Visit>,
     pub outlet: Outlet,
     pub store: Store,
     pub shutdown: Shutdown,
@@ -23,14 +27,23 @@ impl Pump<'_> {
     pub async fn run(mut self) -> Result<(), String> {
         let give_up = self.shutdown.give_up.clone();
         let drained = give_up.run_until_cancelled(self.until_input_ends()).await;
+        self.shutdown.frozen.cancel();
         let unspent = self.engine.finish(self.clock.now());
         self.send_output();
-        if !unspent.is_empty()
-            && let Err(error) = self.store.try_lease(unspent).await
-        {
-            log::warn!("{error}. What was leased but not spent stays counted");
-        }
-        let delivered = give_up.run_until_cancelled(self.outlet.close()).await;
+        let mut closing = pin!(async {
+            if !unspent.is_empty()
+                && let Err(error) = self.store.try_lease(unspent).await
+            {
+                log::warn!("{error}. What was leased but not spent stays counted");
+            }
+            give_up.run_until_cancelled(self.outlet.close()).await
+        });
+        let delivered = loop {
+            tokio::select! {
+                delivered = &mut closing => break delivered,
+                Some(visit) = self.visits.recv() => visit(self.engine, self.clock.now()),
+            }
+        };
         drained
             .and(delivered)
             .ok_or_else(|| "gave up waiting for the sinks; shutdown_timeout sets how long they have".into())
@@ -51,10 +64,18 @@ impl Pump<'_> {
                 Some(answers) = leasing.join_next() => self.engine.grant(answers.unwrap_or_default(), self.clock.now()),
                 sifted = self.input.recv(), if wants_input => match sifted {
                     Some(sifted) => self.engine.accept(sifted, self.clock.now()),
-                    None => has_input_ended = true,
+                    None => {
+                        has_input_ended = true;
+                        self.shutdown.draining.cancel();
+                    }
                 },
                 () = self.clock.sleep_until(self.engine.next_wake()), if has_room => self.engine.advance(self.clock.now()),
                 () = self.outlet.room(), if !has_room => {}
+                Some(visit) = self.visits.recv() => visit(self.engine, self.clock.now()),
+            }
+            // One for each batch, so that neither a flood nor the API's clients can starve the other.
+            if let Ok(visit) = self.visits.try_recv() {
+                visit(self.engine, self.clock.now());
             }
             self.send_output();
             if leasing.is_empty() {

@@ -1,4 +1,4 @@
-//! The two steps of shutting down, and the signals that bring them on.
+//! The steps of shutting down, and the signals that bring them on.
 
 use std::io;
 use std::time::Duration;
@@ -7,15 +7,29 @@ use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Shutdown {
     /// The sources read what has arrived and close.
     pub stop: CancellationToken,
     /// Whatever has not been delivered by now is undelivered.
     pub give_up: CancellationToken,
+    /// No more input will come: follows `stop`, or the end of the input.
+    pub draining: CancellationToken,
+    /// The processors may no longer change: follows `stop`, or the engine's last event.
+    pub frozen: CancellationToken,
 }
 
 impl Shutdown {
+    pub fn new() -> Self {
+        let stop = CancellationToken::new();
+        Self {
+            draining: stop.child_token(),
+            frozen: stop.child_token(),
+            give_up: CancellationToken::new(),
+            stop,
+        }
+    }
+
     /// SIGTERM or SIGINT stops. The timeout, or a second signal, gives up.
     pub fn watch_signals(&self, timeout: Duration) -> io::Result<()> {
         // Caught, so that a file at its size limit is a write error rather than the end of the process.
@@ -26,7 +40,7 @@ impl Shutdown {
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let mut either =
             async move || tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} };
-        let Self { stop, give_up } = self.clone();
+        let Self { stop, give_up, .. } = self.clone();
         tokio::spawn(async move {
             stop.run_until_cancelled(either()).await;
             stop.cancel();

@@ -7,6 +7,8 @@ use serde::{Serialize, Serializer};
 use crate::config::Processor;
 use crate::limit::{GroupId, Groups, key_values};
 
+const MISSING: &str = "(missing)";
+
 /// The fields with their values, or `None` for events that belong to no one group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Label(pub Option<Vec<(String, Option<String>)>>);
@@ -16,6 +18,23 @@ impl Label {
         let names = settings.group_by.iter().map(ToString::to_string);
         let names = names.chain(settings.groups_by_pattern().then(|| "_pattern_".to_owned()));
         Self((group != GroupId::SPILL).then(|| names.zip(key_values(groups.key(group))).collect()))
+    }
+
+    /// Its text, with a hash of the group's key wherever that text could stand for another key too.
+    pub fn unique_name(&self, key: &[u8]) -> String {
+        let Some(fields) = &self.0 else { return self.to_string() };
+        let is_ambiguous = |value: &String| {
+            value.contains([char::REPLACEMENT_CHARACTER, '#'])
+                || value == MISSING
+                || (fields.len() > 1 && value.contains('='))
+        };
+        // A quota's override may add a value that the label does not show.
+        if key_values(key).count() > fields.len()
+            || fields.iter().flat_map(|(_, value)| value).any(is_ambiguous)
+        {
+            return format!("{self} #{:016x}", xxhash_rust::xxh3::xxh3_64(key));
+        }
+        self.to_string()
     }
 }
 
@@ -35,7 +54,7 @@ impl fmt::Display for Label {
             Some([]) => f.write_str("all events"),
             Some(fields) => fields.iter().enumerate().try_for_each(|(index, (name, value))| {
                 let gap = if index == 0 { "" } else { " " };
-                write!(f, "{gap}{name}={}", value.as_deref().unwrap_or("(missing)"))
+                write!(f, "{gap}{name}={}", value.as_deref().unwrap_or(MISSING))
             }),
         }
     }

@@ -25,6 +25,7 @@ mod typo_watch;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use jiff::Timestamp;
 pub use job::{Fate, Job};
 pub use label::Label;
@@ -35,9 +36,9 @@ pub use sifted::Sifted;
 use stage::Stage;
 use timeline::Timeline;
 
-use crate::config::{Clock, Pipeline, Reading};
+use crate::config::{Clock, Pipeline, Processor, Reading};
 use crate::event::{Batch, OwnedEvent};
-use crate::limit::Ranking;
+use crate::limit::{Ranking, Usage};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
@@ -65,6 +66,8 @@ pub struct Engine {
     output: VecDeque<Output>,
     /// From stages that a reload took away.
     closing_requests: Vec<LeaseRequest>,
+    /// Their totals, by id, in case they come back.
+    departed: HashMap<String, (Usage, Usage)>,
 }
 
 impl Engine {
@@ -75,6 +78,7 @@ impl Engine {
             reading: reading.clone(),
             ranks_groups,
             closing_requests: Vec::new(),
+            departed: HashMap::new(),
             plan: Arc::new(Plan::new(&pipeline.processors, reading)),
             scratch: Scratch::default(),
             timeline: (reading.clock == Clock::Event).then(|| Timeline::new(&reading.time_fields)),
@@ -162,6 +166,10 @@ impl Engine {
     pub fn finish(&mut self, now: Now) -> Vec<LeaseRequest> {
         let closing = self.stages.iter_mut().filter_map(|stage| stage.finish(now, &mut self.output));
         self.closing_requests.drain(..).chain(closing).collect()
+    }
+
+    pub fn processors(&self) -> impl Iterator<Item = &Processor> {
+        self.stages.iter().map(|stage| &stage.settings)
     }
 
     pub fn report(&self) -> Vec<ProcessorReport> {

@@ -37,9 +37,12 @@ impl Engine {
                 }
                 _ => {
                     self.closing_requests.extend(stage.finish(now, &mut self.output));
-                    place.inspect(|&place| self.stages[place].succeed(&stage));
+                    self.departed.insert(stage.settings.id.clone(), stage.totals());
                 }
             }
+        }
+        for stage in &mut self.stages {
+            self.departed.remove(&stage.settings.id).inspect(|&totals| stage.succeed(totals));
         }
         // The jobs at later stages are the older ones.
         for (place, jobs) in waiting.into_iter().rev() {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::Label;
+use crate::config::OverflowAction;
 use crate::limit::Usage;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -33,11 +34,16 @@ pub struct ProcessorReport {
     /// How many groups are in memory.
     #[serde(skip)]
     pub group_count: usize,
+    #[serde(skip)]
+    pub overflow_action: OverflowAction,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct GroupReport {
     pub group: Label,
+    /// The label as text that no other group of the processor has.
+    #[serde(skip)]
+    pub unique_name: String,
     #[serde(flatten)]
     pub counts: Counts,
     /// The room left under the limit that its last event came under.

@@ -46,9 +46,14 @@ impl Stage {
         }
     }
 
-    /// Goes on from the counts of the stage that had this id before, so that they never fall.
-    pub fn succeed(&mut self, earlier: &Self) {
-        (self.admitted, self.excess) = (earlier.admitted, earlier.excess);
+    /// What it admitted, and the excess.
+    pub fn totals(&self) -> (Usage, Usage) {
+        (self.admitted, self.excess)
+    }
+
+    /// Goes on from the totals of the stage that had this id before, so that they never fall.
+    pub fn succeed(&mut self, totals: (Usage, Usage)) {
+        (self.admitted, self.excess) = totals;
     }
 
     /// Moves to settings that the state [carries over](Rule::carries_over) to.
@@ -240,6 +245,7 @@ impl Stage {
             matched: self.admitted.events + self.excess.events,
             counts: Counts::new(self.admitted, self.excess),
             group_count: self.groups.len(),
+            overflow_action: self.settings.overflow_action,
         }
     }
 
@@ -258,8 +264,15 @@ impl Stage {
                     )
                 }
             };
-            let group = Label::new(&self.settings, &self.groups, group);
-            GroupReport { group, counts: Counts::new(tally.admitted, tally.excess), remaining, quota }
+            let label = Label::new(&self.settings, &self.groups, group);
+            let key = if group == GroupId::SPILL { &[] } else { self.groups.key(group) };
+            GroupReport {
+                unique_name: label.unique_name(key),
+                group: label,
+                counts: Counts::new(tally.admitted, tally.excess),
+                remaining,
+                quota,
+            }
         };
         tallies.top(ranking, count).into_iter().map(report).collect()
     }

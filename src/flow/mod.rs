@@ -3,9 +3,11 @@
 mod gate;
 mod ledger;
 mod memory;
+mod report;
 mod sink_states;
 
 pub use gate::{Gate, Run, Runs};
 pub use ledger::{Accounts, Ledger, Outcome};
 pub use memory::{Charge, Memory, Unfinished};
+pub use report::Report;
 pub use sink_states::{SinkState, SinkStates};

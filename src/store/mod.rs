@@ -6,14 +6,15 @@ mod inspect;
 mod tests;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use disk::QuotaFile;
 use tokio::sync::Mutex;
 
-use crate::config::{Pipeline, ProcessorKind};
+use crate::config::{Pipeline, Processor, ProcessorKind};
 use crate::engine::{LeaseAnswer, LeaseRequest};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
@@ -22,35 +23,42 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 pub struct Store {
     /// By quota name.
     files: Arc<Mutex<HashMap<String, QuotaFile>>>,
+    directory: Option<PathBuf>,
+    /// Set while events wait because usage cannot be written.
+    pub is_failing: Arc<AtomicBool>,
 }
 
 impl Store {
     /// Opens what the pipeline's quotas need. Without a quota, it touches nothing.
     pub fn open(pipeline: &Pipeline) -> Result<Self, String> {
-        let mut files = HashMap::new();
-        for processor in pipeline.processors.iter().filter(|processor| processor.enabled) {
-            if let ProcessorKind::Quota(quota) = &processor.kind {
-                let directory = pipeline.data_dir.clone().or_else(default_directory);
-                let directory =
-                    directory.ok_or("there is no home directory to keep quota usage in; set data_dir")?;
-                files.insert(quota.name.clone(), QuotaFile::open(&directory, &quota.name)?);
-            }
+        let (mut files, directory) = (HashMap::new(), pipeline.data_dir.clone().or_else(default_directory));
+        open_files(&mut files, directory.as_deref(), quota_names(&pipeline.processors))?;
+        Ok(Self { files: Arc::new(Mutex::new(files)), directory, is_failing: Arc::default() })
+    }
+
+    /// Opens what these need too. Files stay open, since a quota that goes has a lease to give back.
+    pub async fn open_more(&self, processors: Vec<Processor>) -> Result<(), String> {
+        let (names, directory) = (quota_names(&processors), self.directory.clone());
+        if names.is_empty() {
+            return Ok(());
         }
-        Ok(Self { files: Arc::new(Mutex::new(files)) })
+        let mut files = self.files.clone().lock_owned().await;
+        let opening =
+            tokio::task::spawn_blocking(move || open_files(&mut files, directory.as_deref(), names));
+        opening.await.map_err(|error| error.to_string())?
     }
 
     /// Tries until it succeeds, since an event may only pass on capacity that is on disk.
     pub async fn lease(&self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
-        let mut has_failed = false;
         loop {
             match self.try_lease(requests.clone()).await {
                 Ok(answers) => {
-                    if has_failed {
+                    if self.is_failing.swap(false, Ordering::Relaxed) {
                         log::info!("quota usage can be written again");
                     }
                     return answers;
                 }
-                Err(error) if !std::mem::replace(&mut has_failed, true) => {
+                Err(error) if !self.is_failing.swap(true, Ordering::Relaxed) => {
                     log::error!("{error}. Matching events wait until it can be written");
                 }
                 Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
@@ -68,6 +76,29 @@ impl Store {
         let answers = tokio::task::spawn_blocking(|| requests.into_iter().map(answer).collect());
         answers.await.map_err(|error| error.to_string())?
     }
+}
+
+fn quota_names(processors: &[Processor]) -> Vec<String> {
+    let name = |processor: &Processor| match &processor.kind {
+        ProcessorKind::Quota(quota) if processor.enabled => Some(quota.name.clone()),
+        _ => None,
+    };
+    processors.iter().filter_map(name).collect()
+}
+
+/// All that are not open yet, or none.
+fn open_files(
+    files: &mut HashMap<String, QuotaFile>,
+    directory: Option<&Path>,
+    names: Vec<String>,
+) -> Result<(), String> {
+    let open = |name: String| {
+        let directory = directory.ok_or("there is no home directory to keep quota usage in; set data_dir")?;
+        QuotaFile::open(directory, &name).map(|file| (name, file))
+    };
+    let opened: Result<Vec<_>, String> =
+        names.into_iter().filter(|name| !files.contains_key(name)).map(open).collect();
+    opened.map(|opened| files.extend(opened))
 }
 
 fn default_directory() -> Option<PathBuf> {

@@ -1,5 +1,7 @@
 //! Behaviour, through the real binary.
 
+mod api;
+mod client;
 mod config;
 mod delay;
 mod event_time;

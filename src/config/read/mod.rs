@@ -2,6 +2,7 @@
 //!
 //! To add a key, put it in the list that its mapping allows, and read it below that.
 
+pub mod api;
 mod endpoints;
 pub mod flow_control;
 mod ids;
@@ -36,6 +37,7 @@ const KEYS: &[&str] = &[
     "shutdown_timeout",
     "data_dir",
     "flow_control",
+    "api",
 ];
 const DEFAULT_MAX_LINE_BYTES: usize = 4 << 20;
 const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
@@ -86,6 +88,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         flow_control: root
             .optional("flow_control", |node| flow_control::over(FlowControl::default(), node))?
             .unwrap_or_default(),
+        api: root.optional("api", api::read)?,
     })
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::ids::Ids;
 use super::{Node, Result, quota, throttle, type_name};
 use crate::config::error::shorten;
-use crate::config::{Clock, OverflowAction, Processor, ProcessorKind};
+use crate::config::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind};
 use crate::limits;
 use crate::query::Query;
 
@@ -31,6 +31,12 @@ pub struct Surroundings {
     pub has_overflow_sinks: bool,
 }
 
+impl Surroundings {
+    pub fn of(pipeline: &Pipeline) -> Self {
+        Self { clock: pipeline.reading.clock, has_overflow_sinks: !pipeline.overflow.is_empty() }
+    }
+}
+
 /// How one type of processor is written.
 pub(super) struct Type {
     pub keys: &'static [&'static str],
@@ -40,7 +46,7 @@ pub(super) struct Type {
     pub read: fn(&Node, &str, Surroundings) -> Result<(ProcessorKind, OverflowAction)>,
 }
 
-pub(super) fn all(nodes: &[Node], surroundings: Surroundings) -> Result<Vec<Processor>> {
+pub fn all(nodes: &[Node], surroundings: Surroundings) -> Result<Vec<Processor>> {
     let mut ids = Ids::reserve(nodes)?;
     let mut quota_names = HashSet::new();
     let read = |node| {
@@ -57,8 +63,7 @@ pub(super) fn all(nodes: &[Node], surroundings: Surroundings) -> Result<Vec<Proc
     nodes.iter().map(read).collect()
 }
 
-/// Reads one processor. The caller settles its `id`, which must be unique in the pipeline.
-pub fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Processor> {
+fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Processor> {
     let types = [("throttle", &throttle::TYPE), ("quota", &quota::TYPE)];
     let of_type = node.required("type", "throttle")?.choice(&types)?;
     node.allow_keys(&[KEYS, of_type.keys, &[of_type.group_by_key, of_type.ignore_when_missing_key]])?;
@@ -81,12 +86,7 @@ pub fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Proces
 }
 
 pub(super) fn action(node: &Node, surroundings: Surroundings) -> Result<OverflowAction> {
-    let action = node.choice(&[
-        ("drop", OverflowAction::Drop),
-        ("no_action", OverflowAction::NoAction),
-        ("overflow_routing", OverflowAction::OverflowRouting),
-        ("delay", OverflowAction::Delay),
-    ])?;
+    let action = node.choice(&OverflowAction::NAMES)?;
     if action == OverflowAction::OverflowRouting && !surroundings.has_overflow_sinks {
         return Err(node.error(
             "overflow_routing has no sink to send to; add one at the top level, \

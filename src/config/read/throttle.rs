@@ -25,7 +25,7 @@ pub(super) const TYPE: Type = Type {
     default_max_groups: 1_000_000,
     read,
 };
-const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes"];
+pub const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes"];
 const TOTAL_KEYS: &[&str] = &["threshold", "threshold_bytes", "window", "burst", "burst_bytes"];
 const DEFAULT_MAX_DELAY_BYTES: usize = 64 << 20;
 

@@ -1,0 +1,35 @@
+//! A request's JSON, whatever its Content-Type says: `curl -d` calls it a form.
+
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{FromRequest, Request};
+use axum::http::StatusCode;
+use serde_json::Value;
+
+use super::Refusal;
+use crate::limits::API_REQUEST_BYTES;
+
+pub struct Body(pub Value);
+
+impl<S: Send + Sync> FromRequest<S> for Body {
+    type Rejection = Refusal;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+        if request.body().size_hint().lower() > API_REQUEST_BYTES as u64 {
+            return Err(too_large());
+        }
+        let bytes = Bytes::from_request(request, state).await.map_err(|error| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+            status => Refusal::new(status, error.body_text()),
+        })?;
+        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)) {
+            Ok(object @ Value::Object(_)) => Ok(Self(object)),
+            Ok(_) => Err(Refusal::invalid("the body must be a JSON object, such as {\"threshold\": 100}")),
+            Err(error) => Err(Refusal::invalid(format!("the body is not JSON: {error}"))),
+        }
+    }
+}
+
+fn too_large() -> Refusal {
+    let message = format!("the body is larger than the limit of {} MiB", API_REQUEST_BYTES >> 20);
+    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+}

@@ -1,0 +1,75 @@
+//! What a request must pass before its route: who asks, how often, and for how long.
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use super::quotas::Access;
+use super::{Refusal, Worker};
+use crate::config::read::api::REQUEST_QUOTAS;
+use crate::config::{Token, is_loopback};
+use crate::limits::API_REQUEST_TIME;
+
+/// Probes and scrapes need no token, and use no quota.
+const OPEN_PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+
+pub async fn admit(
+    State((worker, token)): State<(Arc<Worker>, Option<Token>)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (headers, is_open) = (request.headers(), OPEN_PATHS.contains(&request.uri().path()));
+    let refusal = match &token {
+        Some(_) if is_open => None,
+        Some(token) => lacks_token(headers, token),
+        None => is_foreign(headers),
+    };
+    let over_quota = || if is_open { None } else { is_over_quota(&worker, request.method()) };
+    if let Some(refusal) = refusal.or_else(over_quota) {
+        return refusal;
+    }
+    tokio::time::timeout(API_REQUEST_TIME, next.run(request)).await.unwrap_or_else(|_| {
+        let message =
+            format!("the request was not sent and answered within the limit of {API_REQUEST_TIME:?}");
+        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response()
+    })
+}
+
+fn lacks_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
+    let message = match headers.get(AUTHORIZATION) {
+        Some(given) if token.is_borne_by(given.as_bytes()) => return None,
+        Some(_) => "the token is wrong; send `Authorization: Bearer TOKEN` with the worker's api.token",
+        None => "this route needs the header `Authorization: Bearer TOKEN`",
+    };
+    Some(([(WWW_AUTHENTICATE, "Bearer")], Refusal::new(StatusCode::UNAUTHORIZED, message)).into_response())
+}
+
+/// A web page's request carries its site's name: in Origin, or in Host if that name resolves to us.
+fn is_foreign(headers: &HeaderMap) -> Option<Response> {
+    let values = |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
+    let is_local_site = |origin: &str| {
+        origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://")).is_some_and(is_loopback)
+    };
+    let header = match (values(HOST).all(is_loopback), values(ORIGIN).all(is_local_site)) {
+        (true, true) => return None,
+        (false, _) => "Host",
+        (_, false) => "Origin",
+    };
+    let message =
+        format!("the {header} header is not loopback; use 127.0.0.1 or localhost, or set api.token");
+    Some(Refusal::new(StatusCode::FORBIDDEN, message).into_response())
+}
+
+fn is_over_quota(worker: &Worker, method: &Method) -> Option<Response> {
+    // The one POST is a query.
+    let is_write = matches!(*method, Method::PATCH | Method::PUT | Method::DELETE);
+    let access = if is_write { Access::Write } else { Access::Read };
+    let wait = worker.quotas.take(access).err()?;
+    let (name, value) = (REQUEST_QUOTAS[access as usize], worker.quotas.value(access));
+    let message = format!("the quota {name} ({value}) is used up; try again in {wait} s");
+    Some(([(RETRY_AFTER, wait)], Refusal::new(StatusCode::TOO_MANY_REQUESTS, message)).into_response())
+}

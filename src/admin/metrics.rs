@@ -1,0 +1,140 @@
+//! `/metrics`. Nothing is counted for it alone: each scrape reads the worker's own figures.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use prometheus_client::collector::Collector;
+use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
+use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
+use prometheus_client::registry::Registry;
+
+use super::routes::Shared;
+use super::{Refusal, Worker};
+use crate::config::ProcessorKind;
+use crate::engine::{Engine, Now};
+use crate::limit::Ranking;
+use crate::limits::METRIC_GROUPS;
+
+pub async fn scrape(State(worker): Shared) -> Result<impl IntoResponse, Refusal> {
+    let mut scrape = worker.engine.ask(|engine, now| of_processors(engine, now)).await?;
+    add_worker(&mut scrape, &worker);
+    let (mut registry, mut text) = (Registry::with_prefix("logweir"), String::new());
+    registry.register_collector(Box::new(scrape));
+    prometheus_text::encode(&mut text, &registry)
+        .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+    Ok(([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
+}
+
+fn of_processors(engine: &Engine, now: Now) -> Scrape {
+    let mut scrape = Scrape::default();
+    for (settings, report) in engine.processors().zip(engine.report()) {
+        let (id, counts) = (report.id.as_str(), report.counts);
+        let outcome = |outcome| [("processor", id), ("outcome", outcome)];
+        (scrape.family(Counter, "processor_events", "Events that a processor judged."))
+            .add(outcome("admitted"), counts.admitted)
+            .add(outcome("excess"), counts.excess);
+        (scrape.family(Counter, "processor_bytes", "Bytes of the events that a processor judged."))
+            .add(outcome("admitted"), counts.admitted_bytes)
+            .add(outcome("excess"), counts.excess_bytes);
+        (scrape.family(Gauge, "groups", "Groups that a processor has in memory."))
+            .add([("processor", id)], report.group_count as u64);
+        (scrape.family(Gauge, "max_groups", "The most groups that a processor may keep."))
+            .add([("processor", id)], settings.max_groups as u64);
+
+        let top = |ranking| engine.top_groups(id, ranking, METRIC_GROUPS, now).unwrap_or_default();
+        for group in top(Ranking::Excess) {
+            (scrape.family(Counter, "group_excess_events", "Excess of the groups with the most lately."))
+                .add([("processor", id), ("group", &group.unique_name)], group.counts.excess);
+        }
+        let ProcessorKind::Quota(quota) = &settings.kind else { continue };
+        for group in top(Ranking::Events) {
+            let Some(standing) = group.quota else { continue };
+            let labels = [("name", quota.name.as_str()), ("group", &group.unique_name)];
+            (scrape.family(
+                Gauge,
+                "quota_used",
+                "Today's use by the busiest partitions, in the unit enforced.",
+            ))
+            .add(labels, standing.used);
+            (scrape.family(Gauge, "quota_limit", "The daily limit of the busiest partitions."))
+                .add(labels, standing.limit);
+        }
+    }
+    scrape
+}
+
+fn add_worker(scrape: &mut Scrape, worker: &Worker) {
+    let (accounts, runs, reloads) = (worker.ledger.accounts(), worker.gate.runs(), *worker.reloads.lock());
+    (scrape.family(Counter, "events", "Events that have left the pipeline."))
+        .add([("outcome", "sent")], accounts.sent)
+        .add([("outcome", "dropped")], accounts.dropped)
+        .add([("outcome", "overflowed")], accounts.overflowed)
+        .add([("outcome", "undelivered")], accounts.undelivered);
+    scrape.family(Counter, "received_events", "Events that entered the pipeline.").add([], accounts.received);
+    scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], accounts.pending);
+    scrape.family(Counter, "refused_lines", "Lines that never became events.").add([], accounts.refused);
+    scrape
+        .family(Counter, "summary_events", "Summary events that were delivered.")
+        .add([], accounts.summaries);
+    (scrape.family(Gauge, "runs", "Connections and requests."))
+        .add([("state", "launching")], runs.launching as u64)
+        .add([("state", "running")], runs.running as u64)
+        .add([("state", "queued")], runs.queued as u64);
+    scrape.family(Counter, "rejected_runs", "Runs that flow control turned away.").add([], runs.rejected);
+    for (id, is_up) in worker.sinks.all() {
+        scrape.family(Gauge, "sink_up", "0 while a sink cannot deliver.").add([("sink", &id)], is_up.into());
+    }
+    (scrape.family(Counter, "reloads", "Reloads of the pipeline file."))
+        .add([("outcome", "applied")], reloads.applied)
+        .add([("outcome", "refused")], reloads.refused);
+    (scrape.family(Gauge, "last_reload_successful", "0 if the last reload was refused."))
+        .add([], (!reloads.was_last_refused).into());
+    scrape
+        .family(Gauge, "ready", "1 while /readyz answers 200.")
+        .add([], worker.readiness.obstacle().is_none().into());
+    scrape.family(Gauge, "build_info", "Always 1.").add([("version", env!("CARGO_PKG_VERSION"))], 1);
+}
+
+#[derive(Debug, Default)]
+struct Scrape(BTreeMap<&'static str, Family>);
+
+#[derive(Debug)]
+struct Family {
+    kind: MetricType,
+    help: &'static str,
+    series: BTreeMap<Vec<(&'static str, String)>, u64>,
+}
+
+impl Scrape {
+    /// The name is without `logweir_`, and without a counter's `_total`.
+    fn family(&mut self, kind: MetricType, name: &'static str, help: &'static str) -> &mut Family {
+        self.0.entry(name).or_insert(Family { kind, help, series: BTreeMap::new() })
+    }
+}
+
+impl Family {
+    fn add<const N: usize>(&mut self, labels: [(&'static str, &str); N], value: u64) -> &mut Self {
+        self.series.insert(labels.map(|(name, value)| (name, value.to_owned())).into(), value);
+        self
+    }
+}
+
+impl Collector for Scrape {
+    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
+        for (name, family) in &self.0 {
+            let mut all = encoder.encode_descriptor(name, family.help, None, family.kind)?;
+            for (labels, value) in &family.series {
+                let encode = |series: &mut MetricEncoder| match family.kind {
+                    Counter => series.encode_counter::<NoLabelSet, _, u64>(value, None),
+                    _ => series.encode_gauge(value),
+                };
+                if labels.is_empty() { encode(&mut all)? } else { encode(&mut all.encode_family(labels)?)? }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! The table of routes. `docs/openapi.yaml` describes each.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{Method, StatusCode};
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::routing::{get, post, put};
+
+use super::{Refusal, Worker, guard, limits, metrics, processors, refusal, status};
+use crate::config::Token;
+use crate::limits::API_REQUEST_BYTES;
+
+pub type Shared = State<Arc<Worker>>;
+pub type Answer<T = serde_json::Value> = Result<axum::Json<T>, Refusal>;
+
+pub fn router(worker: Arc<Worker>, token: Option<Token>) -> Router {
+    let routes = [
+        ("/healthz", get(status::health)),
+        ("/readyz", get(status::readiness)),
+        ("/metrics", get(metrics::scrape)),
+        ("/v1/report", get(status::report)),
+        ("/v1/processors", get(processors::list)),
+        ("/v1/processors/{id}", get(processors::show).patch(processors::patch)),
+        (
+            "/v1/processors/{id}/overrides/{name}",
+            put(processors::put_override).delete(processors::delete_override),
+        ),
+        ("/v1/processors/{id}/groups", get(processors::groups)),
+        ("/v1/runs", get(status::runs)),
+        ("/v1/limits", get(limits::list).patch(limits::adjust)),
+        ("/v3/metrics/query", post(status::query_metrics)),
+    ];
+    let paths: Vec<_> = routes.iter().map(|(path, _)| *path).collect();
+    let not_found = format!("there is no such route; the routes are {}", paths.join(", "));
+    (routes.into_iter().fold(Router::new(), |router, (path, methods)| router.route(path, methods)))
+        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, not_found))
+        .method_not_allowed_fallback(async |method: Method| {
+            let message = format!("this route does not take {method}; the Allow header says what it takes");
+            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, message)
+        })
+        .layer(DefaultBodyLimit::max(API_REQUEST_BYTES))
+        .layer(map_response(refusal::as_json))
+        .layer(from_fn_with_state((worker.clone(), token), guard::admit))
+        .with_state(worker)
+}

@@ -1,0 +1,91 @@
+//! The API's listener. It has only a few descriptors, so no client may keep one from the others.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, net, pin::pin, thread};
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{copy, sink};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::{Worker, routes};
+use crate::config::Api;
+use crate::limits::{API_CONNECTIONS, API_REQUEST_TIME};
+
+/// While others wait for a place: the time to begin a request, and then to finish it.
+const TIME_TO_BEGIN: Duration = Duration::from_millis(100);
+const TIME_TO_FINISH: Duration = Duration::from_secs(1);
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// Serves until the process ends.
+pub fn start(Api { address, token, .. }: &Api, worker: Arc<Worker>) -> Result<(), String> {
+    let start = || {
+        let listener = net::TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        let bound = listener.local_addr()?;
+        let router = routes::router(worker, token.clone());
+        thread::Builder::new().name("api".into()).spawn(move || {
+            if let Err(error) = run(listener, router) {
+                log::error!("the API cannot run: {error}");
+            }
+        })?;
+        log::info!("listening on {bound} (api)");
+        io::Result::Ok(())
+    };
+    start().map_err(|error| {
+        format!("the API cannot listen on {address}: {error}. Choose another address, or stop what uses it")
+    })
+}
+
+fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        let listener = TcpListener::from_std(listener)?;
+        let (mut connections, is_crowded) = (JoinSet::new(), watch::Sender::new(false));
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                sleep(ACCEPT_PAUSE).await;
+                continue;
+            };
+            while connections.try_join_next().is_some() {}
+            if connections.len() >= API_CONNECTIONS {
+                is_crowded.send_replace(true);
+                connections.join_next().await;
+                is_crowded.send_replace(false);
+            }
+            connections.spawn(serve(stream, router.clone(), is_crowded.subscribe()));
+        }
+    })
+}
+
+async fn serve(mut stream: TcpStream, router: Router, mut is_crowded: watch::Receiver<bool>) {
+    {
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(API_REQUEST_TIME)
+                .half_close(true)
+                .serve_connection(TokioIo::new(&mut stream), TowerToHyperService::new(router))
+        );
+        let must_make_room = async {
+            sleep(TIME_TO_BEGIN).await;
+            let _ = is_crowded.wait_for(|is_crowded| *is_crowded).await;
+        };
+        tokio::select! {
+            biased;
+            _ = &mut connection => {}
+            () = must_make_room => {
+                connection.as_mut().graceful_shutdown();
+                let _ = timeout(TIME_TO_FINISH, connection).await;
+                return;
+            }
+        }
+    }
+    // Closing on a body that was refused unread would send a reset, which hides the answer.
+    let _ = timeout(TIME_TO_FINISH, copy(&mut stream, &mut sink())).await;
+}

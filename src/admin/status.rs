@@ -1,0 +1,58 @@
+//! The routes that say how the worker is doing.
+
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Refusal;
+use super::routes::{Answer, Shared};
+use crate::flow::{Report, Runs};
+
+pub async fn health() -> Json<Value> {
+    Json(json!({"status": "alive"}))
+}
+
+pub async fn readiness(State(worker): Shared) -> Answer {
+    match worker.readiness.obstacle() {
+        Some(obstacle) => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
+        None => Ok(Json(json!({"status": "ready"}))),
+    }
+}
+
+pub async fn report(State(worker): Shared) -> Answer<Report> {
+    let ledger = worker.ledger.clone();
+    let report = worker
+        .engine
+        .ask(move |engine, _| Report { accounts: ledger.accounts(), processors: engine.report() });
+    report.await.map(Json)
+}
+
+pub async fn runs(State(worker): Shared) -> Json<Runs> {
+    Json(worker.gate.runs())
+}
+
+/// Cloud Data Fusion's route. Its other parameters choose among contexts and times, and we have one of each.
+pub async fn query_metrics(State(worker): Shared, Query(parameters): Query<Vec<(String, String)>>) -> Answer {
+    let runs = worker.gate.runs();
+    let known = [
+        ("system.flowcontrol.launching.count", runs.launching as u64),
+        ("system.flowcontrol.running.count", runs.running as u64),
+        ("system.program.rejected.runs", runs.rejected),
+    ];
+    let asked: Vec<_> = parameters.iter().filter(|(key, name)| key == "metric" && !name.is_empty()).collect();
+    if asked.is_empty() {
+        let names = known.map(|(name, _)| name).join(", ");
+        return Err(Refusal::invalid(format!("the parameter `metric` is missing; give one of {names}")));
+    }
+    let series = (known.iter().filter(|(name, _)| asked.iter().any(|(_, asked)| asked == name))).map(
+        |(name, value)| json!({"metricName": name, "grouping": {}, "data": [{"time": 0, "value": value}]}),
+    );
+    Ok(Json(json!({
+        "startTime": 0,
+        "endTime": Timestamp::now().as_second(),
+        "series": series.collect::<Value>(),
+        "resolution": format!("{}s", i32::MAX),
+    })))
+}

@@ -1,0 +1,58 @@
+//! The settings of the HTTP API.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use subtle::ConstantTimeEq;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Api {
+    pub address: String,
+    pub token: Option<Token>,
+    pub quotas: ApiQuotas,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ApiQuotas {
+    pub reads_per_minute: u32,
+    pub writes_per_minute: u32,
+}
+
+impl Default for ApiQuotas {
+    fn default() -> Self {
+        Self { reads_per_minute: 6_000, writes_per_minute: 1_200 }
+    }
+}
+
+/// A bearer token, which can be checked but not shown.
+#[derive(Clone, PartialEq)]
+pub struct Token(pub(super) String);
+
+impl Token {
+    /// Takes the value of an `Authorization` header. The time taken does not tell how much was right.
+    pub fn is_borne_by(&self, authorization: &[u8]) -> bool {
+        authorization.split_at_checked("Bearer ".len()).is_some_and(|(scheme, token)| {
+            scheme.eq_ignore_ascii_case(b"Bearer ") && bool::from(token.trim_ascii().ct_eq(self.0.as_bytes()))
+        })
+    }
+}
+
+impl fmt::Debug for Token {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Token(hidden)")
+    }
+}
+
+/// Whether `HOST` or `HOST:PORT` means this machine, whatever a name server says.
+pub fn is_loopback(authority: &str) -> bool {
+    let host = match authority.rsplit_once(':') {
+        Some((host, port)) if port.parse::<u16>().is_ok() => host,
+        _ => authority,
+    };
+    let address = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(inside) => inside.parse().map(IpAddr::V6),
+        None => host.parse().map(IpAddr::V4),
+    };
+    host.eq_ignore_ascii_case("localhost")
+        || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}

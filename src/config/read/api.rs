@@ -1,0 +1,74 @@
+//! The `api` key, and the quotas that the API adjusts.
+
+use serde_json::{Map, Value};
+
+use super::{Node, Result, flow_control};
+use crate::config::{Api, ApiQuotas, FlowControl, Token, is_loopback};
+use crate::limits;
+
+pub const RUN_QUOTAS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
+pub const REQUEST_QUOTAS: [&str; 2] = ["api.reads_per_minute", "api.writes_per_minute"];
+const REQUEST_KEYS: &[&str] = &["reads_per_minute", "writes_per_minute"];
+const DEFAULT_ADDRESS: &str = "127.0.0.1:9686";
+
+pub(super) fn read(node: &Node) -> Result<Api> {
+    node.allow_keys(&[&["address", "token"], REQUEST_KEYS])?;
+    let address = node.optional("address", Node::address)?.map_or(DEFAULT_ADDRESS.into(), |(text, _)| text);
+    let token = token(node)?;
+    if token.is_none() && !is_loopback(&address) {
+        let problem = format!(
+            "other machines could change the limits through {address}; listen on 127.0.0.1, or set \
+             `api.token` in a pipeline file"
+        );
+        return Err(node.error_at("address", problem));
+    }
+    Ok(Api { address, token, quotas: request_quotas(ApiQuotas::default(), node)? })
+}
+
+/// Reads the `token` key of `owner`. One that is there but blank must not leave the door open.
+pub(super) fn token(owner: &Node) -> Result<Option<Token>> {
+    if !owner.entries()?.contains_key("token") {
+        return Ok(None);
+    }
+    let problem = match owner.optional("token", Node::text)?.unwrap_or_default().trim() {
+        "" => "is empty; give a token, or remove the key",
+        text if text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) => {
+            return Ok(Some(Token(text.into())));
+        }
+        _ => "cannot be sent in a header; use printable ASCII on one line",
+    };
+    Err(owner.error_at("token", problem))
+}
+
+/// Sets the quotas that `node` names, and leaves the rest.
+pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(FlowControl, ApiQuotas)> {
+    let entries = node.entries()?;
+    if let Some((name, _)) = limits::all().iter().find(|(name, _)| entries.contains_key(name)) {
+        return Err(node.error_at(name, "this limit is fixed; only the quotas can be adjusted"));
+    }
+    node.allow_keys(&[&RUN_QUOTAS, &REQUEST_QUOTAS, REQUEST_KEYS])?;
+    let (mut of_runs, mut of_requests) = (Map::new(), Map::new());
+    for (name, value) in entries {
+        if value.is_null() {
+            return Err(node.error_at(name, "give a whole number"));
+        }
+        let part = if RUN_QUOTAS.contains(&name.as_str()) { &mut of_runs } else { &mut of_requests };
+        part.insert(name.trim_start_matches("api.").to_owned(), value.clone());
+    }
+    Ok((
+        flow_control::over(runs, &Node::root(&Value::Object(of_runs)))?,
+        request_quotas(requests, &Node::root(&Value::Object(of_requests)))?,
+    ))
+}
+
+/// At least 1, since 0 would also refuse the request that raises it again.
+fn request_quotas(base: ApiQuotas, node: &Node) -> Result<ApiQuotas> {
+    let quota = |key, base| -> Result<u32> {
+        let count = node.optional(key, |node| node.count(1..=limits::API_REQUESTS_PER_MINUTE.into()))?;
+        Ok(count.map_or(base, |count| count as u32))
+    };
+    Ok(ApiQuotas {
+        reads_per_minute: quota("reads_per_minute", base.reads_per_minute)?,
+        writes_per_minute: quota("writes_per_minute", base.writes_per_minute)?,
+    })
+}

@@ -1,0 +1,114 @@
+//! The one task that changes settings: for the API, for a reload, or when an override's time is up.
+//!
+//! A change is made on a copy, and what it needs is opened, before the engine hears of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::clock::Clock;
+use super::reload::Reload;
+use crate::admin::{Command, Refusal, Worker};
+use crate::config::{Change, Live, Pipeline};
+use crate::engine::Plan;
+use crate::store::Store;
+
+pub struct Control {
+    /// As it was at the start.
+    pub pipeline: Pipeline,
+    pub live: Live,
+    pub worker: Arc<Worker>,
+    pub plan: watch::Sender<Arc<Plan>>,
+    pub store: Store,
+    pub clock: Clock,
+    pub frozen: CancellationToken,
+}
+
+impl Control {
+    pub async fn run(mut self, mut commands: mpsc::Receiver<Command>, mut reloads: mpsc::Receiver<Reload>) {
+        loop {
+            let next_expiry = self.live.next_expiry().filter(|_| !self.frozen.is_cancelled());
+            tokio::select! {
+                Some(command) = commands.recv() => match command {
+                    Command::Show(reply) => _ = reply.send(self.live.clone()),
+                    // Its client was told that it timed out.
+                    Command::Change { reply, .. } if reply.is_closed() => {}
+                    Command::Change { id, change, reply } => _ = reply.send(self.change(&id, change).await),
+                },
+                Some(reload) = reloads.recv() => {
+                    let outcome = self.reload(reload).await;
+                    self.worker.reloads.lock().count(outcome.is_ok());
+                    match outcome {
+                        Ok(()) => log::info!("reloaded the pipeline file"),
+                        Err(error) => log::error!("the reload is refused, and nothing has changed: {error}"),
+                    }
+                }
+                () = self.clock.sleep_until(next_expiry.map(|end| end.as_nanos() as u64)) => self.expire().await,
+            }
+        }
+    }
+
+    async fn change(&mut self, id: &str, change: Change) -> Result<Value, Refusal> {
+        let deed = match &change {
+            Change::Patch(keys) => format!("changed `{id}`: {keys}"),
+            Change::PutOverride { name, body } => {
+                format!("set the emergency override `{name}` of `{id}`: {body}")
+            }
+            Change::DeleteOverride { name } => format!("deleted the emergency override `{name}` of `{id}`"),
+        };
+        let (mut live, now) = (self.live.clone(), self.clock.now());
+        live.change(id, change, Duration::from_nanos(now.monotonic), now.wall)?;
+        self.enforce(live).await?;
+        log::info!("the API {deed:.500}");
+        Ok(self.live.show(id)?)
+    }
+
+    async fn reload(&mut self, reload: Reload) -> Result<(), String> {
+        let (file, mut live) = (reload?, self.live.clone());
+        let needs_restart = self.pipeline.fixed_keys_that_differ(&file).join(", ");
+        let ended = (live.reload(&file.processors)).map_err(|error| {
+            format!("the processors need the change to {needs_restart}, which needs a restart ({error})")
+        })?;
+        self.enforce(live).await.map_err(|refusal| refusal.message)?;
+        self.worker.gate.adjust(file.flow_control);
+        if let Some(api) = file.api {
+            *self.worker.quotas.settings.lock() = api.quotas;
+        }
+        ended.iter().for_each(|message| log::warn!("{message}"));
+        if !needs_restart.is_empty() {
+            log::warn!("the change to {needs_restart} needs a restart");
+        }
+        Ok(())
+    }
+
+    async fn expire(&mut self) {
+        let mut live = self.live.clone();
+        let expired = live.expire(Duration::from_nanos(self.clock.now().monotonic));
+        // This opens nothing, so only a shutdown can refuse it.
+        if self.enforce(live).await.is_ok() {
+            expired.iter().for_each(|message| log::info!("{message}"));
+        }
+    }
+
+    async fn enforce(&mut self, live: Live) -> Result<(), Refusal> {
+        let (before, processors) = (self.live.in_force(), live.in_force());
+        let changed: Vec<_> = processors.iter().filter(|each| !before.contains(each)).cloned().collect();
+        self.store.open_more(changed).await.map_err(Refusal::invalid)?;
+        let (plan, frozen) = (self.plan.clone(), self.frozen.clone());
+        let swap = self.worker.engine.ask(move |engine, now| {
+            // A new `delay` would hold events that nothing releases.
+            if frozen.is_cancelled() {
+                return Err(Refusal::shutting_down());
+            }
+            engine.reconfigure(&processors, now);
+            plan.send_replace(engine.plan().clone());
+            Ok(())
+        });
+        swap.await??;
+        self.live = live;
+        Ok(())
+    }
+}

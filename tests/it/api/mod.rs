@@ -1,0 +1,20 @@
+//! The HTTP API.
+
+mod access;
+mod processors;
+mod status;
+
+use crate::client::Api;
+use crate::harness::{Sandbox, Worker};
+
+const THROTTLE: &str = "{id: noisy, type: throttle, threshold: 10, window: 300d, group_by: [service]}";
+const NOISY: &str = "/v1/processors/noisy";
+
+/// A worker on stdin with these processors. `more` is further top-level keys.
+fn start(sandbox: &Sandbox, processors: &str, more: &str) -> (Worker, Api) {
+    let api = if more.contains("api:") { "" } else { "api: {address: '127.0.0.1:0'}" };
+    sandbox.write("p.yaml", format!("processors: [{processors}]\n{api}\n{more}"));
+    let worker = sandbox.start(&["-c", "p.yaml"]);
+    let api = worker.api();
+    (worker, api)
+}
