@@ -6,8 +6,10 @@
 
 mod hold;
 mod job;
+mod journal;
 mod label;
 mod lease;
+mod outline;
 mod plan;
 mod quota;
 mod reconfigure;
@@ -28,13 +30,16 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use jiff::Timestamp;
 pub use job::{Fate, Job};
+pub use journal::Judgement;
 pub use label::Label;
 pub use lease::{LeaseAnswer, LeaseRequest, QuotaClaims, QuotaShares};
+pub use outline::Outline;
 pub use plan::{Plan, Scratch};
 pub use report::{Counts, GroupReport, ProcessorReport, QuotaStanding};
 pub use sifted::Sifted;
 use stage::Stage;
 use timeline::Timeline;
+pub use timeline::horizon;
 
 use crate::config::{Clock, Pipeline, Processor, Reading};
 use crate::event::{Batch, OwnedEvent};
@@ -101,7 +106,7 @@ impl Engine {
             sifted = self.plan.sift(sifted.batch, now.wall, &mut self.scratch);
         }
         let times = match &mut self.timeline {
-            Some(timeline) => timeline.place(&sifted, now.wall, &mut self.output),
+            Some(timeline) => timeline.place(&sifted, &mut self.output),
             None => Vec::new(),
         };
         self.pass_to(0, Job::new(sifted, times));

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::Plan;
 use crate::event::Batch;
 
@@ -15,6 +17,8 @@ pub struct Sifted {
     pub(super) times: Vec<Option<i64>>,
     /// The first time field that was there but did not read.
     pub(super) unreadable_time: Option<String>,
+    /// The real time, which an event's own may not be far ahead of.
+    pub(super) read_at: Timestamp,
 }
 
 /// The events that one processor applies to.

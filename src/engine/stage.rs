@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::journal::Journal;
 use super::lease::{LeaseAnswer, LeaseRequest};
 use super::rule::Rule;
 use super::sifted::{Match, Selection};
@@ -25,6 +26,7 @@ pub struct Stage {
     excess: Usage,
     /// Kept only if someone can ask for them.
     tallies: Option<Tallies>,
+    pub journal: Option<Journal>,
     summary: Option<Summary>,
     typo_watch: TypoWatch,
     has_spilled: bool,
@@ -40,6 +42,7 @@ impl Stage {
             admitted: Usage::default(),
             excess: Usage::default(),
             tallies: ranks_groups.then(Tallies::default),
+            journal: None,
             summary: settings.summary.map(|interval| Summary::new(interval, now)),
             typo_watch: TypoWatch::new(settings),
             has_spilled: false,
@@ -138,6 +141,10 @@ impl Stage {
             }
             if let Some(tallies) = &mut self.tallies {
                 tallies.count(group, found.tier, found.size.into(), verdict == Verdict::Excess, time);
+            }
+            if let Some(journal) = &mut self.journal {
+                let (is_excess, is_spilled) = (verdict == Verdict::Excess, group == GroupId::SPILL);
+                journal.note(found, selection.key(found), time, is_excess, is_spilled);
             }
         }
         None

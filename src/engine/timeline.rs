@@ -12,6 +12,11 @@ use crate::limits::CLOCK_SKEW;
 /// wait for it, and there is room for older times on either side.
 const ORIGIN: u64 = 1 << 63;
 
+/// The latest time that is believed of an event read at `wall`, in nanoseconds since 1970.
+pub fn horizon(wall: Timestamp) -> i64 {
+    i64::try_from(wall.as_nanosecond() + CLOCK_SKEW.as_nanos() as i128).unwrap_or(i64::MAX)
+}
+
 pub struct Timeline {
     first_good: Option<i64>,
     latest_good: u64,
@@ -25,8 +30,8 @@ impl Timeline {
         Self { first_good: None, latest_good: ORIGIN, field_names, has_warned: false }
     }
 
-    pub fn place(&mut self, sifted: &Sifted, wall: Timestamp, output: &mut VecDeque<Output>) -> Vec<u64> {
-        let horizon = i64::try_from(wall.as_nanosecond() + CLOCK_SKEW.as_nanos() as i128).unwrap_or(i64::MAX);
+    pub fn place(&mut self, sifted: &Sifted, output: &mut VecDeque<Output>) -> Vec<u64> {
+        let horizon = horizon(sifted.read_at);
         let place = |time: &Option<i64>| {
             match *time {
                 Some(time) if time <= horizon => {
