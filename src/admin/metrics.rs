@@ -77,9 +77,7 @@ fn add_worker(scrape: &mut Scrape, worker: &Worker) {
     scrape.family(Counter, "received_events", "Events that entered the pipeline.").add([], accounts.received);
     scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], accounts.pending);
     scrape.family(Counter, "refused_lines", "Lines that never became events.").add([], accounts.refused);
-    scrape
-        .family(Counter, "summary_events", "Summary events that were delivered.")
-        .add([], accounts.summaries);
+    scrape.family(Counter, "summaries", "Summary events that were delivered.").add([], accounts.summaries);
     (scrape.family(Gauge, "runs", "Connections and requests."))
         .add([("state", "launching")], runs.launching as u64)
         .add([("state", "running")], runs.running as u64)

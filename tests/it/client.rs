@@ -18,11 +18,15 @@ impl Worker {
     /// Waits until the API listens.
     #[track_caller]
     pub fn api(&self) -> Api {
-        Api { address: self.address("api"), headers: Vec::new() }
+        Api::at(self.address("api"))
     }
 }
 
 impl Api {
+    pub fn at(address: SocketAddr) -> Self {
+        Self { address, headers: Vec::new() }
+    }
+
     /// A client that also sends this header.
     pub fn with(&self, name: &str, value: &str) -> Self {
         let mut api = self.clone();

@@ -160,10 +160,12 @@ fn events_wait_while_the_disk_cannot_be_written() {
 
     use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
+    use crate::client::Api;
     use crate::harness::wait_for;
 
     within_one_day(|| {
         let sandbox = with_quota(&limit("events", 5));
+        sandbox.write("p.yaml", sandbox.read("p.yaml").replacen('{', "{api: {address: '127.0.0.1:0'}, ", 1));
         let mut worker = sandbox.start_with(ARGS, |command| {
             let mut shell = Command::new("sh");
             shell.args(["-c", r#"trap "" XFSZ; exec "$@" >out 2>err"#, "sh"]);
@@ -180,8 +182,11 @@ fn events_wait_while_the_disk_cannot_be_written() {
         worker.feed(events("a", 1..9));
         wait_for_text("err", "Matching events wait");
         assert_eq!(sandbox.read("out"), events("a", 0..1));
+        let api = Api::at(sandbox.read("err").split(' ').find_map(|word| word.parse().ok()).unwrap());
+        api.send("GET", "/readyz", "").refused(503, "quota usage cannot be written");
 
         prlimit(pid, Resource::Fsize, usual).unwrap();
+        api.wait_for_metric("logweir_ready", 1);
         worker.finish().exited(0);
         assert_eq!(sandbox.read("out"), events("a", 0..5));
         assert!(sandbox.read("err").contains("can be written again"));

@@ -1,6 +1,7 @@
 //! The HTTP API.
 
 mod access;
+mod openapi;
 mod processors;
 mod status;
 

@@ -1,0 +1,324 @@
+openapi: 3.1.0
+info:
+  title: logweir
+  version: "1"
+  description: The API of one worker. api.md, beside this file, says how it behaves.
+  license: {name: MIT, identifier: MIT}
+servers:
+  - url: http://127.0.0.1:9686
+security:
+  - token: []
+
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process is alive
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether the worker should be sent logs
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics
+      security: []
+      responses:
+        "200":
+          description: The text format, version 0.0.4
+          content:
+            text/plain:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/report:
+    get:
+      operationId: report
+      summary: The accounts so far
+      responses:
+        "200":
+          description: The document that --report writes
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Report"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/processors:
+    get:
+      operationId: listProcessors
+      summary: The settings of every processor, in order
+      responses:
+        "200":
+          description: The processors
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [processors]
+                properties:
+                  processors: {type: array, items: {$ref: "#/components/schemas/Processor"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/processors/{id}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: getProcessor
+      summary: The settings of one processor
+      responses:
+        "200": {$ref: "#/components/responses/Processor"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: patchProcessor
+      summary: Set some keys until the next reload, all or none
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              description: Keys of the pipeline file. A list or mapping is replaced, and null removes a key.
+            example: {threshold: 500, window: 1m}
+      responses:
+        "200": {$ref: "#/components/responses/Processor"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/processors/{id}/overrides/{name}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - {name: name, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: putOverride
+      summary: Set or replace an emergency override of a throttle
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [include]
+              properties:
+                include: {type: string}
+                threshold: {type: integer}
+                burst: {type: integer}
+                threshold_bytes: {type: [integer, string]}
+                burst_bytes: {type: [integer, string]}
+                ttl: {type: [number, string], description: "Seconds, or text such as 1h"}
+            example: {include: "service:cart", threshold: 10, ttl: 1h}
+      responses:
+        "200": {$ref: "#/components/responses/Processor"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteOverride
+      summary: End an emergency override
+      responses:
+        "200": {$ref: "#/components/responses/Processor"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/processors/{id}/groups:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+    get:
+      operationId: topGroups
+      summary: The groups that rank first lately
+      parameters:
+        - {name: limit, in: query, example: 5, schema: {type: integer, minimum: 0, default: 20}}
+        - {name: sort, in: query, example: bytes, schema: {enum: [excess, events, bytes], default: excess}}
+      responses:
+        "200":
+          description: The groups, in order
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [groups]
+                properties:
+                  groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs:
+    get:
+      operationId: runs
+      summary: Connections and requests, by state
+      responses:
+        "200":
+          description: The counts, and the last rejections, oldest first
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Runs"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/limits:
+    get:
+      operationId: limits
+      summary: The adjustable quotas and the fixed limits
+      responses:
+        "200": {$ref: "#/components/responses/Limits"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: adjustQuotas
+      summary: Adjust quotas until the next reload, all or none
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, additionalProperties: {type: integer}}
+            example: {runs_threshold: 50, api.reads_per_minute: 600}
+      responses:
+        "200": {$ref: "#/components/responses/Limits"}
+        default: {$ref: "#/components/responses/Error"}
+  /v3/metrics/query:
+    post:
+      operationId: queryMetrics
+      summary: The flow-control metrics, as Cloud Data Fusion gives them
+      parameters:
+        - name: metric
+          in: query
+          required: true
+          example: system.flowcontrol.running.count
+          schema:
+            enum:
+              - system.flowcontrol.launching.count
+              - system.flowcontrol.running.count
+              - system.program.rejected.runs
+      responses:
+        "200":
+          description: One series for each metric that was asked for
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/MetricQuery"}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer, description: Needed when api.token is set}
+  parameters:
+    Id: {name: id, in: path, required: true, schema: {type: string}}
+  responses:
+    Error:
+      description: 400, 401, 403, 404, 405, 413, 429 or 503, with the reason
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {type: string}}}
+    Status:
+      description: It is
+      content:
+        application/json:
+          schema: {type: object, required: [status], properties: {status: {type: string}}}
+    Processor:
+      description: The processor's settings, as they are now in force
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Processor"}
+    Limits:
+      description: The values in force
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [quotas, limits]
+            properties:
+              quotas:
+                type: array
+                items:
+                  type: object
+                  required: [name, value, usage]
+                  properties: {name: {type: string}, value: {type: integer}, usage: {type: integer}}
+              limits:
+                type: array
+                items:
+                  type: object
+                  required: [name, value]
+                  properties: {name: {type: string}, value: {type: integer}}
+  schemas:
+    Processor:
+      type: object
+      description: The keys of the pipeline file, with durations in seconds and sizes in bytes.
+      required: [id, type, enabled, include, max_groups, overflow_action, overrides]
+      additionalProperties: true
+      properties:
+        id: {type: string}
+        type: {enum: [throttle, quota]}
+        enabled: {type: boolean}
+        include: {type: string}
+        max_groups: {type: integer}
+        overflow_action: {enum: [drop, no_action, overflow_routing, delay]}
+        overrides: {type: array, items: {type: object}}
+        emergency_overrides:
+          type: array
+          description: Throttles only, in the order in which they are tried.
+          readOnly: true
+          items:
+            type: object
+            required: [id, include, expires_at]
+            properties:
+              id: {type: string}
+              include: {type: string}
+              expires_at: {type: [string, "null"], format: date-time}
+    Report:
+      type: object
+      required: [received, sent, dropped, overflowed, undelivered, pending, refused, processors]
+      additionalProperties: {type: integer}
+      properties:
+        processors:
+          type: array
+          items:
+            type: object
+            required: [id, matched, admitted, excess, admitted_bytes, excess_bytes]
+            additionalProperties: {type: integer}
+            properties:
+              id: {type: string}
+    Group:
+      type: object
+      required: [group, admitted, excess, admitted_bytes, excess_bytes, remaining]
+      properties:
+        group:
+          type: [object, "null"]
+          description: Each field's value, or null where it is missing. Null for groups past max_groups.
+          additionalProperties: {type: [string, "null"]}
+        admitted: {type: integer}
+        excess: {type: integer}
+        admitted_bytes: {type: integer}
+        excess_bytes: {type: integer}
+        remaining: {type: integer}
+        used: {type: integer, description: Quotas only}
+        limit: {type: integer, description: Quotas only}
+    Runs:
+      type: object
+      required: [launching, running, queued, rejected, recent_rejections]
+      properties:
+        launching: {type: integer}
+        running: {type: integer}
+        queued: {type: integer}
+        rejected: {type: integer}
+        recent_rejections:
+          type: array
+          items:
+            type: object
+            required: [time, peer, reason]
+            properties:
+              time: {type: string, format: date-time}
+              peer: {type: string}
+              reason: {type: string}
+    MetricQuery:
+      type: object
+      required: [startTime, endTime, series, resolution]
+      properties:
+        startTime: {const: 0}
+        endTime: {type: integer}
+        resolution: {const: 2147483647s}
+        series:
+          type: array
+          items:
+            type: object
+            required: [metricName, grouping, data]
+            properties:
+              metricName: {type: string}
+              grouping: {type: object}
+              data:
+                type: array
+                items:
+                  type: object
+                  required: [time, value]
+                  properties: {time: {const: 0}, value: {type: integer}}
