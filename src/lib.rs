@@ -15,6 +15,7 @@ mod limit;
 mod limits;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod query;
+mod simulate;
 mod sink;
 mod source;
 mod store;

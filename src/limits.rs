@@ -68,6 +68,10 @@ limits! {
     pub const TOP_GROUPS: usize = 1000;
     /// The groups of each processor that get series of their own.
     pub const METRIC_GROUPS: usize = 20;
+    /// The groups of each processor that `simulate` counts apart, unless `max_groups` is higher.
+    pub const SIMULATED_GROUPS: usize = 1_000_000;
+    /// Those of them for which it keeps a chart.
+    pub const CHARTED_GROUPS: usize = 512;
     pub const API_REQUEST_BYTES: usize = 1 << 20;
     pub const API_CONNECTIONS: usize = 32;
     /// For a request's head to arrive, and again for its body and answer.

@@ -45,7 +45,12 @@ impl Workload {
     }
 
     pub fn flags_at_rate(&self, rate: &str) -> Vec<String> {
-        let mut flags = vec![format!("--rate={rate}"), format!("--group-by={}", self.group_by)];
+        [format!("--rate={rate}")].into_iter().chain(self.selection()).collect()
+    }
+
+    /// The flags that pick and group the events.
+    pub fn selection(&self) -> Vec<String> {
+        let mut flags = vec![format!("--group-by={}", self.group_by)];
         flags.extend(self.include.as_ref().map(|include| format!("--include={}", include.query)));
         flags
     }

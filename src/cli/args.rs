@@ -2,10 +2,13 @@
 //! one reader checks both.
 
 use std::path::PathBuf;
+use std::thread;
 
 use clap::{Parser, Subcommand, ValueHint};
 
 use crate::limits;
+
+const MOST_DEFAULT_THREADS: usize = 8;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,6 +23,18 @@ Examples:
     logweir --config pipeline.yaml
 
 Exit status: 0 when done, 1 if a source or sink failed or lines were lost, 2 for bad settings.";
+
+const SIMULATE_EXAMPLES: &str = "\
+Examples:
+  Ask which limits would have kept 100%, 99.9%, 99% and 90% of yesterday's events:
+    logweir simulate --window 1m -g service yesterday/*.log
+
+  See who would have lost what under one of them:
+    logweir simulate --rate 1000/1m -g service --html report.html yesterday/*.log
+
+It takes the flags or the file of `run`, but opens no sink, port or store.
+
+Exit status: 0 when done, 1 if input was unreadable or had no time, 2 for bad settings.";
 
 const QUERY_EXAMPLES: &str = "\
 Examples:
@@ -47,6 +62,9 @@ pub enum Command {
     Run(RunFlags),
     /// Validate what `run` would be given and say what each limit means; opens nothing
     Check(RunFlags),
+    /// Replay logs on their own timestamps, and report what a limit would have done
+    #[command(after_help = SIMULATE_EXAMPLES)]
+    Simulate(SimulateFlags),
     /// Print the lines that match a query
     #[command(after_help = QUERY_EXAMPLES)]
     Query(QueryFlags),
@@ -58,10 +76,8 @@ pub enum Command {
 pub struct RunFlags {
     #[command(flatten)]
     pub pipeline: PipelineFlags,
-    /// Threads that read and match events [default: the cores available, at most 8]
-    #[arg(long, value_name = "N", help_heading = "Running")]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=limits::THREADS as i64))]
-    pub threads: Option<u16>,
+    #[command(flatten)]
+    pub threads: Threads,
     /// Print no status line and no closing totals
     #[arg(short, long, help_heading = "Running")]
     pub quiet: bool,
@@ -71,6 +87,48 @@ pub struct RunFlags {
     /// Reload the pipeline file when it changes, as SIGHUP does
     #[arg(long, requires = "config", help_heading = "Running")]
     pub watch_config: bool,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("files", |arg| arg.help("Files to merge by time; `-` is stdin [default: stdin, or the pipeline file's sources]")))]
+#[command(mut_arg("time_field", |arg| arg.help("The field with each event's time [default: timestamp, @timestamp, time, ts]")))]
+#[command(mut_arg("listen", |arg| arg.hide(true)), mut_arg("connect", |arg| arg.hide(true)))]
+#[command(mut_arg("api", |arg| arg.hide(true)), mut_arg("summary", |arg| arg.hide(true)))]
+#[command(mut_arg("overflow", |arg| arg.help("Count the excess as overflowed; the file is not opened")))]
+#[command(mut_arg("delay", |arg| arg.help("Count the excess, and take it to be sent in the end")))]
+pub struct SimulateFlags {
+    #[command(flatten)]
+    pub pipeline: PipelineFlags,
+    /// In place of --rate: suggest thresholds for this window (1s, 1m)
+    #[arg(long, value_name = "DURATION", value_parser = super::rate::window, help_heading = "Limit")]
+    #[arg(conflicts_with_all = ["rate", "total", "burst", "config"], allow_negative_numbers = true)]
+    pub window: Option<String>,
+    /// Write the report to this file, as one self-contained page
+    #[arg(long, value_name = "FILE", help_heading = "Running")]
+    pub html: Option<PathBuf>,
+    /// Write the counts, with those of every group, to this file as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Running")]
+    pub report: Option<PathBuf>,
+    #[command(flatten)]
+    pub threads: Threads,
+    /// Show no progress bar
+    #[arg(short, long, help_heading = "Running")]
+    pub quiet: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Threads {
+    /// Threads that read and match events [default: the cores available, at most 8]
+    #[arg(long, value_name = "N", help_heading = "Running")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=limits::THREADS as i64))]
+    threads: Option<u16>,
+}
+
+impl Threads {
+    pub fn count(&self) -> usize {
+        let cores = || thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS);
+        self.threads.map_or_else(cores, usize::from)
+    }
 }
 
 #[derive(Clone, clap::Args)]

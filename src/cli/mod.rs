@@ -9,6 +9,7 @@ mod query;
 mod rate;
 mod resolve;
 mod run;
+mod simulate;
 mod status;
 
 use std::io::{self, Write};
@@ -44,6 +45,7 @@ fn execute(command: Command) -> Result<ExitCode, String> {
             run::run(pipeline(&flags)?, resolve::run_options(flags), reloader)
         }
         Command::Check(flags) => print(check::describe(&pipeline(&flags)?).as_bytes()),
+        Command::Simulate(flags) => simulate::run(flags)?,
         Command::Query(flags) => query::run(resolve::query_request(flags)?),
         Command::Completions { shell } => {
             // Generated into memory, since the generator panics when a write fails.

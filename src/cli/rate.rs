@@ -69,6 +69,14 @@ fn unit_of(flag: &str, amount: &str, rest: &str) -> Result<Unit, String> {
     }
 }
 
+/// Checks a window that is given by itself.
+pub fn window(text: &str) -> Result<String, String> {
+    match scalar::duration(&with_a_number(text.trim()))?.is_zero() {
+        true => Err("the window must be longer than 0; give one such as 1s or 1m".into()),
+        false => Ok(text.to_owned()),
+    }
+}
+
 /// `100/s` means `100/1s`.
 fn with_a_number(window: &str) -> String {
     let counted = format!("1{window}");

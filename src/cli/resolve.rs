@@ -1,9 +1,9 @@
 //! Flags, and the pipeline file that they name, become settings.
 
+use std::env;
 use std::fs::File;
 use std::io::Read;
 use std::path::{self, PathBuf};
-use std::{env, thread};
 
 use clap::Subcommand;
 use encoding_rs_io::DecodeReaderBytes;
@@ -16,8 +16,6 @@ use crate::config::{Error, Pipeline, PipelineFile, SinkKind, Source, SourceKind,
 use crate::event::Path;
 use crate::limits::PIPELINE_FILE_BYTES;
 use crate::query::Query;
-
-const MOST_DEFAULT_THREADS: usize = 8;
 
 pub struct RunOptions {
     pub threads: usize,
@@ -35,8 +33,7 @@ pub struct QueryRequest {
 }
 
 pub fn run_options(RunFlags { threads, quiet, report, .. }: RunFlags) -> RunOptions {
-    let cores = || thread::available_parallelism().map_or(1, usize::from).min(MOST_DEFAULT_THREADS);
-    RunOptions { threads: threads.map_or_else(cores, usize::from), quiet, report }
+    RunOptions { threads: threads.count(), quiet, report }
 }
 
 pub fn query_request(flags: QueryFlags) -> Result<QueryRequest, String> {
@@ -69,6 +66,15 @@ pub fn pipeline_with(
     flags: &PipelineFlags,
     content: impl FnOnce(&path::Path) -> Result<Vec<u8>, String>,
 ) -> Result<Pipeline, String> {
+    adjusted_pipeline(flags, content, |_| {})
+}
+
+/// `adjust` has the last word on the tree of settings.
+pub fn adjusted_pipeline(
+    flags: &PipelineFlags,
+    content: impl FnOnce(&path::Path) -> Result<Vec<u8>, String>,
+    adjust: fn(&mut Value),
+) -> Result<Pipeline, String> {
     refuse_misplaced_command(&flags.files)?;
     let file = match &flags.config {
         Some(path) => {
@@ -89,6 +95,7 @@ pub fn pipeline_with(
     if flags.dry_run {
         count_only(&mut draft.tree);
     }
+    adjust(&mut draft.tree);
     let mut pipeline = read::pipeline(&draft.tree).map_err(|error| explain(&error, &draft, file.as_ref()))?;
     restore_paths(&mut pipeline.sources, &flags.files);
     if let Some((sink, path)) = pipeline.overflow.first_mut().zip(flags.overflow.clone()) {

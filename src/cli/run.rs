@@ -24,7 +24,8 @@ fn try_run(
     reloader: Option<Reloader>,
 ) -> Result<ExitCode, String> {
     // Opened first, so that a bad path is found before a day's run rather than after it.
-    let report_file = options.report.as_ref().map(|path| create_report(path, pipeline)).transpose()?;
+    let report_file =
+        options.report.as_ref().map(|path| create_output("--report", path, pipeline)).transpose()?;
     if options.quiet {
         logger::quieten();
     }
@@ -45,8 +46,8 @@ fn try_run(
     Ok(ExitCode::from(u8::from(has_failed)))
 }
 
-/// Creating the report empties its file, which therefore must not be one of the pipeline's logs.
-fn create_report(path: &Path, pipeline: &Pipeline) -> Result<File, String> {
+/// Creating a report empties its file, which therefore must not be one of the pipeline's logs.
+pub fn create_output(flag: &str, path: &Path, pipeline: &Pipeline) -> Result<File, String> {
     let inputs = pipeline.sources.iter().filter_map(|source| match &source.kind {
         SourceKind::File { path } => Some(path.as_path()),
         SourceKind::Stdin => Some(Path::new("/dev/stdin")),
@@ -56,15 +57,18 @@ fn create_report(path: &Path, pipeline: &Pipeline) -> Result<File, String> {
         SinkKind::File { path } => Some(path.as_path()),
         _ => None,
     });
-    let identity =
-        |path: &Path| path.metadata().ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()));
     if identity(path).is_some_and(|report| inputs.chain(outputs).any(|log| identity(log) == Some(report))) {
         return Err(format!(
-            "--report would overwrite {}, which holds logs; name another file",
+            "{flag} would overwrite {}, which holds logs; name another file",
             path.display()
         ));
     }
-    File::create(path).map_err(|error| format!("cannot write the --report file: {}: {error}", path.display()))
+    File::create(path).map_err(|error| format!("cannot write the {flag} file: {}: {error}", path.display()))
+}
+
+/// What tells a regular file from every other, by whatever name it goes.
+pub fn identity(path: &Path) -> Option<(u64, u64)> {
+    path.metadata().ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
 }
 
 fn print_totals(Report { accounts, processors }: &Report) {

@@ -16,7 +16,7 @@ use crate::config::{Source, SourceKind};
 use crate::event::{Batch, Framed};
 
 /// Past this many, a stream's overlong lines are only counted.
-const OVERLONG_LINES_NAMED: usize = 10;
+pub const OVERLONG_LINES_NAMED: usize = 10;
 
 pub fn start(sources: Vec<Source>, threads: usize, intake: Intake) -> io::Result<()> {
     // A thread that waits in `poll` cannot watch a token, but it can watch a pipe.

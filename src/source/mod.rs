@@ -10,7 +10,7 @@ mod stream;
 mod tcp;
 
 pub use intake::Intake;
-pub use local::overlong_message;
+pub use local::{OVERLONG_LINES_NAMED, overlong_message};
 pub use stream::{LocalStream, name_of};
 
 use crate::config::{Source, SourceKind};

@@ -16,6 +16,7 @@ const PIPELINES: &[(&str, Runner, &[Figure])] = &[
     ("backlog.yaml", on_timed_sample, &[("sent", 8), ("dropped", 15)]),
     ("daily-quota.yaml", on_sample, &[("sent", 11), ("dropped", 13)]),
     ("delay.yaml", on_sample, &[("sent", 24)]),
+    ("fair-share.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
     ("noisy-services.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
     ("overflow.yaml", on_sample, &[("sent", 8), ("overflowed", 16)]),
     ("overrides.yaml", on_sample, &[("sent", 7), ("dropped", 17)]),

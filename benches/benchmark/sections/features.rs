@@ -16,6 +16,13 @@ pub fn run(bench: &Bench) -> Result {
         // Loud services use this up and quiet ones do not, as on a real day.
         ("quota of 2 MB", 1.15, quota(bench, "bytes", 2_000_000)?),
         ("event time", 1.40, bench.workload(&STORM).args(["--time-field=timestamp"])),
+        ("fair share by pattern", 3.0, bench.workload(&STORM).args(["--by-pattern", "--total=5000/10h"])),
+        ("simulate", 4.0, bench.logweir().args(["simulate"]).args(STORM.flags())),
+        (
+            "simulate, suggesting",
+            4.0,
+            bench.logweir().args(["simulate", "--window=1m"]).args(STORM.selection()),
+        ),
     ];
     cases.retain(|(name, ..)| bench.wants(name));
     if cases.is_empty() {

@@ -1,0 +1,97 @@
+//! `logweir simulate`.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
+
+use super::args::SimulateFlags;
+use super::run::{create_output, identity};
+use super::{logger, print, resolve, warn_about};
+use crate::config::{Pipeline, ProcessorKind, Source, SourceKind};
+use crate::simulate::{self, report};
+
+pub fn run(flags: SimulateFlags) -> Result<ExitCode, String> {
+    let pipeline = pipeline(&flags)?;
+    warn_about(&pipeline);
+    // Opened first, so that a bad path is found before a long replay rather than after it.
+    let mut taken: Vec<PathBuf> = flags.pipeline.config.iter().cloned().collect();
+    let mut create = |flag, path: &PathBuf| {
+        if identity(path).is_some() && taken.iter().any(|taken| identity(taken) == identity(path)) {
+            return Err(format!("{flag} would overwrite {}; name another file", path.display()));
+        }
+        taken.push(path.clone());
+        create_output(flag, path, &pipeline)
+    };
+    let json_file = flags.report.as_ref().map(|path| create("--report", path)).transpose()?;
+    let page_file = flags.html.as_ref().map(|path| create("--html", path)).transpose()?;
+
+    let bar = if flags.quiet { ProgressBar::hidden() } else { progress_bar(&pipeline.sources) };
+    let simulation = simulate::run(&pipeline, flags.threads.count(), |bytes| bar.inc(bytes));
+    bar.finish_and_clear();
+    let Ok(simulation) = simulation.inspect_err(|error| log::error!("{error}")) else {
+        return Ok(ExitCode::FAILURE);
+    };
+
+    let is_saved = save("--report", json_file, |out| report::write_json(&simulation, out))
+        & save("--html", page_file, |out| out.write_all(report::page(&simulation).as_bytes()));
+    let printed = print(report::text(&simulation).as_bytes());
+    Ok(if is_saved && !simulation.accounts.has_failed { printed } else { ExitCode::FAILURE })
+}
+
+fn pipeline(SimulateFlags { pipeline: flags, window, .. }: &SimulateFlags) -> Result<Pipeline, String> {
+    let mut flags = flags.clone();
+    // A window alone is read as a rate, whose threshold is then taken away.
+    flags.rate.extend(window.iter().map(|window| format!("1/{window}")));
+    if flags.rate.is_empty() && flags.total.is_empty() && flags.config.is_none() {
+        return Err("there is no limit to try; give one, as in `--rate 1000/1m`, or a pipeline file with \
+                    --config, or get suggestions with `--window 1m`"
+            .into());
+    }
+    let mut pipeline = resolve::adjusted_pipeline(&flags, resolve::read_file, as_one_worker)?;
+    if let (Some(_), ProcessorKind::Throttle(throttle)) = (window, &mut pipeline.processors[0].kind) {
+        throttle.limit.events = None;
+    }
+    simulate::adapt(&mut pipeline);
+    Ok(pipeline)
+}
+
+/// The clock is left for later, so that settings which a run on event time refuses are accepted.
+fn as_one_worker(tree: &mut Value) {
+    let remove = |node: &mut Value, key| _ = node.as_object_mut().map(|node| node.shift_remove(key));
+    remove(tree, "clock");
+    remove(tree, "store");
+    tree["processors"].as_array_mut().into_iter().flatten().for_each(|processor| remove(processor, "scope"));
+}
+
+/// It shows only if stderr is a terminal.
+fn progress_bar(sources: &[Source]) -> ProgressBar {
+    let size = |source: &Source| {
+        let path = match &source.kind {
+            SourceKind::File { path } if path.extension() == Some("gz".as_ref()) => return None,
+            SourceKind::File { path } => path,
+            _ => Path::new("/dev/stdin"),
+        };
+        path.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
+    };
+    let (bar, template) = match sources.iter().map(size).sum() {
+        Some(total) => {
+            (ProgressBar::new(total), "{wide_bar} {decimal_bytes} of {decimal_total_bytes}, {eta} left")
+        }
+        None => (ProgressBar::no_length(), "{spinner} {decimal_bytes} read"),
+    };
+    ProgressStyle::with_template(template).into_iter().for_each(|style| bar.set_style(style));
+    logger::write_above(&bar);
+    bar
+}
+
+fn save(flag: &str, file: Option<File>, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> bool {
+    let Some(mut out) = file.map(BufWriter::new) else { return true };
+    let written = write(&mut out).and_then(|()| out.flush());
+    let is_fine = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    let error = written.err().filter(|error| !is_fine(error));
+    error.inspect(|error| log::error!("cannot write the {flag} file: {error}")).is_none()
+}

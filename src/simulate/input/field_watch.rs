@@ -1,0 +1,83 @@
+//! Notices the fields that a pipeline names and no event has, since a typo makes a limit look harmless.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::config::{Pipeline, Processor, ProcessorKind};
+use crate::event::{Batch, Field, FieldSet, Path, Reader, Value};
+use crate::query::Query;
+
+pub struct FieldWatch {
+    fields: FieldSet,
+    watched: Vec<Watched>,
+}
+
+struct Watched {
+    /// `None` is the message.
+    field: Option<Field>,
+    is_seen: AtomicBool,
+    warning: String,
+}
+
+impl FieldWatch {
+    pub fn new(pipeline: &Pipeline) -> Self {
+        let mut fields = FieldSet::new(&pipeline.reading.message_fields);
+        let mut watched = Vec::new();
+        let mut watch = |field, warning| watched.push(Watched { field, is_seen: false.into(), warning });
+        for processor @ Processor { id, group_by, .. } in pipeline.processors.iter().filter(|it| it.enabled) {
+            for (verb, paths) in [("matches on", &queried(processor)), ("groups by", group_by)] {
+                for path in paths {
+                    let advice = "Check the field's spelling and the format";
+                    watch(
+                        Some(fields.add(path)),
+                        format!("{id} {verb} {path}, which no event has. {advice}"),
+                    );
+                }
+            }
+            if processor.groups_by_pattern() {
+                fields.add_message();
+                let advice = "Name its field with --message-field (message_field)";
+                watch(
+                    None,
+                    format!("{id} groups by the message's pattern, but no event has a message. {advice}"),
+                );
+            }
+        }
+        Self { fields, watched }
+    }
+
+    /// Costs nothing once every field has turned up.
+    pub fn watch(&self, batch: &Batch, reader: &mut Reader) {
+        let mut unseen: Vec<_> = self.watched.iter().filter(|it| !it.is_seen.load(Relaxed)).collect();
+        if unseen.is_empty() {
+            return;
+        }
+        reader.read(&self.fields, batch, |_, event| {
+            unseen.retain(|watched| {
+                let is_there = match watched.field {
+                    Some(field) => event.any(field, |value| value != Value::Null),
+                    None => event.message().is_some(),
+                };
+                if is_there {
+                    watched.is_seen.store(true, Relaxed);
+                }
+                !is_there
+            });
+        });
+    }
+
+    pub fn warnings(self) -> Vec<String> {
+        self.watched.into_iter().filter(|it| !it.is_seen.load(Relaxed)).map(|it| it.warning).collect()
+    }
+}
+
+fn queried(processor: &Processor) -> Vec<Path> {
+    let overrides: Vec<Query> = match &processor.kind {
+        ProcessorKind::Throttle(throttle) => throttle.overrides.iter().map(|it| it.include.clone()).collect(),
+        ProcessorKind::Quota(quota) => {
+            quota.overrides.iter().map(|it| Query::fields_fit(&it.fields)).collect()
+        }
+    };
+    let mut seen = hashbrown::HashSet::new();
+    let queries = [&processor.include].into_iter().chain(&processor.exclude).chain(&overrides);
+    queries.flat_map(Query::paths).filter(|path| seen.insert(path.clone())).collect()
+}

@@ -1,0 +1,99 @@
+//! Drives the engine as the daemon does, but by the logs' calendar and with no store.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Simulation;
+use super::input::{Stretch, UNTIMED};
+use super::study::{Series, Study};
+use crate::config::Pipeline;
+use crate::engine::{Engine, Fate, LeaseAnswer, LeaseRequest, Now, Output, Plan, QuotaShares};
+use crate::flow::Accounts;
+use crate::limit::{Account, Claim};
+
+pub struct Replay {
+    engine: Engine,
+    started_at: Timestamp,
+    /// The engine's, held back until it is known that there is something to report.
+    warnings: Vec<String>,
+    simulation: Simulation,
+}
+
+impl Replay {
+    /// `pipeline` is what the report describes, and `harmless` what the engine runs.
+    pub fn new(pipeline: &Pipeline, harmless: &Pipeline, started_at: Timestamp) -> Self {
+        let mut engine = Engine::new(harmless, false, Now { monotonic: 0, wall: Timestamp::UNIX_EPOCH });
+        let studies = engine.journals().zip(&pipeline.processors).map(|(_, settings)| Study::new(settings));
+        let simulation = Simulation {
+            studies: studies.collect(),
+            accounts: Accounts::default(),
+            received: Series::fine(),
+            received_bytes: 0,
+            extremes: (i64::MAX, i64::MIN),
+        };
+        Self { engine, started_at, warnings: Vec::new(), simulation }
+    }
+
+    pub fn plan(&self) -> Arc<Plan> {
+        self.engine.plan().clone()
+    }
+
+    pub fn take(&mut self, Stretch { outline, times, day }: Stretch) {
+        let now = Now { monotonic: 0, wall: day };
+        self.engine.accept(outline.into_sifted(self.engine.plan(), self.started_at), now);
+        while let requests @ [_, ..] = &self.engine.lease_requests()[..] {
+            self.engine.grant(requests.iter().map(grant).collect(), now);
+        }
+        self.count_output();
+        let Simulation { received, extremes, studies, .. } = &mut self.simulation;
+        for &time in times.iter().filter(|&&time| time != UNTIMED) {
+            received.count(time, false);
+            *extremes = (extremes.0.min(time), extremes.1.max(time));
+        }
+        for (journal, study) in self.engine.journals().zip(studies) {
+            journal.drain(|judgement, key| study.count(judgement, key, times[judgement.event]));
+        }
+    }
+
+    pub fn finish(self) -> Simulation {
+        if !self.simulation.received.is_empty() {
+            self.warnings.iter().for_each(|warning| log::warn!("{warning}"));
+        }
+        self.simulation
+    }
+
+    fn count_output(&mut self) {
+        let accounts = &mut self.simulation.accounts;
+        while let Some(output) = self.engine.next_output() {
+            match output {
+                Output::Settled(job) => {
+                    let count = |wanted| job.fates.iter().filter(|&&fate| fate == wanted).count() as u64;
+                    accounts.received += job.fates.len() as u64;
+                    accounts.sent += count(Fate::Onward);
+                    accounts.dropped += count(Fate::Dropped);
+                    accounts.overflowed += count(Fate::Overflowed);
+                }
+                Output::Warning(warning) => self.warnings.push(warning),
+                Output::Summaries(_) => {}
+            }
+        }
+    }
+}
+
+/// With no other worker and no crash to fear, a meter gets its whole day from a fresh account.
+fn grant(request: &LeaseRequest) -> LeaseAnswer {
+    match request {
+        LeaseRequest::Quota(request) => {
+            let (holder, day) = (request.holder, request.day);
+            let share = |(_, claim): &(_, Claim)| {
+                Account::default().grant(holder, Claim { ahead: claim.limit.limit, ..*claim })
+            };
+            LeaseAnswer::Quota(QuotaShares {
+                holder,
+                day,
+                shares: request.claims.iter().map(share).collect(),
+            })
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The report as one page that needs no other file and runs no script.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::axis::{Axis, Column, Span, clock};
+use super::view::{PARTIAL_NOTE, Row, Section, period, strays_note};
+use super::words::{count, counted, duration, percent, printable, rate_flag, size};
+use crate::simulate::Simulation;
+
+const TOP_GROUPS: usize = 20;
+const COLUMNS: usize = 180;
+const GROUP_COLUMNS: usize = 60;
+/// So that one busy instant is a bar and not a wall.
+const LEAST_COLUMNS: usize = 12;
+const LABEL_CHARS: usize = 400;
+
+pub fn page(simulation: &Simulation) -> String {
+    let (accounts, span) = (simulation.accounts, simulation.span());
+    let share = |number| percent(number, accounts.received);
+    let sections: Vec<_> = simulation.sections(TOP_GROUPS).collect();
+    let has_limit = !simulation.is_suggesting();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "logweir simulation " (period(span)) }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                header {
+                    p.brand { "logweir simulation" }
+                    h1 {
+                        @match (accounts.dropped, accounts.overflowed) {
+                            _ if !has_limit => "Limits that fit these logs",
+                            (0, 0) => "Every event would have been sent",
+                            (0, diverted) => { (share(diverted)) " of events would have overflowed" }
+                            (dropped, _) => { (share(dropped)) " of events would have been dropped" }
+                        }
+                    }
+                    p.quiet { "Logs " (period(span)) ". " @if let Some(note) = strays_note(span) { (note) } }
+                }
+                .tiles {
+                    (tile("", "Events in", count(accounts.received), size(simulation.received_bytes)))
+                    @if has_limit {
+                        (tile("kept", "Sent", count(accounts.sent), share(accounts.sent)))
+                        (tile("lost", "Dropped", count(accounts.dropped), share(accounts.dropped)))
+                    }
+                    @if accounts.overflowed > 0 {
+                        (tile("lost", "Overflowed", count(accounts.overflowed), share(accounts.overflowed)))
+                    }
+                    @if let [section] = &sections[..] {
+                        @let title = format!("Peak per {}", section.window);
+                        (tile("", &title, count(section.whole.peak), format!("p99 {}", count(section.whole.p99))))
+                    }
+                }
+                @for each in &sections { (section(each, span)) }
+            }
+        }
+    };
+    page.into_string() + "\n"
+}
+
+fn tile(class: &str, title: &str, figure: String, detail: String) -> Markup {
+    html! { .tile { span.quiet { (title) } b class=(class) { (figure) } span.quiet { (detail) } } }
+}
+
+fn section(section: &Section, span: Span) -> Markup {
+    html! {
+        section {
+            h2 { (section.name) }
+            p.quiet {
+                @for (index, part) in section.limit.split('`').enumerate() {
+                    @if index % 2 == 0 { (part) } @else { code { (part) } }
+                }
+            }
+            @if section.whole.events > 0 {
+                (suggestions(section))
+                (volume(section, span))
+                (table(section, span))
+            } @else if section.study.settings.enabled {
+                p { "No event matched." }
+            }
+        }
+    }
+}
+
+fn suggestions(section: &Section) -> Markup {
+    let suggestions = section.study.suggestions();
+    html! {
+        @if !suggestions.is_empty() {
+            h3 { "Suggested limits" }
+            .tiles.suggestions {
+                @for suggestion in suggestions {
+                    .tile {
+                        span.quiet { "To keep " (suggestion.per_mille as f64 / 10.0) "%" }
+                        code { (rate_flag(suggestion.threshold, section.study.window)) }
+                        span.quiet {
+                            @if suggestion.lost == 0 { "loses nothing" }
+                            @else { "loses at most " (counted(suggestion.lost, "event")) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn volume(section: &Section, span: Span) -> Markup {
+    let axis = Axis::new(span, section.whole.bin_width(), COLUMNS).padded(LEAST_COLUMNS);
+    let columns = section.whole.columns(axis);
+    let step = round_step(highest(&columns));
+    let top = highest(&columns).next_multiple_of(step);
+    let place =
+        |side: &str, part: u64, whole: u64| format!("{side}:{:.2}%", part as f64 * 100.0 / whole as f64);
+    let pattern = if axis.width().as_secs() == 0 { "%Y-%m-%d %H:%M:%S%.3f" } else { "%Y-%m-%d %H:%M:%S" };
+    let tip = |index: usize, column: &Column| {
+        let time = clock(axis.start_of(index), pattern);
+        format!("{time} UTC: {} kept, {} {}", count(column.kept), count(column.lost), section.excess)
+    };
+    html! {
+        .caption {
+            h3 { "Events per " (duration(axis.width())) span.quiet { " · times in UTC" } }
+            @if section.whole.counts.excess > 0 {
+                .legend { i.kept {} "kept" i.lost {} (section.excess) }
+            }
+        }
+        .chart style={ "margin-left:" (count(top).len() + 1) "ch" } {
+            @for level in (0..=top).step_by(step as usize) {
+                .level style=(place("bottom", level, top)) { span { (count(level)) } }
+            }
+            (bars(&columns, top, html! {
+                @for (index, column) in columns.iter().enumerate() {
+                    rect x=(index) width="1" height="100" { title { (tip(index, column)) } }
+                }
+            }))
+            @for (index, label) in axis.ticks(8) {
+                span.tick style=(place("left", index as u64, axis.columns as u64)) { (label) }
+            }
+        }
+    }
+}
+
+fn table(section: &Section, span: Span) -> Markup {
+    let axis = section.shared_axis(span, GROUP_COLUMNS).padded(LEAST_COLUMNS);
+    let peak = format!("peak per {}", section.window);
+    let has_excess = section.whole.counts.excess > 0;
+    let row = |row: &Row| {
+        let (columns, counts) = (row.columns(axis), row.counts);
+        let part = |events, bytes| html! { (count(events)) small { (size(bytes)) " · " (percent(events, row.events)) } };
+        html! {
+            th scope="row" { bdi { (printable(&row.label, LABEL_CHARS)) } }
+            td data-name="in" { (count(row.events)) small { (size(row.bytes)) } }
+            @if has_excess {
+                td data-name="kept" { (part(counts.admitted, counts.admitted_bytes)) }
+                td.lost[counts.excess > 0] data-name=(section.excess) {
+                    @if counts.excess > 0 { (part(counts.excess, counts.excess_bytes)) } @else { "0" }
+                }
+            }
+            td data-name=(peak) { (count(row.peak)) small { "p99 " (count(row.p99)) @if row.is_partial { "*" } } }
+            td.spark { (bars(&columns, highest(&columns), html! {})) }
+        }
+    };
+    html! {
+        @if !section.groups.is_empty() { h3 { (section.groups_heading()) } }
+        table {
+            thead { tr {
+                th { "group" } th { "in" }
+                @if has_excess { th { "kept" } th { (section.excess) } }
+                th { (peak) } th.spark { "over time" }
+            } }
+            tbody {
+                tr.whole { (row(&section.whole)) }
+                @for group in &section.groups { tr { (row(group)) } }
+            }
+        }
+        @if section.groups.iter().any(|group| group.is_partial) { p.quiet { (PARTIAL_NOTE) } }
+    }
+}
+
+/// Lost on top of kept, stretched to fill its box. Labels stay outside it, so that they keep their size.
+fn bars(columns: &[Column], top: u64, overlay: Markup) -> Markup {
+    let height = |events: u64| if events == 0 { 0.0 } else { (events as f64 * 100.0 / top as f64).max(0.5) };
+    let path = |extent: &dyn Fn(&Column) -> (f64, f64)| -> String {
+        let extents = columns.iter().map(extent).enumerate().filter(|(_, (_, height))| *height > 0.0);
+        extents
+            .map(|(x, (base, height))| format!("M{x}.08 {:.1}v-{height:.1}h.84v{height:.1}z", 100.0 - base))
+            .collect()
+    };
+    html! {
+        svg viewBox={ "0 0 " (columns.len().max(1)) " 100" } preserveAspectRatio="none" role="img" aria-label="Events over time" {
+            path.kept d=(path(&|column| (0.0, height(column.kept)))) {}
+            path.lost d=(path(&|column| (height(column.kept), height(column.lost)))) {}
+            (overlay)
+        }
+    }
+}
+
+fn highest(columns: &[Column]) -> u64 {
+    columns.iter().map(|column| column.kept + column.lost).max().unwrap_or(0).max(1)
+}
+
+/// The least of 1, 2, 5, 10, 20… of which five reach `highest`.
+fn round_step(highest: u64) -> u64 {
+    let mut steps = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
+    steps.find(|&step| step >= highest.div_ceil(5)).unwrap_or(highest)
+}

@@ -1,0 +1,140 @@
+//! Figures, limits and log text, as both reports write them.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use indicatif::HumanCount;
+use jiff::fmt::friendly::{Spacing, SpanPrinter};
+
+use crate::config::{DailyLimit, Limit, OverflowAction, Processor, ProcessorKind, Unit};
+use crate::event::Path;
+
+pub fn count(count: u64) -> String {
+    HumanCount(count).to_string()
+}
+
+/// As in "1 event" and "2 events".
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> String {
+    ByteSize(bytes).display().si().to_string()
+}
+
+/// Never rounded to none or to all.
+pub fn percent(part: u64, whole: u64) -> String {
+    match part as f64 * 100.0 / whole as f64 {
+        _ if part == 0 => "0%".into(),
+        _ if part == whole => "100%".into(),
+        ..0.1 => "<0.1%".into(),
+        percent => format!("{:.1}%", percent.min(99.9)),
+    }
+}
+
+/// As a flag takes it.
+pub fn duration(length: Duration) -> String {
+    match length.as_nanos() % 86_400_000_000_000 {
+        0 => format!("{}d", length.as_secs() / 86_400),
+        _ => SpanPrinter::new().spacing(Spacing::None).unsigned_duration_to_string(&length),
+    }
+}
+
+pub fn rate_flag(threshold: u64, window: Duration) -> String {
+    format!("--rate {threshold}/{}", duration(window))
+}
+
+/// Text with whatever could drive a terminal, hide or reorder other text written as an escape, cut to `max_chars`.
+pub fn printable(text: &str, max_chars: usize) -> String {
+    const HARMLESS: [char; 3] = ['"', '\'', '\\'];
+    let mut shown = text.split_inclusive(HARMLESS).flat_map(|piece| {
+        let body = piece.strip_suffix(HARMLESS).unwrap_or(piece);
+        body.escape_debug().chain(piece[body.len()..].chars())
+    });
+    let mut text: String = shown.by_ref().take(max_chars).collect();
+    text.extend(shown.next().map(|_| '…'));
+    text
+}
+
+/// What the excess is called. It is lost only if it is dropped.
+pub fn excess(processor: &Processor) -> &'static str {
+    if processor.overflow_action == OverflowAction::Drop { "lost" } else { "excess" }
+}
+
+/// Completes "the limit is…".
+pub fn limit(processor: &Processor) -> String {
+    let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
+    let fields: Vec<_> = processor.group_by.iter().map(Path::to_string).chain(pattern).collect();
+    let each = if fields.is_empty() { String::new() } else { format!(" for each {}", fields.join(" and ")) };
+    let (mut words, overrides) = match &processor.kind {
+        _ if !processor.enabled => return "disabled".into(),
+        ProcessorKind::Throttle(throttle) => {
+            let words = match (rate(&throttle.limit), throttle.total.as_ref().and_then(rate)) {
+                (Some(own), Some(total)) => format!("{own}{each}, and {total} in total"),
+                (Some(own), None) => format!("{own}{each}"),
+                (None, Some(total)) if fields.is_empty() => format!("{total} in total"),
+                (None, Some(total)) => format!("{total} in total, with a fair share{each}"),
+                (None, None) => format!("no limit yet{each}"),
+            };
+            (words, throttle.overrides.len())
+        }
+        ProcessorKind::Quota(quota) => {
+            let DailyLimit { enforce, limit } = quota.limit;
+            (format!("{} a day{each}", amount(enforce, limit)), quota.overrides.len())
+        }
+    };
+    words.extend((overrides > 0).then(|| format!(", with {}", counted(overrides as u64, "override"))));
+    words.extend(
+        (!processor.include.is_everything()).then(|| format!(", on `{}`", processor.include.source())),
+    );
+    words.extend(processor.exclude.as_ref().map(|query| format!(", except `{}`", query.source())));
+    words
+        + match processor.overflow_action {
+            OverflowAction::Drop => "",
+            OverflowAction::NoAction => "; the excess passes",
+            OverflowAction::OverflowRouting => "; the excess goes to the overflow sinks",
+            OverflowAction::Delay => "; the excess is delayed",
+        }
+}
+
+fn rate(limit: &Limit) -> Option<String> {
+    let given = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)].into_iter().filter_map(
+        |(unit, allowance)| {
+            let (threshold, burst) = allowance.map(|it| (it.threshold, it.burst))?;
+            let burst =
+                if burst == threshold { String::new() } else { format!(" (burst {})", amount(unit, burst)) };
+            Some(amount(unit, threshold) + &burst)
+        },
+    );
+    let amounts = given.collect::<Vec<_>>().join(" and ");
+    (!amounts.is_empty()).then(|| format!("{amounts} per {}", duration(limit.window)))
+}
+
+fn amount(unit: Unit, amount: u64) -> String {
+    match unit {
+        Unit::Events => counted(amount, "event"),
+        Unit::Bytes => size(amount),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::scalar;
+
+    #[test]
+    fn only_what_could_mislead_is_escaped() {
+        assert_eq!(printable("a\x1b[2J\n\u{9b}\u{202e}\u{200b}", 99), r"a\u{1b}[2J\n\u{9b}\u{202e}\u{200b}");
+        let plain = r#"C:\dir "it's" नमस्ते 用户"#;
+        assert_eq!((printable(plain, 99).as_str(), printable(plain, 4).as_str()), (plain, r"C:\d…"));
+    }
+
+    #[test]
+    fn a_duration_reads_back_as_itself() {
+        for text in ["1m", "1h30m", "250ms", "2d", "25h", "1s500ms", "7ns"] {
+            assert_eq!(duration(scalar::duration(text).unwrap()), text);
+        }
+        let micros = Duration::from_micros(5);
+        assert_eq!(scalar::duration(&duration(micros)), Ok(micros));
+    }
+}
