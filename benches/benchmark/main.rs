@@ -1,6 +1,7 @@
 //! The benchmark. It runs the real binary and prints Markdown; docs/benchmark.md has the method.
 
 mod corpus;
+mod formats;
 mod harness;
 mod peers;
 mod sections;

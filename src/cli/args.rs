@@ -182,7 +182,7 @@ pub struct PipelineFlags {
     /// Judge events by the time in this field, not by when they arrive
     #[arg(long, value_name = "FIELD", help_heading = "Input and output")]
     pub time_field: Vec<String>,
-    /// A strftime pattern, for times that are neither RFC 3339 nor epoch numbers
+    /// A strftime pattern, for times other than RFC 3339, epoch, syslog and access-log ones
     #[arg(long, value_name = "PATTERN", help_heading = "Input and output")]
     pub time_format: Option<String>,
     /// Read lines from TCP clients
@@ -213,6 +213,9 @@ pub struct InputFlags {
     /// Refuse lines longer than this [default: 4MiB]
     #[arg(long, value_name = "SIZE", help_heading = "Input and output")]
     pub max_line_bytes: Option<String>,
+    /// Read queries as Vector, and Datadog's Workers up to 2.10, do: `@field:value`, `tag:value`
+    #[arg(long, help_heading = "Input and output")]
+    pub legacy_syntax: bool,
 }
 
 #[derive(clap::Args)]

@@ -10,6 +10,7 @@ use crate::config::{
     ProcessorKind, Quota, Reading, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
 };
 use crate::event::Path;
+use crate::query::Syntax;
 
 const DAY: Duration = Duration::from_secs(86_400);
 const PERIODS: [(u64, &str, &str); 4] =
@@ -21,6 +22,12 @@ pub fn describe(pipeline: &Pipeline) -> String {
         sections.push(section("flow control", flow_control(pipeline.flow_control)));
     }
     sections.push(section("events", events(&pipeline.reading, pipeline.max_line_bytes)));
+    if pipeline.syntax == Syntax::Legacy {
+        sections.push(section(
+            "queries",
+            ["in the older syntax: `@name` is a field, and `key:value` a tag".into()],
+        ));
+    }
     sections.extend(pipeline.processors.iter().map(|each| processor(each, pipeline)));
     sections.push(section("sinks", pipeline.sinks.iter().map(sink)));
     if !pipeline.overflow.is_empty() {

@@ -40,12 +40,12 @@ pub fn query_request(flags: QueryFlags) -> Result<QueryRequest, String> {
     if !env::args_os().any(|arg| arg == "--") {
         query_text(&flags.query)?;
     }
-    let query = Query::parse(&flags.query).map_err(|error| error.to_string())?;
     let mut draft = Draft::new(json!({}));
     write_files(&mut draft, &flags.files);
     write_input(&mut draft, &flags.input);
-    let read::Input { mut sources, message_fields, max_line_bytes } =
+    let read::Input { mut sources, message_fields, max_line_bytes, syntax } =
         read::input(&draft.tree).map_err(|error| explain(&error, &draft, None))?;
+    let query = Query::parse_as(syntax, &flags.query).map_err(|error| error.to_string())?;
     restore_paths(&mut sources, &flags.files);
     Ok(QueryRequest {
         query,
@@ -169,6 +169,7 @@ fn write_input(draft: &mut Draft, flags: &InputFlags) {
         draft.set_in_sources(flag, key, &json!(value));
     }
     draft.set("--message-field", "message_field", fields(&flags.message_field));
+    draft.set("--legacy-syntax", "use_legacy_search_syntax", flags.legacy_syntax.then_some(true));
     draft.set("--max-line-bytes", "max_line_bytes", flags.max_line_bytes.clone());
 }
 

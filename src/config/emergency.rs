@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::error::shorten;
 use super::read::{self, Node};
 use super::{Error, Override, Processor, ProcessorKind, write};
+use crate::query::Syntax;
 
 #[derive(Clone)]
 pub struct Emergency {
@@ -17,6 +18,8 @@ pub struct Emergency {
     pub rule: Override,
     /// Kept, because what it leaves out follows the throttle.
     written: Value,
+    /// That of the time when it was set, so that a reload cannot change what it means.
+    syntax: Syntax,
     /// On the monotonic clock, and as people are shown it.
     expiry: Option<(Duration, Timestamp)>,
 }
@@ -26,6 +29,7 @@ impl Emergency {
         processor: &Processor,
         name: &str,
         body: &Value,
+        syntax: Syntax,
         now: Duration,
         wall: Timestamp,
     ) -> Result<Self, Error> {
@@ -45,15 +49,16 @@ impl Emergency {
         Ok(Self {
             processor: processor.id.clone(),
             name: name.to_owned(),
-            rule: rule(&written, processor)?,
+            rule: rule(&written, syntax, processor)?,
             written,
+            syntax,
             expiry: ttl.map(|ttl| (now + ttl, wall.saturating_add(ttl).unwrap_or(wall))),
         })
     }
 
     /// Reads it again, for the throttle's new settings.
     pub fn follow(&mut self, processor: &Processor) -> Result<(), Error> {
-        self.rule = rule(&self.written, processor)?;
+        self.rule = rule(&self.written, self.syntax, processor)?;
         Ok(())
     }
 
@@ -74,13 +79,13 @@ impl fmt::Display for Emergency {
     }
 }
 
-fn rule(written: &Value, processor: &Processor) -> Result<Override, Error> {
+fn rule(written: &Value, syntax: Syntax, processor: &Processor) -> Result<Override, Error> {
     let node = Node::root(written);
     let ProcessorKind::Throttle(throttle) = &processor.kind else {
         return Err(
             node.error("only a throttle takes emergency overrides; for a quota, PATCH its `overrides`")
         );
     };
-    let rule = read::throttle::one_override(&node, throttle.limit, processor.overflow_action)?;
+    let rule = read::throttle::one_override(&node, throttle.limit, processor.overflow_action, syntax)?;
     Ok(Override { is_emergency: true, ..rule })
 }

@@ -85,7 +85,14 @@ impl Live {
         match change {
             Change::Patch(keys) => self.patch(place, &keys)?,
             Change::PutOverride { name, body } => {
-                let emergency = Emergency::new(&self.processors[place], &name, &body, now, wall)?;
+                let emergency = Emergency::new(
+                    &self.processors[place],
+                    &name,
+                    &body,
+                    self.surroundings.syntax,
+                    now,
+                    wall,
+                )?;
                 self.remove_emergency(id, &name);
                 self.emergencies.insert(0, emergency);
                 if self.emergencies_of(id).count() > EMERGENCY_OVERRIDES {
@@ -103,9 +110,10 @@ impl Live {
     }
 
     /// Takes the file's processors. Returns a message for each emergency override that this ends.
-    pub fn reload(&mut self, processors: &[Processor]) -> Result<Vec<String>, Error> {
+    pub fn reload(&mut self, file: &Pipeline) -> Result<Vec<String>, Error> {
+        self.surroundings.syntax = file.syntax;
         // They were read for the file's sinks and clock, which may not be those that are running.
-        self.processors = self.read(processors.iter().map(written))?;
+        self.processors = self.read(file.processors.iter().map(written))?;
         let mut ended = Vec::new();
         self.emergencies.retain_mut(|emergency| {
             let outcome = match self.processors.iter().find(|each| each.id == emergency.processor) {

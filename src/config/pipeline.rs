@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Api, Processor};
 use crate::event::{Format, Path};
+use crate::query::Syntax;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pipeline {
@@ -15,6 +16,7 @@ pub struct Pipeline {
     pub overflow: Vec<Sink>,
     pub reading: Reading,
     pub max_line_bytes: usize,
+    pub syntax: Syntax,
     pub shutdown_timeout: Duration,
     /// `None` stands for the user's state directory.
     pub data_dir: Option<PathBuf>,
@@ -52,6 +54,7 @@ impl Pipeline {
             data_dir,
             api,
             processors: _,
+            syntax: _,
             flow_control: _,
         } = other;
         let Reading { message_fields, clock, time_fields, time_format } = reading;

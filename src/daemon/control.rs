@@ -69,7 +69,7 @@ impl Control {
     async fn reload(&mut self, reload: Reload) -> Result<(), String> {
         let (file, mut live) = (reload?, self.live.clone());
         let needs_restart = self.pipeline.fixed_keys_that_differ(&file).join(", ");
-        let ended = (live.reload(&file.processors)).map_err(|error| {
+        let ended = (live.reload(&file)).map_err(|error| {
             format!("the processors need the change to {needs_restart}, which needs a restart ({error})")
         })?;
         self.enforce(live).await.map_err(|refusal| refusal.message)?;

@@ -143,6 +143,11 @@ impl<'a> Event<'a> {
         first
     }
 
+    /// The value at the field, unless its path leads through an array.
+    pub fn outside_arrays(&self, field: Field) -> Option<Value<'a>> {
+        self.values[field.slot]
+    }
+
     /// The first message field that the event has.
     #[inline]
     pub fn message(&self) -> Option<Value<'a>> {

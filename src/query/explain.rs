@@ -3,7 +3,7 @@
 use std::ops::Bound;
 
 use super::error::{printable, shortened};
-use super::tree::{Node, Range, Subject, Test};
+use super::tree::{Kind, Node, Range, Subject, Test};
 
 pub fn explain(tree: &Node) -> String {
     let mut lines = Vec::new();
@@ -25,6 +25,10 @@ fn add_lines(node: &Node, depth: usize, lines: &mut Vec<String>) {
 
 fn name(subject: &Subject) -> String {
     match subject {
+        Subject::Only(Kind::Anything | Kind::Scalar, subject) => name(subject),
+        Subject::Only(Kind::String, subject) => format!("{}, if a string,", name(subject)),
+        Subject::Only(Kind::Number, subject) => format!("{}, if a number,", name(subject)),
+        Subject::Only(Kind::Array, subject) => format!("an entry of {}", name(subject)),
         Subject::Message => "the message".into(),
         Subject::Field(path) => format!("field {}", shortened(&path.to_string())),
     }
@@ -35,7 +39,9 @@ fn demand(test: &Test) -> String {
         Test::Exists => "exists".into(),
         Test::Equals(text) => format!("equals {text:?}"),
         Test::Fits(pattern) => format!("fits the pattern {pattern}"),
-        Test::Within(range) => comparison(range),
+        Test::Within(range) => comparison(range, range.numbers().is_some()),
+        Test::Sorts(range) => comparison(range, false),
+        Test::HasBounded(pattern) => format!("has {pattern} between word boundaries"),
         Test::HasWords(words) => match &words[..] {
             [word] => format!("has the word {word:?}, in any case"),
             words => format!("has the words {:?} in a row, in any case", words.join(" ")),
@@ -45,8 +51,7 @@ fn demand(test: &Test) -> String {
     }
 }
 
-fn comparison(range: &Range) -> String {
-    let is_numeric = range.numbers().is_some();
+fn comparison(range: &Range, is_numeric: bool) -> String {
     let show = |text: &String| if is_numeric { text.clone() } else { format!("{text:?}") };
     let end = |bound: &Bound<String>, sign: char| match bound {
         Bound::Included(text) => Some(format!("{sign}= {}", show(text))),

@@ -28,10 +28,23 @@ pub struct Query {
     warnings: Arc<[QueryError]>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    #[default]
+    Current,
+    /// That of Datadog's Workers up to 2.10, and of Vector.
+    Legacy,
+}
+
 impl Query {
+    #[cfg(test)]
     pub fn parse(text: &str) -> Result<Self, QueryError> {
+        Self::parse_as(Syntax::Current, text)
+    }
+
+    pub fn parse_as(syntax: Syntax, text: &str) -> Result<Self, QueryError> {
         let source = Arc::from(text);
-        let (tree, warnings) = parser::parse_query(&source)?;
+        let (tree, warnings) = parser::parse_query(syntax, &source)?;
         Ok(Self { source, tree: tree.into(), warnings: warnings.into() })
     }
 

@@ -20,9 +20,21 @@ pub enum Node {
 pub enum Subject {
     Field(Arc<Path>),
     Message,
+    /// A subject whose value is of this kind, and which is reached through no array.
+    Only(Kind, Arc<Subject>),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Anything,
+    String,
+    Number,
+    /// A string, number or boolean.
+    Scalar,
+    Array,
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     Exists,
     Equals(String),
@@ -33,9 +45,13 @@ pub enum Test {
     /// Has this text anywhere, in any letter case.
     Contains(String),
     FitsInAnyCase(Pattern),
+    /// Lies in the range by code point, even if its ends are numbers.
+    Sorts(Range),
+    /// Has a stretch that fits, with a word boundary at each end.
+    HasBounded(Pattern),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Pattern(pub Vec<Piece>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,11 +2,17 @@
 
 use serde_json::json;
 
+use crate::formats::FORMATS;
 use crate::harness::Target::AtMost;
 use crate::harness::{Bench, Job, Result, Table};
 use crate::workload::STORM;
 
 pub fn run(bench: &Bench) -> Result {
+    settings(bench)?;
+    formats(bench)
+}
+
+fn settings(bench: &Bench) -> Result {
     // Each with the most CPU it may take, as a multiple of storm's.
     let mut cases = vec![
         // 45 kB is about a hundred lines, so this does storm's work.
@@ -35,6 +41,26 @@ pub fn run(bench: &Bench) -> Result {
     table.run(STORM.name, results[0], &[String::new()]);
     for ((name, most, _), &result) in cases.iter().zip(&results[1..]) {
         table.run(name, result, &[bench.judge(result.usage.cpu / results[0].usage.cpu, AtMost(*most))]);
+    }
+    Ok(())
+}
+
+fn formats(bench: &Bench) -> Result {
+    let mut table = None;
+    for format in FORMATS.iter().filter(|format| bench.wants(format.name)) {
+        let input = bench.file(".log", |out| format.write(&bench.corpus, out))?;
+        input.as_file().sync_all()?;
+        let job = bench.workload(&format.storm).args(["--format", format.name]).reading(&input);
+        let results = bench.measure([&bench.workload(&STORM), &job])?;
+        let per_line = results[1].usage.cpu / results[0].usage.cpu;
+        let per_byte = per_line * bench.corpus.bytes as f64 / input.as_file().metadata()?.len() as f64;
+        // Only logfmt holds all that the JSON does. The others' lines are far shorter.
+        let figures = match format.name {
+            "logfmt" => [format!("{per_line:.2}"), bench.judge(per_byte, AtMost(1.5))],
+            _ => [bench.judge(per_line, AtMost(1.5)), format!("{per_byte:.2}")],
+        };
+        let start = || Table::of_runs("Formats", &["CPU per line against JSON", "CPU per byte against JSON"]);
+        table.get_or_insert_with(start).run(format.name, results[1], &figures);
     }
     Ok(())
 }

@@ -21,6 +21,7 @@ use self::processor::Surroundings;
 use super::{Clock, Error, FlowControl, Pipeline, Reading, Source};
 use crate::event::Path;
 use crate::limits;
+use crate::query::Syntax;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,6 +35,7 @@ const KEYS: &[&str] = &[
     "time_field",
     "time_format",
     "max_line_bytes",
+    "use_legacy_search_syntax",
     "shutdown_timeout",
     "data_dir",
     "flow_control",
@@ -43,11 +45,12 @@ const DEFAULT_MAX_LINE_BYTES: usize = 4 << 20;
 const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
 const PROCESSORS_EXAMPLE: &str = "`processors: [{type: throttle, threshold: 1000, window: 1m}]`";
 
-/// The part of a pipeline that says where lines come from and what their message is.
+/// The part of a pipeline that says where lines come from, what their message is, and how they are asked for.
 pub struct Input {
     pub sources: Vec<Source>,
     pub message_fields: Vec<Path>,
     pub max_line_bytes: usize,
+    pub syntax: Syntax,
 }
 
 pub fn pipeline(tree: &Value) -> Result<Pipeline> {
@@ -59,7 +62,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         return Err(root.error(format!("a processor belongs in a list, as in {PROCESSORS_EXAMPLE}")));
     }
     root.allow_keys(&[KEYS])?;
-    let Input { sources, message_fields, max_line_bytes } = input(tree)?;
+    let Input { sources, message_fields, max_line_bytes, syntax } = input(tree)?;
     let (sinks, overflow) = endpoints::sinks(&root, &sources)?;
     let clocks = [("arrival", Clock::Arrival), ("event", Clock::Event)];
     let reading = Reading {
@@ -68,7 +71,8 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         time_fields: root.optional("time_field", some_fields)?.unwrap_or_else(default_time_fields),
         time_format: root.optional("time_format", Node::time_format)?,
     };
-    let surroundings = Surroundings { clock: reading.clock, has_overflow_sinks: !overflow.is_empty() };
+    let surroundings =
+        Surroundings { clock: reading.clock, has_overflow_sinks: !overflow.is_empty(), syntax };
     let processors = processor::all(&root.list("processors")?, surroundings)?;
     if processors.is_empty() {
         let problem = format!("there is no limit; add a throttle or a quota, as in {PROCESSORS_EXAMPLE}");
@@ -81,6 +85,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         overflow,
         reading,
         max_line_bytes,
+        syntax,
         shutdown_timeout: root
             .optional("shutdown_timeout", Node::duration)?
             .unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
@@ -101,6 +106,10 @@ pub fn input(tree: &Value) -> Result<Input> {
             .optional("message_field", some_fields)?
             .unwrap_or_else(|| ["message", "msg", "log", "MESSAGE"].map(Path::key).into()),
         max_line_bytes: max_line_bytes.map_or(DEFAULT_MAX_LINE_BYTES, |bytes| bytes as usize),
+        syntax: match root.optional("use_legacy_search_syntax", Node::boolean)? {
+            Some(true) => Syntax::Legacy,
+            _ => Syntax::Current,
+        },
     })
 }
 

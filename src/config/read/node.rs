@@ -13,7 +13,7 @@ use crate::config::error::shorten;
 use crate::config::{Error, KeyPath, Unit, scalar};
 use crate::event::Path;
 use crate::limits;
-use crate::query::{self, Query};
+use crate::query::{self, Query, Syntax};
 
 #[derive(Clone)]
 pub struct Node<'a> {
@@ -166,8 +166,8 @@ impl<'a> Node<'a> {
         self.parse("a strftime pattern", scalar::time_format)
     }
 
-    pub fn query(&self) -> Result<Query> {
-        Query::parse(&self.scalar("a query in quotes")?).map_err(|error| self.error(error))
+    pub fn query(&self, syntax: Syntax) -> Result<Query> {
+        Query::parse_as(syntax, &self.scalar("a query in quotes")?).map_err(|error| self.error(error))
     }
 
     pub fn field(&self) -> Result<Path> {

@@ -8,7 +8,7 @@ use super::{Node, Result, quota, throttle, type_name};
 use crate::config::error::shorten;
 use crate::config::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind};
 use crate::limits;
-use crate::query::Query;
+use crate::query::{Query, Syntax};
 
 /// `inputs` wires processors together in Datadog's API. Here their order does, so it is ignored.
 const KEYS: &[&str] = &[
@@ -29,11 +29,16 @@ const KEYS: &[&str] = &[
 pub struct Surroundings {
     pub clock: Clock,
     pub has_overflow_sinks: bool,
+    pub syntax: Syntax,
 }
 
 impl Surroundings {
     pub fn of(pipeline: &Pipeline) -> Self {
-        Self { clock: pipeline.reading.clock, has_overflow_sinks: !pipeline.overflow.is_empty() }
+        Self {
+            clock: pipeline.reading.clock,
+            has_overflow_sinks: !pipeline.overflow.is_empty(),
+            syntax: pipeline.syntax,
+        }
     }
 }
 
@@ -73,8 +78,10 @@ fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Processor>
         id,
         display_name: node.optional("display_name", Node::text)?,
         enabled: node.optional("enabled", Node::boolean)?.unwrap_or(true),
-        include: node.optional("include", Node::query)?.unwrap_or_else(Query::everything),
-        exclude: node.optional("exclude", exclusion)?.flatten(),
+        include: node
+            .optional("include", |node| node.query(surroundings.syntax))?
+            .unwrap_or_else(Query::everything),
+        exclude: node.optional("exclude", |node| exclusion(node, surroundings.syntax))?.flatten(),
         group_by: node.optional(of_type.group_by_key, Node::fields)?.unwrap_or_default(),
         ignore_when_missing: node.optional(of_type.ignore_when_missing_key, Node::boolean)?.unwrap_or(false),
         max_groups: max_groups.map_or(of_type.default_max_groups, |groups| groups as usize),
@@ -97,8 +104,8 @@ pub(super) fn action(node: &Node, surroundings: Surroundings) -> Result<Overflow
 }
 
 /// A blank query matches everything, so an empty variable would otherwise switch the limit off.
-fn exclusion(node: &Node) -> Result<Option<Query>> {
-    if node.text().is_ok_and(|text| text.trim().is_empty()) { Ok(None) } else { node.query().map(Some) }
+fn exclusion(node: &Node, syntax: Syntax) -> Result<Option<Query>> {
+    if node.text().is_ok_and(|text| text.trim().is_empty()) { Ok(None) } else { node.query(syntax).map(Some) }
 }
 
 fn summary(node: &Node) -> Result<Duration> {

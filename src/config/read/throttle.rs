@@ -7,6 +7,7 @@ use super::processor::{Surroundings, Type, action};
 use super::{Node, Result};
 use crate::config::{Allowance, Clock, Limit, OverflowAction, Override, ProcessorKind, Throttle, Unit};
 use crate::limits;
+use crate::query::Syntax;
 
 pub(super) const TYPE: Type = Type {
     keys: &[
@@ -60,7 +61,10 @@ fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(Processor
 
     let overrides = node.list("overrides")?;
     Ids::reserve(&overrides)?;
-    let overrides = overrides.iter().map(|node| one_override(node, limit, action)).collect::<Result<_>>()?;
+    let overrides = overrides
+        .iter()
+        .map(|node| one_override(node, limit, action, surroundings.syntax))
+        .collect::<Result<_>>()?;
     Ok((
         ProcessorKind::Throttle(Throttle { limit, total, group_by_pattern, overrides, max_delay_bytes }),
         action,
@@ -68,12 +72,17 @@ fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(Processor
 }
 
 /// Reads one override of a throttle that has this limit and action.
-pub fn one_override(node: &Node, throttle: Limit, action: OverflowAction) -> Result<Override> {
+pub fn one_override(
+    node: &Node,
+    throttle: Limit,
+    action: OverflowAction,
+    syntax: Syntax,
+) -> Result<Override> {
     node.allow_keys(&[OVERRIDE_KEYS])?;
     Ok(Override {
         id: node.optional("id", Node::name)?,
         is_emergency: false,
-        include: node.required("include", "\"service:api\"")?.query()?,
+        include: node.required("include", "\"service:api\"")?.query(syntax)?,
         limit: limit(node, throttle, action)?,
     })
 }

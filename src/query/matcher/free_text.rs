@@ -36,7 +36,7 @@ impl TextSearch {
                 Test::FitsInAnyCase(pattern) => {
                     wildcards.push(Wildcard::new(&pattern.0.iter().map(fold_piece).collect::<Vec<_>>()));
                 }
-                Test::Exists | Test::Equals(_) | Test::Fits(_) | Test::Within(_) => {}
+                _ => {}
             }
         }
         (phrases.len() + substrings.len() + wildcards.len() > 0).then(|| Self {

@@ -1,5 +1,6 @@
 //! From a tree to something that tests events quickly.
 
+mod bounded;
 mod fold;
 mod free_text;
 mod needles;
@@ -8,10 +9,11 @@ mod wildcard;
 
 use hashbrown::HashMap;
 
+use self::bounded::BoundedSearch;
 use self::free_text::TextSearch;
-use self::values::ValueSet;
+use self::values::{ValueSet, test_text};
 use super::Query;
-use super::tree::{Node, Subject, Test};
+use super::tree::{Kind, Node, Subject, Test};
 use crate::event::{Event, Field, FieldSet, Value};
 
 /// A compiled query. Threads that share it share nothing that changes.
@@ -38,6 +40,7 @@ enum Check {
     Exists(Source),
     Value(Source, Box<ValueSet>),
     Text(Source, Box<TextSearch>),
+    Bounded(Source, Box<BoundedSearch>),
 }
 
 impl Check {
@@ -86,6 +89,7 @@ impl Check {
             checks.extend(tests.contains(&&Test::Exists).then_some(Self::Exists(source)));
             checks.extend(ValueSet::of(&tests).map(|set| Self::Value(source, set.into())));
             checks.extend(TextSearch::of(&tests).map(|search| Self::Text(source, search.into())));
+            checks.extend(BoundedSearch::of(&tests).map(|search| Self::Bounded(source, search.into())));
         }
         Self::join(checks, Self::Any)
     }
@@ -101,7 +105,7 @@ impl Check {
             Self::All(checks) | Self::Any(checks) => checks.iter().any(Self::searches_text),
             Self::Not(check) => check.searches_text(),
             Self::Exists(_) | Self::Value(..) => false,
-            Self::Text(..) => true,
+            Self::Text(..) | Self::Bounded(..) => true,
         }
     }
 
@@ -112,6 +116,9 @@ impl Check {
             Self::Not(check) => !check.holds(event),
             Self::Exists(source) => source.any(event, |_| true),
             Self::Value(source, set) => source.any(event, |value| value.any_element(|value| set.has(value))),
+            Self::Bounded(source, search) => {
+                source.any(event, |value| test_text(value, |text| search.finds(text)))
+            }
             Self::Text(source, search) => {
                 source.any(event, |value| value.any_element(|value| search.finds(value)))
             }
@@ -124,12 +131,18 @@ impl Check {
 enum Source {
     Field(Field),
     Message,
+    /// `None` stands for the message.
+    Only(Kind, Option<Field>),
 }
 
 impl Source {
     fn of(subject: &Subject, fields: &mut FieldSet) -> Self {
         match subject {
             Subject::Field(path) => Self::Field(fields.add(path)),
+            Subject::Only(kind, subject) => match Self::of(subject, fields) {
+                Self::Field(field) => Self::Only(*kind, Some(field)),
+                _ => Self::Only(*kind, None),
+            },
             Subject::Message => {
                 fields.add_message();
                 Self::Message
@@ -139,9 +152,21 @@ impl Source {
 
     #[inline]
     fn any(self, event: &Event, test: impl FnMut(Value) -> bool) -> bool {
-        match self {
-            Self::Field(field) => event.any(field, test),
-            Self::Message => event.message().is_some_and(test),
-        }
+        let value = match self {
+            Self::Field(field) => return event.any(field, test),
+            Self::Message => event.message(),
+            Self::Only(kind, field) => only(kind, field, event),
+        };
+        value.is_some_and(test)
     }
+}
+
+fn only<'a>(kind: Kind, field: Option<Field>, event: &Event<'a>) -> Option<Value<'a>> {
+    field.map_or_else(|| event.message(), |field| event.outside_arrays(field)).filter(|value| match value {
+        Value::Text(_) | Value::Escaped(_) => matches!(kind, Kind::String | Kind::Scalar | Kind::Anything),
+        Value::Number(_) => matches!(kind, Kind::Number | Kind::Scalar | Kind::Anything),
+        Value::Bool(_) => matches!(kind, Kind::Scalar | Kind::Anything),
+        Value::Array(_) => matches!(kind, Kind::Array | Kind::Anything),
+        Value::Null | Value::Object(_) => kind == Kind::Anything,
+    })
 }

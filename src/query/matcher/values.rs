@@ -35,7 +35,8 @@ impl ValueSet {
                 Test::Equals(text) => set.get_or_insert_default().add_value(text.as_bytes()),
                 Test::Fits(pattern) => set.get_or_insert_default().wildcards.push(Wildcard::new(&pattern.0)),
                 Test::Within(range) => set.get_or_insert_default().add_range(range),
-                Test::Exists | Test::HasWords(_) | Test::Contains(_) | Test::FitsInAnyCase(_) => {}
+                Test::Sorts(range) => set.get_or_insert_default().text_ranges.push(range.clone()),
+                _ => {}
             }
         }
         set.as_mut()?.numbers.sort();

@@ -5,6 +5,8 @@
 //! all     = operand { [AND] operand }
 //! operand = NOT operand | [scope ":"] ( "(" any ")" | term )
 //! ```
+//!
+//! In the older syntax, an operand with no operator before it may be a phrase without quotes.
 
 use std::cell::RefCell;
 
@@ -12,20 +14,22 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::tag;
 use nom::character::complete::satisfy;
-use nom::combinator::{consumed, eof, not, opt};
+use nom::combinator::{cond, consumed, eof, not, opt, peek, verify};
 use nom::multi::many0;
 use nom::sequence::{preceded, terminated};
 
 use super::fault::{Parsed, between, first_char, refuse, required};
+use super::legacy;
 use super::term::{Scope, scope, term};
 use super::token::{and, keyword, or, spaces, term_end};
 use crate::limits::QUERY_LEVELS;
+use crate::query::Syntax;
 use crate::query::error::Problem;
 use crate::query::tree::Node;
 
 /// Parses all of `source`, and notes each `and`, `or` and `not` that stands between two terms.
-pub fn query<'a>(source: &'a str, lookalikes: &RefCell<Vec<&'a str>>) -> Parsed<'a, Node> {
-    let context = Context { source, lookalikes, scope: None, brackets: 0, negations: 0 };
+pub fn query<'a>(syntax: Syntax, source: &'a str, lookalikes: &RefCell<Vec<&'a str>>) -> Parsed<'a, Node> {
+    let context = Context { syntax, source, lookalikes, scope: None, brackets: 0, negations: 0 };
     let (rest, tree) = terminated(opt(|input| context.any(input)), spaces).parse(source)?;
     required(eof(rest), first_char(rest), Problem::UnopenedBracket)?;
     Ok((rest, tree.unwrap_or(Node::EVERYTHING)))
@@ -34,6 +38,7 @@ pub fn query<'a>(source: &'a str, lookalikes: &RefCell<Vec<&'a str>>) -> Parsed<
 /// What surrounds the part that is being read.
 #[derive(Clone, Copy)]
 struct Context<'a, 'outer> {
+    syntax: Syntax,
     source: &'a str,
     lookalikes: &'outer RefCell<Vec<&'a str>>,
     scope: Option<&'outer Scope>,
@@ -45,35 +50,51 @@ impl<'a> Context<'a, '_> {
     fn any(self, input: &'a str) -> Parsed<'a, Node> {
         let more = |input| {
             let (rest, operator) = preceded(spaces, or).parse(input)?;
-            required(self.all(rest), operator, Problem::NothingAfter)
+            required(self.all(Self::operand, rest), operator, Problem::NothingAfter)
         };
         if let (_, Some(operator)) = preceded(spaces, opt(alt((and, or)))).parse(input)? {
             return refuse(operator, Problem::NothingBefore);
         }
-        let (rest, first) = self.all(input)?;
+        let (rest, first) = self.all(Self::phrase_or_operand, input)?;
         let (rest, mut nodes) = many0(more).parse(rest)?;
         nodes.insert(0, first);
         Ok((rest, Node::any(nodes)))
     }
 
-    fn all(self, input: &'a str) -> Parsed<'a, Node> {
+    fn all(self, first: fn(Self, &'a str) -> Parsed<'a, Node>, input: &'a str) -> Parsed<'a, Node> {
         let more = |input| match preceded(spaces, opt(and)).parse(input)? {
             (rest, Some(operator)) => required(self.operand(rest), operator, Problem::NothingAfter),
-            (rest, None) => self.operand(rest),
+            (rest, None) => self.phrase_or_operand(rest),
         };
-        let (rest, first) = self.operand(input)?;
+        let (rest, first) = first(self, input)?;
         let (rest, mut nodes) = many0(more).parse(rest)?;
         nodes.insert(0, first);
         Ok((rest, Node::all(nodes)))
     }
 
+    fn phrase_or_operand(self, input: &'a str) -> Parsed<'a, Node> {
+        let phrase = opt(|input| legacy::phrase(self.scope, input));
+        let (rest, Some(Some((node, words)))) = cond(self.is_legacy(), phrase).parse(input)? else {
+            return self.operand(input);
+        };
+        for word in words {
+            self.note_lookalike(word, &input[between(input, word).len() + word.len()..]);
+        }
+        Ok((rest, node))
+    }
+
     /// Fails softly where none begins: at AND, OR, `)` or the end.
     fn operand(self, input: &'a str) -> Parsed<'a, Node> {
         let (input, _) = terminated(spaces, not(alt((term_end, and, or)))).parse(input)?;
-        if let (rest, Some(operator)) = opt(|input| self.negation(input)).parse(input)? {
-            return self.negated(operator, rest);
+        if let (rest, Some(operator)) = opt(|input| self.modifier(input)).parse(input)? {
+            return self.modified(operator, rest);
         }
-        if self.scope.is_none()
+        if self.is_legacy()
+            && let everything @ Ok(_) = legacy::everything(input)
+        {
+            return everything;
+        }
+        if (self.scope.is_none() || self.is_legacy())
             && let (rest, Some((written, scope))) = opt(consumed(scope)).parse(input)?
         {
             return required(
@@ -87,12 +108,15 @@ impl<'a> Context<'a, '_> {
         Ok((rest, node))
     }
 
-    fn negation(self, input: &'a str) -> Parsed<'a, &'a str> {
-        let makes_a_sign = satisfy(|c| self.scope.is_some() && c.is_ascii_digit());
-        alt((|input| keyword("NOT", input), tag("!"), terminated(tag("-"), not(makes_a_sign)))).parse(input)
+    /// The older syntax also has `+`, which changes nothing.
+    fn modifier(self, input: &'a str) -> Parsed<'a, &'a str> {
+        let makes_a_sign = satisfy(|c| self.scope.is_some() && !self.is_legacy() && c.is_ascii_digit());
+        let plus = verify(tag("+"), |_: &str| self.is_legacy());
+        alt((|input| keyword("NOT", input), tag("!"), terminated(tag("-"), not(makes_a_sign)), plus))
+            .parse(input)
     }
 
-    fn negated(self, operator: &'a str, input: &'a str) -> Parsed<'a, Node> {
+    fn modified(self, operator: &'a str, input: &'a str) -> Parsed<'a, Node> {
         if self.negations == QUERY_LEVELS {
             return refuse(operator, Problem::TooDeep);
         } else if operator == "-" && term_end(input).is_ok() {
@@ -100,12 +124,12 @@ impl<'a> Context<'a, '_> {
         }
         let inner = Self { negations: self.negations + 1, ..self };
         let (rest, node) = required(inner.operand(input), operator, Problem::NothingAfter)?;
-        Ok((rest, node.negated()))
+        Ok((rest, if operator == "+" { node } else { node.negated() }))
     }
 
     fn group_or_term(self, input: &'a str) -> Parsed<'a, Node> {
         let (inside, Some(open)) = opt(tag("(")).parse(input)? else {
-            return term(self.scope, input);
+            return self.term(input);
         };
         if self.brackets == QUERY_LEVELS {
             return refuse(open, Problem::TooDeep);
@@ -117,6 +141,17 @@ impl<'a> Context<'a, '_> {
             Some(node) => Ok((rest, node)),
             None => refuse(between(input, rest), Problem::EmptyBrackets),
         }
+    }
+
+    fn term(self, input: &'a str) -> Parsed<'a, Node> {
+        let (rest, node) =
+            if self.is_legacy() { legacy::term(self.scope, input) } else { term(self.scope, input) }?;
+        required(peek(alt((term_end, and, or))).parse(rest), first_char(rest), Problem::NoSpace)?;
+        Ok((rest, node))
+    }
+
+    fn is_legacy(self) -> bool {
+        self.syntax == Syntax::Legacy
     }
 
     fn note_lookalike(self, word: &'a str, rest: &'a str) {

@@ -1,6 +1,7 @@
 //! From text to a tree.
 
 mod fault;
+mod legacy;
 mod logic;
 mod path;
 mod term;
@@ -10,16 +11,17 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use self::fault::{Fault, finish};
+use super::Syntax;
 use super::error::{Problem, QueryError};
 use super::tree::Node;
 use crate::event::Path;
 use crate::limits::QUERY_BYTES;
 
 /// The tree, and the warnings.
-pub fn parse_query(source: &Arc<str>) -> Result<(Node, Vec<QueryError>), QueryError> {
+pub fn parse_query(syntax: Syntax, source: &Arc<str>) -> Result<(Node, Vec<QueryError>), QueryError> {
     check_length(source)?;
     let lookalikes = RefCell::default();
-    let tree = finish(source, logic::query(source, &lookalikes))?;
+    let tree = finish(source, logic::query(syntax, source, &lookalikes))?;
     let warn = |place| Fault { place, problem: Problem::LowerCaseOperator }.within(source);
     Ok((tree, lookalikes.into_inner().into_iter().map(warn).collect()))
 }

@@ -6,12 +6,12 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_till};
 use nom::character::complete::{one_of, satisfy};
-use nom::combinator::{consumed, not, peek};
+use nom::combinator::{consumed, not};
 use nom::sequence::{delimited, terminated};
 
 use super::fault::{Failure, Parsed, between, first_char, refuse, required};
 use super::path;
-use super::token::{and, or, spaces, term_end, text};
+use super::token::{spaces, term_end, text};
 use crate::event::Path;
 use crate::query::error::Problem;
 use crate::query::tree::{Node, Pattern, Range, Subject, Test, is_word_char, plain_text};
@@ -40,19 +40,18 @@ fn subject(path: Path) -> Subject {
 
 /// A value in a scope, or free text where there is none.
 pub fn term<'a>(scope: Option<&Scope>, input: &'a str) -> Parsed<'a, Node> {
-    let (rest, node) = match scope {
-        None => value.map(free_text).parse(input)?,
+    let mut exists = named.map(|subject| Node::Term(subject, Test::Exists));
+    match scope {
+        None => value.map(free_text).parse(input),
         Some(Scope::Subject(subject)) => {
-            test(subject, input).map(|(rest, test)| (rest, Node::Term(subject.clone(), test)))?
+            test(subject, input).map(|(rest, test)| (rest, Node::Term(subject.clone(), test)))
         }
-        Some(Scope::Exists) => exists(input)?,
-        Some(Scope::Missing) => exists.map(Node::negated).parse(input)?,
-    };
-    required(peek(alt((term_end, and, or))).parse(rest), first_char(rest), Problem::NoSpace)?;
-    Ok((rest, node))
+        Some(Scope::Exists) => exists.parse(input),
+        Some(Scope::Missing) => exists.map(Node::negated).parse(input),
+    }
 }
 
-fn value(input: &str) -> Parsed<'_, Pattern> {
+pub fn value(input: &str) -> Parsed<'_, Pattern> {
     text(")", input)
 }
 
@@ -60,10 +59,11 @@ fn free_text(pattern: Pattern) -> Node {
     if pattern.is_star() { Node::EVERYTHING } else { Node::Term(Subject::Message, Test::free_text(pattern)) }
 }
 
-fn exists(input: &str) -> Parsed<'_, Node> {
+/// The name after `_exists_:` or `_missing_:`.
+pub fn named(input: &str) -> Parsed<'_, Subject> {
     let end = |rest| required(term_end(rest), first_char(rest), Problem::NotAName);
     let (rest, path) = path::before(end, input)?;
-    Ok((rest, Node::Term(subject(path), Test::Exists)))
+    Ok((rest, subject(path)))
 }
 
 fn test<'a>(subject: &Subject, input: &'a str) -> Parsed<'a, Test> {
@@ -71,7 +71,7 @@ fn test<'a>(subject: &Subject, input: &'a str) -> Parsed<'a, Test> {
     alt((comparison, range, value.map(read))).parse(input)
 }
 
-fn comparison(input: &str) -> Parsed<'_, Test> {
+pub fn comparison(input: &str) -> Parsed<'_, Test> {
     let (rest, sign) = alt((tag(">="), tag("<="), tag(">"), tag("<"))).parse(input)?;
     let (rest, value) = required(consumed(value).parse(rest), sign, Problem::NoBound)?;
     let end = bound(value, sign.ends_with('='))?;
@@ -79,7 +79,7 @@ fn comparison(input: &str) -> Parsed<'_, Test> {
     Ok((rest, Test::Within(Range { low, high })))
 }
 
-fn range(input: &str) -> Parsed<'_, Test> {
+pub fn range(input: &str) -> Parsed<'_, Test> {
     let end = |input| delimited(spaces, consumed(|input| text(")]}", input)), spaces).parse(input);
     let (rest, open) = one_of("[{").parse(input)?;
     if let Some(after) = rest.trim_start().strip_prefix([']', '}']) {

@@ -1,6 +1,7 @@
 mod api;
 mod cases;
 mod errors;
+mod legacy;
 mod properties;
 mod rules;
 mod sizes;
