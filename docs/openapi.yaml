@@ -244,6 +244,7 @@ components:
         include: {type: string}
         max_groups: {type: integer}
         overflow_action: {enum: [drop, no_action, overflow_routing, delay]}
+        scope: {enum: [worker, fleet]}
         overrides: {type: array, items: {type: object}}
         emergency_overrides:
           type: array

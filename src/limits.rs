@@ -86,5 +86,7 @@ limits! {
     pub const SILENCE: Duration = Duration::from_secs(60);
     /// The time spent reading one message, after which it is refused.
     pub const UNFINISHED_MESSAGE: Duration = Duration::from_secs(60);
+    /// A fleet's store that takes longer to answer counts as down.
+    pub const STORE_ANSWER: Duration = Duration::from_millis(500);
     pub const RECENT_REJECTIONS: usize = 100;
 }

@@ -86,6 +86,14 @@ fn add_worker(scrape: &mut Scrape, worker: &Worker) {
     for (id, is_up) in worker.sinks.all() {
         scrape.family(Gauge, "sink_up", "0 while a sink cannot deliver.").add([("sink", &id)], is_up.into());
     }
+    if let Some(health) = worker.redis.as_ref().map(|redis| redis.health()) {
+        scrape.family(Gauge, "store_up", "1 while the fleet's store answers.").add([], health.is_up.into());
+        scrape.family(Gauge, "store_workers", "Workers in the fleet, as last seen.").add([], health.workers);
+        scrape
+            .family(Counter, "store_round_trips", "Calls that the store answered.")
+            .add([], health.round_trips);
+        scrape.family(Counter, "store_errors", "Calls that failed or timed out.").add([], health.errors);
+    }
     (scrape.family(Counter, "reloads", "Reloads of the pipeline file."))
         .add([("outcome", "applied")], reloads.applied)
         .add([("outcome", "refused")], reloads.refused);

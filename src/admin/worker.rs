@@ -12,6 +12,7 @@ use super::{Quotas, Refusal};
 use crate::config::{Change, Live};
 use crate::engine::{Engine, Now};
 use crate::flow::{Gate, Ledger, SinkStates};
+use crate::store::Redis;
 
 pub struct Worker {
     pub engine: EngineDoor,
@@ -22,6 +23,7 @@ pub struct Worker {
     pub quotas: Quotas,
     pub readiness: Readiness,
     pub reloads: Mutex<Reloads>,
+    pub redis: Option<Arc<Redis>>,
 }
 
 /// Work for the task that owns the engine, which does it between batches.

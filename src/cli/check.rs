@@ -7,7 +7,7 @@ use jiff::fmt::friendly::SpanPrinter;
 
 use crate::config::{
     Allowance, Api, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor,
-    ProcessorKind, Quota, Reading, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
+    ProcessorKind, Quota, Reading, Scope, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
 };
 use crate::event::Path;
 use crate::query::Syntax;
@@ -109,6 +109,11 @@ fn processor(processor: &Processor, pipeline: &Pipeline) -> String {
     }
     let mut lines = vec![selection(processor)];
     lines.extend(limits);
+    if let (Scope::Fleet, Some(store)) = (processor.scope, &pipeline.store) {
+        lines.push(format!(
+            "the fleet is every worker that uses {store}; in an outage each enforces an equal share"
+        ));
+    }
     if !processor.group_by.is_empty() {
         let fate = if processor.ignore_when_missing {
             "passes uncounted"
@@ -140,10 +145,11 @@ fn selection(Processor { include, exclude, .. }: &Processor) -> String {
 fn groups(processor: &Processor) -> String {
     let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
     let parts: Vec<_> = processor.group_by.iter().map(Path::to_string).chain(pattern).collect();
+    let scope = if processor.scope == Scope::Fleet { "across the fleet" } else { "on each worker" };
     match parts.as_slice() {
-        [] => "for all of them together, on each worker".into(),
-        [part] => format!("for each {part}, on each worker"),
-        parts => format!("for each combination of {}, on each worker", parts.join(" and ")),
+        [] => format!("for all of them together, {scope}"),
+        [part] => format!("for each {part}, {scope}"),
+        parts => format!("for each combination of {}, {scope}", parts.join(" and ")),
     }
 }
 
@@ -209,7 +215,10 @@ fn quota(processor: &Processor, quota: &Quota, pipeline: &Pipeline) -> Vec<Strin
         let fields: Vec<_> = rule.fields.iter().map(|(path, value)| format!("{path} is `{value}`")).collect();
         lines.push(format!("override where {}: {}", fields.join(" and "), daily(rule.limit)));
     }
-    let place = pipeline.data_dir.as_ref().map(|directory| directory.display().to_string());
+    let place = match processor.scope {
+        Scope::Worker => pipeline.data_dir.as_ref().map(|directory| directory.display().to_string()),
+        Scope::Fleet => Some("the store".into()),
+    };
     let place = place.as_deref().unwrap_or("the user's state directory");
     lines.push(format!("usage is kept under the name `{}` in {place}", quota.name));
     if !processor.group_by.is_empty() {

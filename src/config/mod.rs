@@ -12,6 +12,7 @@ mod pipeline;
 mod processor;
 pub mod read;
 pub mod scalar;
+mod store_url;
 #[cfg(test)]
 mod tests;
 mod variables;
@@ -25,4 +26,5 @@ pub use file::PipelineFile;
 pub use live::{Change, Denial, Live};
 pub use pipeline::*;
 pub use processor::*;
+pub use store_url::StoreUrl;
 pub use warnings::warnings;

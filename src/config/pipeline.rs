@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Api, Processor};
+use super::{Api, Processor, StoreUrl};
 use crate::event::{Format, Path};
 use crate::query::Syntax;
 
@@ -20,6 +20,7 @@ pub struct Pipeline {
     pub shutdown_timeout: Duration,
     /// `None` stands for the user's state directory.
     pub data_dir: Option<PathBuf>,
+    pub store: Option<StoreUrl>,
     pub flow_control: FlowControl,
     pub api: Option<Api>,
 }
@@ -52,6 +53,7 @@ impl Pipeline {
             max_line_bytes,
             shutdown_timeout,
             data_dir,
+            store,
             api,
             processors: _,
             syntax: _,
@@ -70,6 +72,7 @@ impl Pipeline {
             ("max_line_bytes", *max_line_bytes != self.max_line_bytes),
             ("shutdown_timeout", *shutdown_timeout != self.shutdown_timeout),
             ("data_dir", *data_dir != self.data_dir),
+            ("store", *store != self.store),
             ("api", listener(api) != listener(&self.api)),
         ];
         keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()

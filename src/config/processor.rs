@@ -21,6 +21,7 @@ pub struct Processor {
     pub max_groups: usize,
     pub overflow_action: OverflowAction,
     pub summary: Option<Duration>,
+    pub scope: Scope,
     pub kind: ProcessorKind,
     /// The keys as they were given, with variables filled in.
     pub written: serde_json::Map<String, serde_json::Value>,
@@ -49,6 +50,18 @@ impl Processor {
 pub enum ProcessorKind {
     Throttle(Throttle),
     Quota(Quota),
+}
+
+/// Whom a limit counts for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Worker,
+    /// All workers with the same store.
+    Fleet,
+}
+
+impl Scope {
+    pub const NAMES: [(&str, Self); 2] = [("worker", Self::Worker), ("fleet", Self::Fleet)];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +100,18 @@ pub struct Override {
     pub include: Query,
     /// With what the override left out taken from its throttle.
     pub limit: Limit,
+}
+
+impl Override {
+    /// What it is known by across reloads and workers. Redis keys are made from it, so a change here
+    /// needs a new format version there.
+    pub fn identity(&self) -> String {
+        match &self.id {
+            Some(id) if self.is_emergency => format!("emergency:{id}"),
+            Some(id) => format!("id:{id}"),
+            None => format!("query:{}", self.include.source()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Settings that are allowed, but probably do not do what was meant.
 
-use super::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind, read};
+use super::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind, Scope, read};
 
 pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
     let Pipeline { reading, processors, overflow, .. } = pipeline;
@@ -15,6 +15,9 @@ pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
     }
     if !processors.iter().any(|processor| processor.enabled) {
         warnings.push("every processor is disabled, so nothing is limited".into());
+    }
+    if pipeline.store.is_some() && processors.iter().all(|processor| processor.scope == Scope::Worker) {
+        warnings.push("`store` has no effect, since no processor has `scope: fleet`".into());
     }
     if !overflow.is_empty() && !processors.iter().any(routes_to_overflow) {
         warnings

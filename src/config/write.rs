@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::{DailyLimit, Limit, OverflowAction, Override, Processor, ProcessorKind, Quota, Throttle, Unit};
+use super::{
+    DailyLimit, Limit, OverflowAction, Override, Processor, ProcessorKind, Quota, Scope, Throttle, Unit,
+};
 
 pub fn processor(settings: &Processor) -> Value {
     let fields: Vec<_> = settings.group_by.iter().map(ToString::to_string).collect();
@@ -24,7 +26,8 @@ pub fn processor(settings: &Processor) -> Value {
         particular,
         json!({
             "max_groups": settings.max_groups,
-            "overflow_action": action(settings.overflow_action),
+            "overflow_action": name_of(&OverflowAction::NAMES, settings.overflow_action),
+            "scope": name_of(&Scope::NAMES, settings.scope),
             "summary": settings.summary.map(seconds),
         }),
     ]);
@@ -79,7 +82,7 @@ fn quota(quota: &Quota, settings: &Processor, fields: Vec<String>) -> Value {
         "partition_fields": fields,
         "ignore_when_missing_partitions": settings.ignore_when_missing,
         "overrides": overrides.collect::<Value>(),
-        "too_many_buckets_action": action(quota.too_many_buckets_action),
+        "too_many_buckets_action": name_of(&OverflowAction::NAMES, quota.too_many_buckets_action),
     })
 }
 
@@ -87,8 +90,8 @@ fn daily_limit(DailyLimit { enforce, limit }: DailyLimit) -> Value {
     json!({"enforce": if enforce == Unit::Bytes { "bytes" } else { "events" }, "limit": limit})
 }
 
-fn action(action: OverflowAction) -> Option<&'static str> {
-    OverflowAction::NAMES.iter().find(|(_, named)| *named == action).map(|(name, _)| *name)
+fn name_of<T: PartialEq>(names: &[(&'static str, T)], choice: T) -> Option<&'static str> {
+    names.iter().find(|(_, named)| *named == choice).map(|(name, _)| *name)
 }
 
 fn seconds(duration: Duration) -> Value {

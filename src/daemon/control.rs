@@ -14,7 +14,7 @@ use super::reload::Reload;
 use crate::admin::{Command, Refusal, Worker};
 use crate::config::{Change, Live, Pipeline};
 use crate::engine::Plan;
-use crate::store::Store;
+use crate::store::Disk;
 
 pub struct Control {
     /// As it was at the start.
@@ -22,7 +22,7 @@ pub struct Control {
     pub live: Live,
     pub worker: Arc<Worker>,
     pub plan: watch::Sender<Arc<Plan>>,
-    pub store: Store,
+    pub disk: Disk,
     pub clock: Clock,
     pub frozen: CancellationToken,
 }
@@ -96,7 +96,7 @@ impl Control {
     async fn enforce(&mut self, live: Live) -> Result<(), Refusal> {
         let (before, processors) = (self.live.in_force(), live.in_force());
         let changed: Vec<_> = processors.iter().filter(|each| !before.contains(each)).cloned().collect();
-        self.store.open_more(changed).await.map_err(Refusal::invalid)?;
+        self.disk.open_more(changed).await.map_err(Refusal::invalid)?;
         let (plan, frozen) = (self.plan.clone(), self.frozen.clone());
         let swap = self.worker.engine.ask(move |engine, now| {
             // A new `delay` would hold events that nothing releases.

@@ -2,6 +2,7 @@
 
 mod clock;
 mod control;
+mod leasing;
 mod pump;
 mod reload;
 mod signals;
@@ -11,6 +12,7 @@ use std::sync::atomic::Ordering;
 
 use clock::Clock;
 use control::Control;
+use leasing::Leasing;
 use pump::Pump;
 pub use reload::{Content, Origin, Reload, Reloader};
 use signals::Shutdown;
@@ -94,9 +96,10 @@ async fn serve(
         readiness: Readiness {
             is_listening: false.into(),
             draining: shutdown.draining.clone(),
-            is_store_failing: store.is_failing.clone(),
+            is_store_failing: store.disk.is_failing.clone(),
         },
         reloads: Default::default(),
+        redis: store.redis.clone(),
     });
     if let Some(api) = &pipeline.api {
         admin::start(api, worker.clone())?;
@@ -109,12 +112,13 @@ async fn serve(
         live: Live::new(pipeline),
         worker,
         plan: publisher,
-        store: store.clone(),
+        disk: store.disk.clone(),
         clock,
         frozen: shutdown.frozen.clone(),
     };
     let control = tokio::spawn(control.run(commands, reloads));
-    let outcome = Pump { engine, clock, input, visits, outlet, store, shutdown }.run().await;
+    let outcome =
+        Pump { engine, clock, input, visits, outlet, leasing: Leasing::new(store), shutdown }.run().await;
     // It shares the store, whose files close cleanly only when all have let go.
     control.abort();
     let _ = control.await;

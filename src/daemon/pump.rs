@@ -4,14 +4,13 @@
 use std::pin::pin;
 
 use tokio::sync::mpsc;
-use tokio::task::JoinSet;
 
 use super::clock::Clock;
+use super::leasing::Leasing;
 use super::signals::Shutdown;
 use crate::admin::Visit;
-use crate::engine::{Engine, LeaseAnswer, Output, Sifted};
+use crate::engine::{Engine, Output, Sifted};
 use crate::sink::Outlet;
-use crate::store::Store;
 
 pub struct Pump<'a> {
     pub engine: &'a mut Engine,
@@ -19,7 +18,7 @@ pub struct Pump<'a> {
     pub input: mpsc::Receiver<Sifted>,
     pub visits: mpsc::Receiver<Visit>,
     pub outlet: Outlet,
-    pub store: Store,
+    pub leasing: Leasing,
     pub shutdown: Shutdown,
 }
 
@@ -28,14 +27,11 @@ impl Pump<'_> {
         let give_up = self.shutdown.give_up.clone();
         let drained = give_up.run_until_cancelled(self.until_input_ends()).await;
         self.shutdown.frozen.cancel();
+        self.engine.grant(self.leasing.last_answers().await, self.clock.now());
         let unspent = self.engine.finish(self.clock.now());
         self.send_output();
         let mut closing = pin!(async {
-            if !unspent.is_empty()
-                && let Err(error) = self.store.try_lease(unspent).await
-            {
-                log::warn!("{error}. What was leased but not spent stays counted");
-            }
+            self.leasing.store.close(unspent).await;
             give_up.run_until_cancelled(self.outlet.close()).await
         });
         let delivered = loop {
@@ -50,7 +46,6 @@ impl Pump<'_> {
     }
 
     async fn until_input_ends(&mut self) {
-        let mut leasing = JoinSet::new();
         let (mut has_input_ended, mut is_stopping) = (false, false);
         while !has_input_ended || self.engine.has_events() {
             let has_room = self.outlet.has_room();
@@ -61,7 +56,7 @@ impl Pump<'_> {
                     is_stopping = true;
                     self.engine.stop_delaying(self.clock.now());
                 }
-                Some(answers) = leasing.join_next() => self.engine.grant(answers.unwrap_or_default(), self.clock.now()),
+                answers = self.leasing.answers() => self.engine.grant(answers, self.clock.now()),
                 sifted = self.input.recv(), if wants_input => match sifted {
                     Some(sifted) => self.engine.accept(sifted, self.clock.now()),
                     None => {
@@ -78,9 +73,7 @@ impl Pump<'_> {
                 visit(self.engine, self.clock.now());
             }
             self.send_output();
-            if leasing.is_empty() {
-                self.request_leases(&mut leasing);
-            }
+            self.leasing.request(self.engine, &mut self.outlet, self.clock.now());
         }
     }
 
@@ -91,19 +84,6 @@ impl Pump<'_> {
                 Output::Summaries(batch) => self.outlet.send_summaries(batch),
                 Output::Warning(warning) => log::warn!("{warning}"),
             }
-        }
-    }
-
-    fn request_leases(&mut self, leasing: &mut JoinSet<Vec<LeaseAnswer>>) {
-        let requests = self.engine.lease_requests();
-        if !requests.is_empty() {
-            // Admitted events that a crash catches on their way out are forfeited too. So they leave
-            // before the next lease is taken, which keeps the loss to one lease.
-            let (delivered, store) = (self.outlet.delivered(), self.store.clone());
-            leasing.spawn(async move {
-                delivered.await;
-                store.lease(requests).await
-            });
         }
     }
 }

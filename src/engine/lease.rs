@@ -1,37 +1,52 @@
-//! What the engine asks of a store, and what comes back.
+//! What the engine asks of a store, and what comes back. The disk and Redis answer the same requests.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::limit::{Claim, Share};
+use crate::config::Scope;
+use crate::limit::{Claim, Draw, Drawn, Share};
 
 #[derive(Clone, Debug)]
-pub enum LeaseRequest {
-    Quota(QuotaClaims),
-}
-
-#[derive(Clone, Debug)]
-pub enum LeaseAnswer {
-    Quota(QuotaShares),
-}
-
-#[derive(Clone, Debug)]
-pub struct QuotaClaims {
+pub struct LeaseRequest {
+    /// A worker's own leases come from its disk, and a fleet's from Redis.
+    pub scope: Scope,
+    /// A throttle's id, or a quota's name.
     pub name: String,
-    /// Tells this set of meters from every other in the process.
+    /// Tells this set of leases from every other in the process.
     pub holder: u64,
-    /// Days since 1970, in UTC.
-    pub day: u64,
-    /// By partition key.
-    pub claims: Vec<(Vec<u8>, Claim)>,
+    /// The worker leaves the fleet with this request.
+    pub is_last: bool,
+    pub claims: Claims,
 }
 
 #[derive(Clone, Debug)]
-pub struct QuotaShares {
+pub enum Claims {
+    /// By the bucket's name, which is the same on every worker.
+    Rate(Vec<(Vec<u8>, Draw)>),
+    /// By partition key, for a day counted from 1970 in UTC.
+    Quota { day: u64, claims: Vec<(Vec<u8>, Claim)> },
+}
+
+#[derive(Clone, Debug)]
+pub struct LeaseAnswer {
     pub holder: u64,
-    /// The day that was asked for, or a later one if the store has seen it.
-    pub day: u64,
-    /// In the order of the claims.
-    pub shares: Vec<Share>,
+    /// How many workers the store has heard from lately, this one included.
+    pub workers: u64,
+    pub grants: Grants,
+}
+
+/// In the order of the claims.
+#[derive(Clone, Debug)]
+pub enum Grants {
+    Rate(Vec<Drawn>),
+    Quota {
+        /// The day that was asked for, or a later one if the store has seen it.
+        day: u64,
+        shares: Vec<Share>,
+        /// The store had less on record than it once granted.
+        has_lost_data: bool,
+    },
+    /// The store is out of reach.
+    Outage,
 }
 
 pub fn new_holder() -> u64 {

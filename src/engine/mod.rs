@@ -4,6 +4,7 @@
 //! Sifted batches, leases and the time go in. Settled events, lease requests and the next wake-up
 //! come out.
 
+mod fleet;
 mod hold;
 mod job;
 mod journal;
@@ -32,7 +33,7 @@ use jiff::Timestamp;
 pub use job::{Fate, Job};
 pub use journal::Judgement;
 pub use label::Label;
-pub use lease::{LeaseAnswer, LeaseRequest, QuotaClaims, QuotaShares};
+pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest};
 pub use outline::Outline;
 pub use plan::{Plan, Scratch};
 pub use report::{Counts, GroupReport, ProcessorReport, QuotaStanding};
@@ -41,7 +42,7 @@ use stage::Stage;
 use timeline::Timeline;
 pub use timeline::horizon;
 
-use crate::config::{Clock, Pipeline, Processor, Reading};
+use crate::config::{Clock, Pipeline, Processor, Reading, Scope};
 use crate::event::{Batch, OwnedEvent};
 use crate::limit::{Ranking, Usage};
 
@@ -152,17 +153,15 @@ impl Engine {
         self.advance(now);
     }
 
-    /// What the processors want from the store. Ask again only once these are answered.
-    pub fn lease_requests(&mut self) -> Vec<LeaseRequest> {
-        self.closing_requests
-            .drain(..)
-            .chain(self.stages.iter_mut().filter_map(Stage::lease_request))
-            .collect()
+    /// What the processors want from one scope's store. Ask for it again only once these are answered.
+    pub fn lease_requests(&mut self, scope: Scope, now: Now) -> Vec<LeaseRequest> {
+        let closing = self.closing_requests.extract_if(.., |request| request.scope == scope);
+        closing.chain(self.stages.iter_mut().filter_map(|stage| stage.lease_request(scope, now))).collect()
     }
 
     pub fn grant(&mut self, answers: Vec<LeaseAnswer>, now: Now) {
         for answer in &answers {
-            self.stages.iter_mut().for_each(|stage| stage.grant(answer));
+            self.stages.iter_mut().for_each(|stage| stage.grant(answer, now));
         }
         self.advance(now);
     }

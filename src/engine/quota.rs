@@ -3,9 +3,11 @@
 use hashbrown::HashMap;
 use jiff::Timestamp;
 
-use super::lease::{QuotaClaims, QuotaShares, new_holder};
+use super::Now;
+use super::fleet::Rations;
+use super::lease::{Claims, Grants, LeaseAnswer, LeaseRequest, new_holder};
 use super::sifted::Match;
-use crate::config::{self, QuotaOverride};
+use crate::config::{self, QuotaOverride, Scope};
 use crate::event::Path;
 use crate::limit::{Claim, DailyLimit, GroupId, Groups, Meter, PerGroup, Urgency, Verdict};
 
@@ -22,6 +24,8 @@ pub struct Quota {
     is_urgent: bool,
     /// The meters of the request that is under way.
     asked: Vec<GroupId>,
+    /// Present if a fleet shares the quota.
+    fleet: Option<Rations>,
 }
 
 struct Want {
@@ -31,31 +35,43 @@ struct Want {
 }
 
 impl Quota {
-    pub fn new(settings: &config::Quota, wall: Timestamp) -> Self {
+    pub fn new(settings: &config::Quota, scope: Scope, now: Now) -> Self {
         Self {
             name: settings.name.clone(),
             tiers: tiers(settings),
-            day: day_of(wall),
+            day: day_of(now.wall),
             holder: new_holder(),
             meters: PerGroup::default(),
             wanting: HashMap::new(),
             is_urgent: false,
             asked: Vec::new(),
+            fleet: (scope == Scope::Fleet).then(|| Rations::new(now.monotonic)),
         }
     }
 
     pub fn set_limits(&mut self, settings: &config::Quota) {
         self.tiers = tiers(settings);
+        self.fleet.iter_mut().for_each(Rations::reset);
     }
 
     /// Starts afresh if midnight has passed, and returns whether it had.
-    pub fn turn_day(&mut self, wall: Timestamp) -> bool {
-        let is_new_day = day_of(wall) > self.day;
+    pub fn tick(&mut self, now: Now) -> bool {
+        self.fleet.iter_mut().for_each(|fleet| fleet.contact.tick(now.monotonic));
+        let is_new_day = day_of(now.wall) > self.day;
         if is_new_day {
-            (self.day, self.holder) = (day_of(wall), new_holder());
+            (self.day, self.holder) = (day_of(now.wall), new_holder());
             (self.meters, self.wanting) = Default::default();
+            self.fleet.iter_mut().for_each(Rations::reset);
         }
         is_new_day
+    }
+
+    pub fn next_wake(&self) -> Option<u64> {
+        self.fleet.as_ref().map(|fleet| fleet.contact.next_wake())
+    }
+
+    fn workers(&self) -> Option<u64> {
+        self.fleet.as_ref().map(|fleet| fleet.contact.workers)
     }
 
     /// The partition's meter, and the limit of this tier.
@@ -68,13 +84,16 @@ impl Quota {
         if group == GroupId::SPILL {
             return Verdict::Excess;
         }
-        let limit = self.tiers[found.tier as usize];
+        let (limit, size, workers) = (self.tiers[found.tier as usize], found.size.into(), self.workers());
         let (meter, last_limit) = self.meters.get_mut(group);
         *last_limit = Some(limit);
-        let (verdict, urgency) = meter.spend(limit, found.size.into());
+        if let Some(verdict) = self.fleet.as_mut().and_then(|fleet| fleet.judge(group, meter, limit, size)) {
+            return verdict;
+        }
+        let (verdict, urgency) = meter.spend(limit, size, workers);
         if urgency != Urgency::None {
             self.is_urgent |= urgency == Urgency::Now;
-            let needed = if verdict == Verdict::Wait { limit.enforce.cost(found.size.into()) } else { 0 };
+            let needed = if verdict == Verdict::Wait { limit.enforce.cost(size) } else { 0 };
             self.wanting.insert(group, Want { needed, is_urgent: urgency == Urgency::Now });
         }
         verdict
@@ -92,51 +111,66 @@ impl Quota {
         }
     }
 
-    pub fn renewals(&mut self, groups: &Groups) -> Option<QuotaClaims> {
-        if !std::mem::take(&mut self.is_urgent) {
+    pub fn renewals(&mut self, groups: &Groups) -> Option<LeaseRequest> {
+        let reports = self.fleet.as_mut().and_then(|fleet| fleet.reports(groups));
+        if !std::mem::take(&mut self.is_urgent) && reports.is_none() {
             return None;
         }
-        let wanting = std::mem::take(&mut self.wanting);
-        self.claims(groups, wanting.keys().copied(), |group, meter, limit| {
-            meter.renewal(limit, wanting[&group].needed)
-        })
-    }
-
-    pub fn closing_claims(&mut self, groups: &Groups) -> Option<QuotaClaims> {
-        self.claims(groups, groups.ids(), |_, meter, limit| meter.closing(limit))
-    }
-
-    pub fn grant(&mut self, answer: &QuotaShares) {
-        if answer.holder == self.holder {
-            self.day = self.day.max(answer.day);
-            for (group, &share) in self.asked.drain(..).zip(&answer.shares) {
-                // A meter that this answer leaves short asks again with its next event.
-                if !self.meters.get_mut(group).0.receive(share) {
-                    self.wanting.remove(&group);
-                }
-            }
-            self.is_urgent = self.wanting.values().any(|want| want.is_urgent);
+        if self.fleet.as_ref().is_some_and(|fleet| !fleet.contact.is_answered()) {
+            return Some(self.request(groups, [], |_, meter, limit| meter.report(limit)));
         }
+        let (wanting, workers) = (std::mem::take(&mut self.wanting), self.workers());
+        let reports = reports.into_iter().flatten().filter(|group| !wanting.contains_key(group));
+        let claim = |group, meter: Meter, limit| match wanting.get(&group) {
+            Some(want) => meter.renewal(limit, want.needed, workers),
+            None => meter.report(limit),
+        };
+        Some(self.request(groups, wanting.keys().copied().chain(reports), claim))
     }
 
-    fn claims(
+    /// Gives back what was leased and not spent.
+    pub fn closing_request(&mut self, groups: &Groups) -> Option<LeaseRequest> {
+        let request = self.request(groups, groups.ids(), |_, meter, limit| meter.closing(limit));
+        (self.fleet.is_some() || !self.asked.is_empty()).then_some(LeaseRequest { is_last: true, ..request })
+    }
+
+    pub fn grant(&mut self, answer: &LeaseAnswer, now: u64) {
+        if answer.holder != self.holder {
+            return;
+        }
+        self.fleet.iter_mut().for_each(|fleet| fleet.hear(answer, now));
+        let Grants::Quota { day, shares, .. } = &answer.grants else { return };
+        self.day = self.day.max(*day);
+        for (group, &share) in self.asked.drain(..).zip(shares) {
+            let (meter, Some(limit)) = self.meters.get_mut(group) else { continue };
+            self.fleet.iter_mut().for_each(|fleet| _ = fleet.fix(group, meter, *limit));
+            // A meter that this answer leaves short asks again with its next event.
+            if !meter.receive(share, *limit) {
+                self.wanting.remove(&group);
+            }
+        }
+        self.is_urgent = self.wanting.values().any(|want| want.is_urgent);
+    }
+
+    fn request(
         &mut self,
         groups: &Groups,
-        members: impl Iterator<Item = GroupId>,
+        members: impl IntoIterator<Item = GroupId>,
         claim: impl Fn(GroupId, Meter, DailyLimit) -> Claim,
-    ) -> Option<QuotaClaims> {
+    ) -> LeaseRequest {
         let claim_of = |group| {
             let (meter, limit) = self.meters.get(group);
             Some((group, (groups.key(group).to_vec(), claim(group, meter, limit?))))
         };
-        let claims: Vec<_>;
-        (self.asked, claims) = members.filter_map(claim_of).unzip();
-        (!claims.is_empty()).then(|| QuotaClaims {
+        let claims;
+        (self.asked, claims) = members.into_iter().filter_map(claim_of).unzip();
+        LeaseRequest {
+            scope: if self.fleet.is_some() { Scope::Fleet } else { Scope::Worker },
             name: self.name.clone(),
             holder: self.holder,
-            day: self.day,
-            claims,
-        })
+            is_last: false,
+            claims: Claims::Quota { day: self.day, claims },
+        }
     }
 }
 

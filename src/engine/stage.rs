@@ -9,7 +9,7 @@ use super::sifted::{Match, Selection};
 use super::summary::Summary;
 use super::typo_watch::TypoWatch;
 use super::{Counts, Fate, GroupReport, Job, Label, Now, Output, ProcessorReport, QuotaStanding};
-use crate::config::{Clock, OverflowAction, Processor};
+use crate::config::{Clock, OverflowAction, Processor, Scope};
 use crate::event::{Batch, OwnedEvent};
 use crate::limit::{GroupId, Groups, Place, Ranking, Tallies, Usage, Verdict};
 
@@ -86,7 +86,11 @@ impl Stage {
         }
         let is_new_day = match &mut self.rule {
             Rule::Throttle(throttle) => return throttle.release(now.monotonic),
-            Rule::Quota(quota) => quota.turn_day(now.wall),
+            Rule::Fleet(throttle) => {
+                throttle.tick(now.monotonic);
+                false
+            }
+            Rule::Quota(quota) => quota.tick(now),
         };
         if is_new_day {
             self.summarise(now, output);
@@ -135,7 +139,7 @@ impl Stage {
                 Verdict::Admit => self.admitted += Usage::of_event(found.size.into()),
                 Verdict::Excess => *fate = self.overflow(group, found, &job.sifted.batch, now),
                 Verdict::Wait => {
-                    self.look_ahead(job, selection, &matches[place + 1..], output);
+                    self.look_ahead(job, selection, &matches[place + 1..], now, output);
                     return Some(event);
                 }
             }
@@ -155,6 +159,7 @@ impl Stage {
         job: &Job,
         selection: &Selection,
         matches: &[Match],
+        now: u64,
         output: &mut VecDeque<Output>,
     ) {
         if !self.rule.takes_leases() {
@@ -162,8 +167,8 @@ impl Stage {
         }
         let is_live = |found: &&Match| job.fates.get(found.event as usize - job.first) == Some(&Fate::Onward);
         for found in matches.iter().take(LOOKAHEAD).filter(is_live) {
-            let group = self.locate(selection.key(found), found.hash, 0, output);
-            self.rule.anticipate(group, found);
+            let group = self.locate(selection.key(found), found.hash, now, output);
+            self.rule.anticipate(group, found, now);
         }
     }
 
@@ -182,7 +187,7 @@ impl Stage {
             }
             Place::Spill if !std::mem::replace(&mut self.has_spilled, true) => {
                 let effect = match self.rule {
-                    Rule::Throttle(_) => "share one bucket",
+                    Rule::Throttle(_) | Rule::Fleet(_) => "share one bucket",
                     Rule::Quota(_) => "get its too_many_buckets_action",
                 };
                 output.push_back(Output::Warning(format!(
@@ -207,7 +212,7 @@ impl Stage {
             OverflowAction::OverflowRouting => Fate::Overflowed,
             OverflowAction::Delay => match &mut self.rule {
                 Rule::Throttle(throttle) => throttle.delay(group, found, batch, now),
-                Rule::Quota(_) => Fate::Onward,
+                _ => Fate::Onward,
             },
         }
     }
@@ -219,11 +224,11 @@ impl Stage {
     }
 
     pub fn next_wake(&self) -> Option<u64> {
-        self.rule.next_release().into_iter().chain(self.summary.as_ref().and_then(Summary::next_wake)).min()
+        self.rule.next_wake().into_iter().chain(self.summary.as_ref().and_then(Summary::next_wake)).min()
     }
 
     pub fn is_holding(&self) -> bool {
-        self.rule.next_release().is_some()
+        matches!(&self.rule, Rule::Throttle(throttle) if throttle.next_release().is_some())
     }
 
     pub fn stop_delaying(&mut self) {
@@ -232,18 +237,19 @@ impl Stage {
         }
     }
 
-    pub fn lease_request(&mut self) -> Option<LeaseRequest> {
-        self.rule.lease_request(&self.groups)
+    pub fn lease_request(&mut self, scope: Scope, now: Now) -> Option<LeaseRequest> {
+        (self.settings.enabled && self.settings.scope == scope)
+            .then(|| self.rule.lease_request(&self.groups, now.monotonic))?
     }
 
-    pub fn grant(&mut self, answer: &LeaseAnswer) {
-        self.rule.grant(answer);
+    pub fn grant(&mut self, answer: &LeaseAnswer, now: Now) {
+        self.rule.grant(answer, now.monotonic);
     }
 
     pub fn finish(&mut self, now: Now, output: &mut VecDeque<Output>) -> Option<LeaseRequest> {
         self.summarise(now, output);
         output.extend(self.typo_watch.warnings(&self.settings).map(Output::Warning));
-        self.rule.closing_request(&self.groups)
+        self.rule.closing_request(&self.groups, now.monotonic)
     }
 
     pub fn report(&self) -> ProcessorReport {
@@ -262,6 +268,7 @@ impl Stage {
             let tally = tallies.get(group);
             let (remaining, quota) = match &self.rule {
                 Rule::Throttle(throttle) => (throttle.remaining(group, tally.tier as usize, now), None),
+                Rule::Fleet(throttle) => (throttle.remaining(group, tally.tier as usize, now), None),
                 Rule::Quota(_) if group == GroupId::SPILL => (0, None),
                 Rule::Quota(quota) => {
                     let (meter, limit) = quota.standing(group, tally.tier as usize);

@@ -9,10 +9,6 @@ use crate::config::{self, Clock, OverflowAction, Processor};
 use crate::event::{Batch, OwnedEvent};
 use crate::limit::{Buckets, GroupId, Groups, PerGroup, Place, Total, Verdict};
 
-/// On the arrival clock, a table this large puts new groups in the place of idle ones, so that
-/// memory follows the live groups and not every key ever seen.
-const GROUPS_BEFORE_FORGETTING: usize = 50_000;
-
 pub struct Throttle {
     /// The throttle's own limit, then each override's.
     tiers: Vec<Buckets>,
@@ -26,9 +22,9 @@ pub struct Throttle {
 
 impl Throttle {
     pub fn new(processor: &Processor, settings: &config::Throttle, clock: Clock) -> Self {
-        let overrides = settings.overrides.iter().map(|rule| Buckets::sparse(&rule.limit));
+        let overrides = settings.overrides.iter().map(|rule| Buckets::new(&rule.limit, true));
         Self {
-            tiers: [Buckets::new(&settings.limit)].into_iter().chain(overrides).collect(),
+            tiers: [Buckets::new(&settings.limit, false)].into_iter().chain(overrides).collect(),
             total: settings.total.as_ref().map(|limit| Total::new(limit, processor.has_groups())),
             latest: (clock == Clock::Event).then(PerGroup::default),
             hold: Hold::default(),
@@ -61,23 +57,18 @@ impl Throttle {
 
     /// Decides where a new group goes, and forgets the group that it replaces.
     pub fn make_room(&mut self, groups: &mut Groups, max_groups: usize, now: u64) -> Place {
-        let is_full = groups.len() >= max_groups;
-        let may_forget = is_full || (self.latest.is_none() && groups.len() >= GROUPS_BEFORE_FORGETTING);
         let idle_from = |group| {
             let full_at = self.tiers.iter().map(|tier| tier.full_at(group)).max().unwrap_or(0);
             let full_at = full_at.max(self.total.as_ref().map_or(0, |total| total.idle_from(group)));
             if self.hold.has_events_of(group) { full_at.max(now + 1) } else { full_at }
         };
-        match may_forget.then(|| groups.take_idle(now, idle_from)).flatten() {
-            Some(group) => {
-                self.tiers.iter_mut().for_each(|tier| tier.forget(group));
-                self.total.iter_mut().for_each(|total| total.forget(group));
-                self.latest.iter_mut().for_each(|latest| _ = latest.take(group));
-                Place::Replacing(group)
-            }
-            None if is_full => Place::Spill,
-            None => Place::Fresh,
+        let place = groups.find_place(max_groups, self.latest.is_none(), now, idle_from);
+        if let Place::Replacing(group) = place {
+            self.tiers.iter_mut().for_each(|tier| tier.forget(group));
+            self.total.iter_mut().for_each(|total| total.forget(group));
+            self.latest.iter_mut().for_each(|latest| _ = latest.take(group));
         }
+        place
     }
 
     #[inline]
@@ -140,12 +131,9 @@ impl Throttle {
     }
 }
 
-/// For each old tier, its place among the new ones. An override is known by its id, or else by its query.
+/// For each old tier, its place among the new ones.
 pub fn match_tiers(old: &config::Throttle, new: &config::Throttle) -> Vec<Option<usize>> {
-    let identity = |rule: &config::Override| {
-        (rule.is_emergency, rule.id.clone().ok_or_else(|| rule.include.source().to_owned()))
-    };
     let mut places: HashMap<_, _> =
-        new.overrides.iter().enumerate().rev().map(|(place, rule)| (identity(rule), place + 1)).collect();
-    [Some(0)].into_iter().chain(old.overrides.iter().map(|rule| places.remove(&identity(rule)))).collect()
+        new.overrides.iter().enumerate().rev().map(|(place, rule)| (rule.identity(), place + 1)).collect();
+    [Some(0)].into_iter().chain(old.overrides.iter().map(|rule| places.remove(&rule.identity()))).collect()
 }

@@ -13,6 +13,14 @@ pub struct Limit {
     pub bytes: Option<Allowance>,
 }
 
+impl Limit {
+    /// Events first.
+    pub fn allowances(&self) -> impl Iterator<Item = (Unit, Allowance)> + use<> {
+        let units = [(Unit::Events, self.events), (Unit::Bytes, self.bytes)];
+        units.into_iter().filter_map(|(unit, allowance)| Some((unit, allowance?)))
+    }
+}
+
 pub struct Buckets {
     limit: Limit,
     columns: Vec<Column>,
@@ -25,21 +33,14 @@ struct Column {
 }
 
 impl Buckets {
-    pub fn new(limit: &Limit) -> Self {
-        Self::with_storage(limit, PerGroup::default)
-    }
-
-    /// For a limit that few groups come under.
-    pub fn sparse(limit: &Limit) -> Self {
-        Self::with_storage(limit, PerGroup::sparse)
-    }
-
-    fn with_storage(limit: &Limit, storage: fn() -> PerGroup<Bucket>) -> Self {
-        let column =
-            |unit, allowance| Column { unit, rate: Rate::new(allowance, limit.window), buckets: storage() };
-        let events = limit.events.map(|allowance| column(Unit::Events, allowance));
-        let bytes = limit.bytes.map(|allowance| column(Unit::Bytes, allowance));
-        Self { limit: *limit, columns: events.into_iter().chain(bytes).collect() }
+    /// `is_sparse` suits a limit that few groups come under.
+    pub fn new(limit: &Limit, is_sparse: bool) -> Self {
+        let column = |(unit, allowance)| Column {
+            unit,
+            rate: Rate::new(allowance, limit.window),
+            buckets: PerGroup::new(is_sparse),
+        };
+        Self { limit: *limit, columns: limit.allowances().map(column).collect() }
     }
 
     #[inline]

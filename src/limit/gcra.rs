@@ -71,6 +71,12 @@ impl Rate {
             - bucket.0.saturating_sub(self.tick(now)) as f64 / self.ticks_per_cell as u64 as f64
     }
 
+    /// The bucket that has this much room at `now`.
+    pub fn at_level(&self, level: f64, now: u64) -> Bucket {
+        let debt = (self.allowance.burst as f64 - level) * self.ticks_per_cell as f64;
+        Bucket(self.tick(now) + debt as u128)
+    }
+
     /// The bucket under this rate that has the room which `bucket` had under `old`, cut to this
     /// burst. A full bucket stays full.
     pub fn inherit(&self, old: &Self, bucket: Bucket, now: u64) -> Bucket {

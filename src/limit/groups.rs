@@ -8,6 +8,10 @@ use smallvec::SmallVec;
 
 use super::KeyHasher;
 
+/// A table this large may put new groups in the place of idle ones, so that memory follows the
+/// live groups and not every key ever seen.
+const GROUPS_BEFORE_FORGETTING: usize = 50_000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupId(u32);
 
@@ -104,8 +108,25 @@ impl Groups {
         self.unlisted = self.ids().collect();
     }
 
-    /// The group that has been idle longest, if any is by `now`. The caller must replace it.
-    pub fn take_idle(&mut self, now: u64, idle_from: impl Fn(GroupId) -> u64) -> Option<GroupId> {
+    /// Decides where a new group goes. The caller must forget a group that is replaced.
+    pub fn find_place(
+        &mut self,
+        max_groups: usize,
+        forgets_early: bool,
+        now: u64,
+        idle_from: impl Fn(GroupId) -> u64,
+    ) -> Place {
+        let is_full = self.len() >= max_groups;
+        let may_forget = is_full || (forgets_early && self.len() >= GROUPS_BEFORE_FORGETTING);
+        match may_forget.then(|| self.take_idle(now, idle_from)).flatten() {
+            Some(group) => Place::Replacing(group),
+            None if is_full => Place::Spill,
+            None => Place::Fresh,
+        }
+    }
+
+    /// The group that has been idle longest, if any is by `now`.
+    fn take_idle(&mut self, now: u64, idle_from: impl Fn(GroupId) -> u64) -> Option<GroupId> {
         for group in self.unlisted.drain(..) {
             self.by_idle_time.push(Reverse((idle_from(group), group)));
         }

@@ -26,13 +26,6 @@ pub struct DailyLimit {
     pub limit: u64,
 }
 
-impl DailyLimit {
-    /// How far a share may run ahead of what is spent, and so the most that a crash forfeits.
-    fn lease(self) -> u64 {
-        self.limit / 100
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub events: u64,
@@ -96,6 +89,8 @@ pub struct Claim {
     pub ahead: u64,
     /// An event did not fit, which ends the day under this limit.
     pub is_closed: bool,
+    /// The store's last answer, from which one that has lost its data can work out the day.
+    pub last_share: Option<Share>,
 }
 
 /// A store's answer.
@@ -146,9 +141,18 @@ impl Account {
 pub struct Meter {
     spent: Usage,
     share: Share,
+    has_share: bool,
 }
 
 impl Meter {
+    /// How far a share may run ahead of what is spent, and so the most that a crash forfeits: 1%. A
+    /// fleet's `workers` divide that, and each starts small, since what one holds the others lack.
+    #[inline]
+    fn lease(&self, limit: DailyLimit, workers: Option<u64>) -> u64 {
+        let most = limit.limit / 100;
+        workers.map_or(most, |workers| self.spent[limit.enforce].clamp(most / workers / 16, most / workers))
+    }
+
     /// What the partition has used today, earlier runs included.
     pub fn used(&self) -> Usage {
         self.share.others + self.spent
@@ -159,7 +163,7 @@ impl Meter {
     }
 
     #[inline]
-    pub fn spend(&mut self, limit: DailyLimit, size: u64) -> (Verdict, Urgency) {
+    pub fn spend(&mut self, limit: DailyLimit, size: u64, workers: Option<u64>) -> (Verdict, Urgency) {
         let unit = limit.enforce;
         let verdict = self.peek(limit, size);
         let urgency = match verdict {
@@ -169,7 +173,7 @@ impl Meter {
                 if is_all_leased {
                     Urgency::None
                 } else {
-                    Urgency::of(self.share.own[unit] - self.spent[unit], limit.lease())
+                    Urgency::of(self.share.own[unit] - self.spent[unit], self.lease(limit, workers))
                 }
             }
             Verdict::Excess if self.share.is_closed(limit) => Urgency::None,
@@ -194,23 +198,45 @@ impl Meter {
         }
     }
 
+    /// What this meter may have spent in all, if it takes an equal part of what was left.
+    pub fn ration(&self, limit: DailyLimit, workers: u64) -> u64 {
+        let Share { own, others, .. } = self.share;
+        own[limit.enforce] + limit.limit.saturating_sub((own + others)[limit.enforce]) / workers
+    }
+
+    pub fn stays_within(&self, ration: u64, limit: DailyLimit, size: u64) -> bool {
+        (self.spent + Usage::of_event(size))[limit.enforce] <= ration
+    }
+
+    /// Spends with no share for it. The next claim tells the store.
+    pub fn spend_alone(&mut self, size: u64) {
+        self.spent += Usage::of_event(size);
+    }
+
     /// A claim for one more lease, or for `needed` if that is more.
-    pub fn renewal(&self, limit: DailyLimit, needed: u64) -> Claim {
-        let closing = self.closing(limit);
-        // Never less than the meter holds, since it goes on spending while the store writes.
+    pub fn renewal(&self, limit: DailyLimit, needed: u64, workers: Option<u64>) -> Claim {
+        let report = self.report(limit);
+        let wanted = if report.is_closed { 0 } else { self.lease(limit, workers).max(needed) };
+        Claim { ahead: wanted.max(report.ahead), ..report }
+    }
+
+    /// A claim for what the meter holds. None is for less, since it goes on spending while the store writes.
+    pub fn report(&self, limit: DailyLimit) -> Claim {
         let held = self.share.own[limit.enforce].saturating_sub(self.spent[limit.enforce]);
-        let wanted = if closing.is_closed { 0 } else { limit.lease().max(needed) };
-        Claim { ahead: wanted.max(held), ..closing }
+        Claim { ahead: held, ..self.closing(limit) }
     }
 
     /// A claim that gives back what was not spent. Nothing may be spent after it.
     pub fn closing(&self, limit: DailyLimit) -> Claim {
-        Claim { limit, spent: self.spent, ahead: 0, is_closed: self.share.is_closed(limit) }
+        let (is_closed, last_share) = (self.share.is_closed(limit), self.has_share.then_some(self.share));
+        Claim { limit, spent: self.spent, ahead: 0, is_closed, last_share }
     }
 
     /// Returns whether the store has yet to hear that the day is closed.
-    pub fn receive(&mut self, share: Share) -> bool {
-        self.share = Share { closed_under: self.share.closed_under.or(share.closed_under), ..share };
-        self.share != share
+    pub fn receive(&mut self, share: Share, limit: DailyLimit) -> bool {
+        let is_unheard = self.share.is_closed(limit) && !share.is_closed(limit);
+        let closed_under = if is_unheard { Some(limit) } else { share.closed_under };
+        (self.share, self.has_share) = (Share { closed_under, ..share }, true);
+        is_unheard
     }
 }

@@ -4,6 +4,7 @@ mod buckets;
 mod gcra;
 mod groups;
 mod key;
+mod leases;
 mod meter;
 mod per_group;
 mod tallies;
@@ -15,6 +16,7 @@ pub use buckets::{Buckets, Limit};
 pub use gcra::Allowance;
 pub use groups::{GroupId, Groups, Place};
 pub use key::{KeyHasher, KeyWriter, key_values};
+pub use leases::{Draw, Drawn, LEASE_LIFETIME, Leases};
 pub use meter::{Account, Claim, DailyLimit, Meter, Share, Unit, Usage};
 pub use per_group::PerGroup;
 pub use tallies::{Ranking, Tallies};
@@ -30,7 +32,7 @@ pub enum Verdict {
 }
 
 /// How soon a store should hear from a lease's holder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     None,
     /// With the next request that goes out anyway, so that groups share round trips.

@@ -19,8 +19,8 @@ impl<T> Default for PerGroup<T> {
 }
 
 impl<T: Copy + Default> PerGroup<T> {
-    pub fn sparse() -> Self {
-        Self::Sparse(HashMap::new())
+    pub fn new(is_sparse: bool) -> Self {
+        if is_sparse { Self::Sparse(HashMap::new()) } else { Self::default() }
     }
 
     #[inline]

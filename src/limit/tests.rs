@@ -41,7 +41,7 @@ fn admit(buckets: &mut Buckets, size: u64, now: u64) -> bool {
 
 fn events(threshold: u64, seconds: u64) -> Buckets {
     let events = Some(Allowance { threshold, burst: threshold });
-    Buckets::new(&Limit { window: Duration::from_secs(seconds), events, bytes: None })
+    Buckets::new(&Limit { window: Duration::from_secs(seconds), events, bytes: None }, false)
 }
 
 #[test]
@@ -85,7 +85,7 @@ proptest! {
         steps in prop::collection::vec((0..12u32, 0..1000u64, 1..1000u64), 1..400),
     ) {
         let window = Duration::from_millis(millis);
-        let mut buckets = Buckets::new(&Limit { window, events, bytes });
+        let mut buckets = Buckets::new(&Limit { window, events, bytes }, false);
         let mut models: Vec<(Unit, Model)> = [(Unit::Events, events), (Unit::Bytes, bytes)]
             .into_iter()
             .filter_map(|(unit, allowance)| Some((unit, Model::new(allowance?, window))))

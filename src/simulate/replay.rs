@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::Simulation;
 use super::input::{Stretch, UNTIMED};
 use super::study::{Series, Study};
-use crate::config::Pipeline;
-use crate::engine::{Engine, Fate, LeaseAnswer, LeaseRequest, Now, Output, Plan, QuotaShares};
+use crate::config::{Pipeline, Scope};
+use crate::engine::{Claims, Engine, Fate, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
 use crate::flow::Accounts;
 use crate::limit::{Account, Claim};
 
@@ -42,7 +42,7 @@ impl Replay {
     pub fn take(&mut self, Stretch { outline, times, day }: Stretch) {
         let now = Now { monotonic: 0, wall: day };
         self.engine.accept(outline.into_sifted(self.engine.plan(), self.started_at), now);
-        while let requests @ [_, ..] = &self.engine.lease_requests()[..] {
+        while let requests @ [_, ..] = &self.engine.lease_requests(Scope::Worker, now)[..] {
             self.engine.grant(requests.iter().map(grant).collect(), now);
         }
         self.count_output();
@@ -83,17 +83,15 @@ impl Replay {
 
 /// With no other worker and no crash to fear, a meter gets its whole day from a fresh account.
 fn grant(request: &LeaseRequest) -> LeaseAnswer {
-    match request {
-        LeaseRequest::Quota(request) => {
-            let (holder, day) = (request.holder, request.day);
+    let holder = request.holder;
+    let grants = match &request.claims {
+        Claims::Quota { day, claims } => {
             let share = |(_, claim): &(_, Claim)| {
                 Account::default().grant(holder, Claim { ahead: claim.limit.limit, ..*claim })
             };
-            LeaseAnswer::Quota(QuotaShares {
-                holder,
-                day,
-                shares: request.claims.iter().map(share).collect(),
-            })
+            Grants::Quota { day: *day, shares: claims.iter().map(share).collect(), has_lost_data: false }
         }
-    }
+        Claims::Rate(_) => Grants::Outage,
+    };
+    LeaseAnswer { holder, workers: 1, grants }
 }

@@ -1,106 +1,59 @@
-//! Where leases are kept.
+//! Where leases are kept: a worker's own on its disk, and a fleet's in Redis.
 
 mod disk;
-mod inspect;
-#[cfg(test)]
-mod tests;
+mod redis;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
-use disk::QuotaFile;
-use tokio::sync::Mutex;
+use tokio::task::JoinSet;
 
-use crate::config::{Pipeline, Processor, ProcessorKind};
+pub use self::disk::Disk;
+pub use self::redis::Redis;
+use crate::config::{Pipeline, Scope};
 use crate::engine::{LeaseAnswer, LeaseRequest};
-
-const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Store {
-    /// By quota name.
-    files: Arc<Mutex<HashMap<String, QuotaFile>>>,
-    directory: Option<PathBuf>,
-    /// Set while events wait because usage cannot be written.
-    pub is_failing: Arc<AtomicBool>,
+    pub disk: Disk,
+    pub redis: Option<Arc<Redis>>,
 }
 
 impl Store {
-    /// Opens what the pipeline's quotas need. Without a quota, it touches nothing.
     pub fn open(pipeline: &Pipeline) -> Result<Self, String> {
-        let (mut files, directory) = (HashMap::new(), pipeline.data_dir.clone().or_else(default_directory));
-        open_files(&mut files, directory.as_deref(), quota_names(&pipeline.processors))?;
-        Ok(Self { files: Arc::new(Mutex::new(files)), directory, is_failing: Arc::default() })
+        Ok(Self { disk: Disk::open(pipeline)?, redis: pipeline.store.clone().map(Redis::new).map(Arc::new) })
     }
 
-    /// Opens what these need too. Files stay open, since a quota that goes has a lease to give back.
-    pub async fn open_more(&self, processors: Vec<Processor>) -> Result<(), String> {
-        let (names, directory) = (quota_names(&processors), self.directory.clone());
-        if names.is_empty() {
-            return Ok(());
-        }
-        let mut files = self.files.clone().lock_owned().await;
-        let opening =
-            tokio::task::spawn_blocking(move || open_files(&mut files, directory.as_deref(), names));
-        opening.await.map_err(|error| error.to_string())?
-    }
-
-    /// Tries until it succeeds, since an event may only pass on capacity that is on disk.
-    pub async fn lease(&self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
-        loop {
-            match self.try_lease(requests.clone()).await {
-                Ok(answers) => {
-                    if self.is_failing.swap(false, Ordering::Relaxed) {
-                        log::info!("quota usage can be written again");
-                    }
-                    return answers;
-                }
-                Err(error) if !self.is_failing.swap(true, Ordering::Relaxed) => {
-                    log::error!("{error}. Matching events wait until it can be written");
-                }
-                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
+    /// The disk answers only once it has written. Redis that fails answers with an outage.
+    pub async fn lease(&self, scope: Scope, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
+        match (scope, &self.redis) {
+            (Scope::Fleet, Some(redis)) => {
+                // Together, so that a silent server is waited for only once.
+                let call = |(redis, request): (Arc<Redis>, _)| async move { redis.lease(&request).await };
+                let calls: JoinSet<_> = std::iter::repeat(redis.clone()).zip(requests).map(call).collect();
+                calls.join_all().await
             }
+            _ => self.disk.lease(requests).await,
         }
     }
 
-    pub async fn try_lease(&self, requests: Vec<LeaseRequest>) -> Result<Vec<LeaseAnswer>, String> {
-        // Locked here rather than on the thread, so that requests reach the disk in order.
-        let mut files = self.files.clone().lock_owned().await;
-        let answer = move |LeaseRequest::Quota(claims)| match files.get_mut(&claims.name) {
-            Some(file) => file.grant(&claims).map(LeaseAnswer::Quota),
-            None => Err(format!("quota {} has no store", claims.name)),
-        };
-        let answers = tokio::task::spawn_blocking(|| requests.into_iter().map(answer).collect());
-        answers.await.map_err(|error| error.to_string())?
+    /// Makes one attempt at the last requests, which give back what was not spent.
+    pub async fn close(&self, requests: Vec<LeaseRequest>) {
+        let (own, fleet): (Vec<_>, _) =
+            requests.into_iter().partition(|request| request.scope == Scope::Worker);
+        if !own.is_empty()
+            && let Err(error) = self.disk.try_lease(own).await
+        {
+            log::warn!("{error}. What was leased but not spent stays counted");
+        }
+        if !fleet.is_empty() {
+            self.lease(Scope::Fleet, fleet).await;
+        }
     }
 }
 
-fn quota_names(processors: &[Processor]) -> Vec<String> {
-    let name = |processor: &Processor| match &processor.kind {
-        ProcessorKind::Quota(quota) if processor.enabled => Some(quota.name.clone()),
-        _ => None,
-    };
-    processors.iter().filter_map(name).collect()
-}
-
-/// All that are not open yet, or none.
-fn open_files(
-    files: &mut HashMap<String, QuotaFile>,
-    directory: Option<&Path>,
-    names: Vec<String>,
-) -> Result<(), String> {
-    let open = |name: String| {
-        let directory = directory.ok_or("there is no home directory to keep quota usage in; set data_dir")?;
-        QuotaFile::open(directory, &name).map(|file| (name, file))
-    };
-    let opened: Result<Vec<_>, String> =
-        names.into_iter().filter(|name| !files.contains_key(name)).map(open).collect();
-    opened.map(|opened| files.extend(opened))
-}
-
-fn default_directory() -> Option<PathBuf> {
-    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("logweir"))
+/// Readable, safe in any file name or key, and different for different names.
+fn plain_name(name: &str) -> String {
+    let readable: String =
+        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    format!("{readable}-{:016x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))
 }

@@ -4,6 +4,7 @@ use std::io::{Write, read_to_string};
 use std::process::Command;
 use std::{fs, io};
 
+use crate::fleet::free_port;
 use crate::harness::{Collector, Finished, Sandbox, project_path};
 use crate::quota::within_one_day;
 
@@ -17,6 +18,7 @@ const PIPELINES: &[(&str, Runner, &[Figure])] = &[
     ("daily-quota.yaml", on_sample, &[("sent", 11), ("dropped", 13)]),
     ("delay.yaml", on_sample, &[("sent", 24)]),
     ("fair-share.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
+    ("fleet.yaml", without_its_store, &[("sent", 11), ("dropped", 13)]),
     ("noisy-services.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
     ("overflow.yaml", on_sample, &[("sent", 8), ("overflowed", 16)]),
     ("overrides.yaml", on_sample, &[("sent", 7), ("dropped", 17)]),
@@ -37,6 +39,17 @@ fn on_sample(pipeline: &str) -> Finished {
 fn on_timed_sample(pipeline: &str) -> Finished {
     let timed: String = sample().split_inclusive('\n').filter(|line| line.contains("timestamp")).collect();
     Sandbox::new().run(&["--config", pipeline], timed)
+}
+
+/// The fleet's tests run it on a real Redis.
+fn without_its_store(pipeline: &str) -> Finished {
+    let url = format!("redis://127.0.0.1:{}", free_port());
+    let sandbox = Sandbox::new();
+    let mut worker = sandbox.start_with(&["--config", pipeline], |command| command.env("REDIS_URL", &url));
+    worker.feed(sample());
+    let mut finished = worker.finish();
+    finished.stderr = finished.stderr.replace("warning: the store", "");
+    finished
 }
 
 fn as_tcp_relay(pipeline: &str) -> Finished {

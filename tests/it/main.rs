@@ -8,6 +8,7 @@ mod event_time;
 mod examples;
 mod failures;
 mod fair_share;
+mod fleet;
 mod formats;
 mod harness;
 mod layers;

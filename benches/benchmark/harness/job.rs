@@ -15,6 +15,7 @@ pub struct Job {
     args: Vec<OsString>,
     input: PathBuf,
     through_pipe: bool,
+    preparation: Option<Box<dyn Fn() -> Result>>,
 }
 
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ pub struct Measured {
 
 impl Job {
     pub(super) fn new(program: PathBuf, input: PathBuf) -> Self {
-        Self { program, args: Vec::new(), input, through_pipe: false }
+        Self { program, args: Vec::new(), input, through_pipe: false, preparation: None }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -41,6 +42,11 @@ impl Job {
     /// For a program whose stdin cannot be a file.
     pub fn through_pipe(self) -> Self {
         Self { through_pipe: true, ..self }
+    }
+
+    /// Each run comes after `preparation`, which is not timed.
+    pub fn after(self, preparation: impl Fn() -> Result + 'static) -> Self {
+        Self { preparation: Some(Box::new(preparation)), ..self }
     }
 
     /// Starts the command and leaves its input to the caller.
@@ -60,6 +66,7 @@ impl Job {
     }
 
     fn run(&self, stdout: Stdio) -> Result<Usage> {
+        self.preparation.as_ref().map_or(Ok(()), |prepare| prepare())?;
         let mut input = File::open(&self.input)?;
         if !self.through_pipe {
             return self.start(input, stdout)?.wait();

@@ -88,7 +88,7 @@ impl Bench {
         Ok(self.file(".yaml", |out| write!(out, "{config:#}"))?.keep()?.1)
     }
 
-    /// A directory that [`Self::measure`] empties before each run.
+    /// A directory for a worker to keep its state in.
     pub fn state_dir(&self) -> PathBuf {
         self.scratch.path().join("state")
     }
@@ -103,24 +103,14 @@ impl Bench {
         let mut results = Vec::new();
         // Counting the output slows its writer, so that has a run of its own. It warms the caches too.
         for job in &jobs {
-            self.empty_state_dir()?;
             results.push(Measured { lines: job.count_output()?, usage: Usage::UNMEASURED });
         }
         for _ in 0..self.options.runs {
             for (job, result) in jobs.iter().zip(&mut results) {
-                self.empty_state_dir()?;
                 result.usage.merge(job.time()?);
             }
         }
         Ok(results)
-    }
-
-    fn empty_state_dir(&self) -> io::Result<()> {
-        let dir = self.state_dir();
-        if dir.exists() {
-            fs::remove_dir_all(&dir)?;
-        }
-        fs::create_dir(dir)
     }
 
     /// A table cell with the figure, its target and the verdict, which is counted for the last line.

@@ -1,5 +1,7 @@
 //! What a feature costs: storm with it, against storm without.
 
+use std::fs;
+
 use serde_json::json;
 
 use crate::formats::FORMATS;
@@ -77,5 +79,7 @@ fn quota(bench: &Bench, unit: &str, limit: u64) -> Result<Job> {
             "partition_fields": [STORM.group_by],
         }],
     }))?;
-    Ok(bench.logweir().args(["--config"]).args([config]))
+    let dir = bench.state_dir();
+    let start_empty = move || Ok(fs::create_dir_all(&dir).and_then(|()| fs::remove_dir_all(&dir))?);
+    Ok(bench.logweir().args(["--config"]).args([config]).after(start_empty))
 }

@@ -1,6 +1,7 @@
 //! The sections, in the order they run. A new one is a file here, and its lines below.
 
 mod features;
+mod fleet;
 mod latency;
 mod scaling;
 mod workloads;
@@ -13,6 +14,7 @@ type Section = fn(&Bench) -> Result;
 pub const ALL: &[(&str, Section)] = &[
     ("workloads", workloads::run),
     ("features", features::run),
+    ("fleet", fleet::run),
     ("scaling", scaling::run),
     ("latency", latency::run),
     ("worst", worst::run),

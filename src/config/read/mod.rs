@@ -38,6 +38,7 @@ const KEYS: &[&str] = &[
     "use_legacy_search_syntax",
     "shutdown_timeout",
     "data_dir",
+    "store",
     "flow_control",
     "api",
 ];
@@ -71,8 +72,13 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         time_fields: root.optional("time_field", some_fields)?.unwrap_or_else(default_time_fields),
         time_format: root.optional("time_format", Node::time_format)?,
     };
-    let surroundings =
-        Surroundings { clock: reading.clock, has_overflow_sinks: !overflow.is_empty(), syntax };
+    let store = root.optional("store", Node::store_url)?;
+    let surroundings = Surroundings {
+        clock: reading.clock,
+        has_overflow_sinks: !overflow.is_empty(),
+        syntax,
+        has_store: store.is_some(),
+    };
     let processors = processor::all(&root.list("processors")?, surroundings)?;
     if processors.is_empty() {
         let problem = format!("there is no limit; add a throttle or a quota, as in {PROCESSORS_EXAMPLE}");
@@ -90,6 +96,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
             .optional("shutdown_timeout", Node::duration)?
             .unwrap_or(DEFAULT_SHUTDOWN_TIMEOUT),
         data_dir: root.optional("data_dir", Node::file_path)?,
+        store,
         flow_control: root
             .optional("flow_control", |node| flow_control::over(FlowControl::default(), node))?
             .unwrap_or_default(),

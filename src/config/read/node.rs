@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::Result;
 use crate::config::error::shorten;
-use crate::config::{Error, KeyPath, Unit, scalar};
+use crate::config::{Error, KeyPath, StoreUrl, Unit, scalar};
 use crate::event::Path;
 use crate::limits;
 use crate::query::{self, Query, Syntax};
@@ -160,6 +160,10 @@ impl<'a> Node<'a> {
     /// `HOST:PORT`, and the port.
     pub fn address(&self) -> Result<(String, u16)> {
         self.parse("HOST:PORT", |text| Ok((text.to_owned(), scalar::port_of(text)?)))
+    }
+
+    pub fn store_url(&self) -> Result<StoreUrl> {
+        self.parse("a URL such as redis://host:6379", StoreUrl::parse)
     }
 
     pub fn time_format(&self) -> Result<String> {

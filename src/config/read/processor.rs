@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::ids::Ids;
 use super::{Node, Result, quota, throttle, type_name};
 use crate::config::error::shorten;
-use crate::config::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind};
+use crate::config::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind, Scope};
 use crate::limits;
 use crate::query::{Query, Syntax};
 
@@ -22,6 +22,7 @@ const KEYS: &[&str] = &[
     "max_groups",
     "overflow_action",
     "summary",
+    "scope",
 ];
 
 /// What the rest of the pipeline allows a processor to do.
@@ -30,6 +31,7 @@ pub struct Surroundings {
     pub clock: Clock,
     pub has_overflow_sinks: bool,
     pub syntax: Syntax,
+    pub has_store: bool,
 }
 
 impl Surroundings {
@@ -38,6 +40,7 @@ impl Surroundings {
             clock: pipeline.reading.clock,
             has_overflow_sinks: !pipeline.overflow.is_empty(),
             syntax: pipeline.syntax,
+            has_store: pipeline.store.is_some(),
         }
     }
 }
@@ -87,6 +90,7 @@ fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Processor>
         max_groups: max_groups.map_or(of_type.default_max_groups, |groups| groups as usize),
         overflow_action,
         summary: node.optional("summary", summary)?,
+        scope: scope(node, &kind, overflow_action, surroundings)?,
         kind,
         written: node.entries()?.clone(),
     })
@@ -101,6 +105,34 @@ pub(super) fn action(node: &Node, surroundings: Surroundings) -> Result<Overflow
         ));
     }
     Ok(action)
+}
+
+fn scope(
+    node: &Node,
+    kind: &ProcessorKind,
+    action: OverflowAction,
+    surroundings: Surroundings,
+) -> Result<Scope> {
+    let is_quota = matches!(kind, ProcessorKind::Quota(_));
+    let default = if is_quota && surroundings.has_store { Scope::Fleet } else { Scope::Worker };
+    let scope = node.optional("scope", |node| node.choice(&Scope::NAMES))?.unwrap_or(default);
+    let problem = match kind {
+        _ if scope == Scope::Worker => return Ok(scope),
+        _ if !surroundings.has_store => {
+            "a fleet needs a store to share its limit in; add one at the top level, as in `store: redis://host:6379`"
+        }
+        ProcessorKind::Throttle(_) if action == OverflowAction::Delay => {
+            "a fleet cannot pace events, so `scope: fleet` excludes `overflow_action: delay`; choose one of the two"
+        }
+        ProcessorKind::Throttle(throttle) if throttle.total.is_some() => {
+            "a `total` is shared out within one worker, so `scope: fleet` excludes it; put it in a second throttle"
+        }
+        ProcessorKind::Throttle(_) if surroundings.clock == Clock::Event => {
+            "a fleet runs on the store's clock, so `scope: fleet` excludes event time (`clock: event`, --time-field)"
+        }
+        _ => return Ok(scope),
+    };
+    Err(node.error_at("scope", problem))
 }
 
 /// A blank query matches everything, so an empty variable would otherwise switch the limit off.

@@ -2,6 +2,7 @@
 
 mod delay;
 mod event_time;
+mod fleet;
 mod quota;
 mod ranking;
 mod reload;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::config::{Pipeline, PipelineFile, read};
-use crate::engine::{Engine, Fate, LeaseAnswer, LeaseRequest, Now, Output, QuotaShares, Scratch, Sifted};
+use crate::config::{Pipeline, PipelineFile, Scope, read};
+use crate::engine::{Claims, Engine, Fate, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch, Sifted};
 use crate::event::{BatchBuilder, Format};
 use crate::limit::Account;
 
@@ -103,7 +103,7 @@ impl Rig {
 
     pub fn carry_out(&mut self) {
         while self.is_store_up {
-            let requests = self.engine.lease_requests();
+            let requests = self.engine.lease_requests(Scope::Worker, self.now);
             if requests.is_empty() {
                 break;
             }
@@ -129,14 +129,11 @@ impl Rig {
     }
 
     fn lease(&mut self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
-        let answer = |LeaseRequest::Quota(request)| {
-            let (holder, day) = (request.holder, request.day);
+        let answer = |LeaseRequest { holder, claims, .. }| {
+            let Claims::Quota { day, claims } = claims else { panic!("only quotas lease from the disk") };
             let grant = |(key, claim)| self.accounts.entry((day, key)).or_default().grant(holder, claim);
-            LeaseAnswer::Quota(QuotaShares {
-                holder,
-                day,
-                shares: request.claims.into_iter().map(grant).collect(),
-            })
+            let shares = claims.into_iter().map(grant).collect();
+            LeaseAnswer { holder, workers: 1, grants: Grants::Quota { day, shares, has_lost_data: false } }
         };
         requests.into_iter().map(answer).collect()
     }

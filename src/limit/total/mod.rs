@@ -8,7 +8,7 @@ mod sharing;
 
 use sharing::Sharing;
 
-use super::{Buckets, GroupId, Limit, Unit};
+use super::{Buckets, GroupId, Limit};
 
 /// The one group that the total's own buckets know.
 const ALL: GroupId = GroupId::SPILL;
@@ -23,12 +23,9 @@ pub struct Total {
 impl Total {
     /// Without groups there is nobody to keep room for, and the total is a plain bucket.
     pub fn new(limit: &Limit, has_groups: bool) -> Self {
-        let units = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)];
-        let sharing = units
-            .into_iter()
-            .filter(|_| has_groups)
-            .filter_map(|(unit, allowance)| Some(Sharing::new(unit, allowance?, limit.window)));
-        Self { buckets: Buckets::new(limit), sharing: sharing.collect(), latest: 0 }
+        let shared = limit.allowances().filter(|_| has_groups);
+        let sharing = shared.map(|(unit, allowance)| Sharing::new(unit, allowance, limit.window)).collect();
+        Self { buckets: Buckets::new(limit, false), sharing, latest: 0 }
     }
 
     /// Takes over the room that was left under an earlier total, and what was known of the groups.

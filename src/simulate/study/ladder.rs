@@ -117,7 +117,7 @@ mod tests {
 
     fn lost_by_real_buckets(events: &[(GroupId, u64)], threshold: u64, window: Duration) -> u64 {
         let allowance = Allowance { threshold, burst: threshold };
-        let mut buckets = Buckets::new(&Limit { window, events: Some(allowance), bytes: None });
+        let mut buckets = Buckets::new(&Limit { window, events: Some(allowance), bytes: None }, false);
         let is_lost = |&&(group, time): &&(GroupId, u64)| {
             buckets.has_room(group, 1, time).then(|| buckets.charge(group, 1, time)).is_none()
         };

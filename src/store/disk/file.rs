@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use redb::{Database, ReadableTable, TableDefinition};
 
 use super::inspect;
-use crate::engine::{QuotaClaims, QuotaShares};
-use crate::limit::{Account, DailyLimit, Share, Unit, Usage};
+use crate::engine::Grants;
+use crate::limit::{Account, Claim, DailyLimit, Share, Unit, Usage};
+use crate::store::plain_name;
 
 pub const FORMAT_VERSION: u64 = 1;
 /// Holds `format` and `day`, the latest day that was claimed for.
@@ -31,7 +32,7 @@ pub struct QuotaFile {
 
 impl QuotaFile {
     pub fn open(directory: &Path, name: &str) -> Result<Self, String> {
-        let path = directory.join(file_name(name));
+        let path = directory.join(format!("quota-{}.redb", plain_name(name)));
         let refusal = |problem: String| format!("the store of quota {name}, {}, {problem}", path.display());
         let unusable = |error: &dyn std::error::Error| {
             refusal(format!("cannot be opened: {error}. Set data_dir to a directory that logweir may write"))
@@ -57,10 +58,10 @@ impl QuotaFile {
     }
 
     /// The shares are on disk when this returns.
-    pub fn grant(&mut self, claims: &QuotaClaims) -> Result<QuotaShares, String> {
+    pub fn grant(&mut self, holder: u64, day: u64, claims: &[(Vec<u8>, Claim)]) -> Result<Grants, String> {
         let mut attempt = || {
             let database = self.database.take().map_or_else(|| open_database(&self.path), Ok)?;
-            let shares = record(&database, claims, self.salt)?;
+            let shares = record(&database, holder ^ self.salt, day, claims)?;
             self.database = Some(database);
             Ok(shares)
         };
@@ -68,23 +69,28 @@ impl QuotaFile {
     }
 }
 
-fn record(database: &Database, request: &QuotaClaims, salt: u64) -> Result<QuotaShares, redb::Error> {
+fn record(
+    database: &Database,
+    holder: u64,
+    asked_day: u64,
+    claims: &[(Vec<u8>, Claim)],
+) -> Result<Grants, redb::Error> {
     let transaction = database.begin_write()?;
     let (day, mut shares);
     {
         let mut meta = transaction.open_table(META)?;
         let stored_day = meta.get("day")?.map_or(0, |day| day.value());
-        day = stored_day.max(request.day);
+        day = stored_day.max(asked_day);
         if day > stored_day {
             meta.insert("day", day)?;
             transaction.delete_table(ACCOUNTS)?;
         }
         let mut accounts = transaction.open_table(ACCOUNTS)?;
-        shares = Vec::with_capacity(request.claims.len());
-        for (key, claim) in &request.claims {
+        shares = Vec::with_capacity(claims.len());
+        for (key, claim) in claims {
             let mut account =
                 accounts.get(&key[..])?.map_or_else(Account::default, |row| from_row(row.value()));
-            shares.push(account.grant(request.holder ^ salt, *claim));
+            shares.push(account.grant(holder, *claim));
             accounts.insert(&key[..], to_row(account))?;
         }
     }
@@ -92,7 +98,7 @@ fn record(database: &Database, request: &QuotaClaims, salt: u64) -> Result<Quota
     // redb takes damage to its last commit for a torn write, and silently goes back one. With an
     // empty commit on top, going back loses nothing.
     database.begin_write()?.commit()?;
-    Ok(QuotaShares { holder: request.holder, day, shares })
+    Ok(Grants::Quota { day, shares, has_lost_data: false })
 }
 
 /// Builds the file beside its place and then moves it there, so that a crash leaves no half of one.
@@ -113,13 +119,6 @@ fn open_database(path: &Path) -> Result<Database, redb::Error> {
     // Rebuilds the list of free pages, as the check did on its copy.
     database.check_integrity()?;
     Ok(database)
-}
-
-/// Readable, safe on any file system, and different for different names.
-fn file_name(name: &str) -> String {
-    let readable: String =
-        name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    format!("quota-{readable}-{:016x}.redb", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))
 }
 
 fn to_row(Account { holder, share }: Account) -> Row {

@@ -5,7 +5,7 @@ use std::panic;
 use redb::backends::InMemoryBackend;
 use redb::{Database, ReadableDatabase, StorageBackend};
 
-use super::disk::{FORMAT_VERSION, META};
+use super::file::{FORMAT_VERSION, META};
 
 /// The error completes a sentence about the file.
 pub fn check(content: &[u8]) -> Result<(), String> {

@@ -3,20 +3,27 @@
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use tempfile::TempDir;
 
-use super::disk::QuotaFile;
-use crate::engine::QuotaClaims;
+use super::file::QuotaFile;
+use crate::engine::Grants;
 use crate::event::Value;
 use crate::limit::{Claim, DailyLimit, KeyWriter, Unit, Usage};
 
 const LIMIT: DailyLimit = DailyLimit { enforce: Unit::Bytes, limit: 5000 };
-const CLAIM: Claim =
-    Claim { limit: LIMIT, spent: Usage { events: 2, bytes: 70 }, ahead: 50, is_closed: false };
+const CLAIM: Claim = Claim {
+    limit: LIMIT,
+    spent: Usage { events: 2, bytes: 70 },
+    ahead: 50,
+    is_closed: false,
+    last_share: None,
+};
 
 /// Makes one claim as a new process would. Returns the store's day and what earlier ones took.
 fn claim_afresh(directory: &TempDir, day: u64, key: &[u8], claim: Claim) -> (u64, u64) {
-    let claims = QuotaClaims { name: String::new(), holder: 1, day, claims: vec![(key.to_vec(), claim)] };
-    let answer = QuotaFile::open(directory.path(), "team/budget").unwrap().grant(&claims).unwrap();
-    (answer.day, answer.shares[0].others.bytes)
+    let mut file = QuotaFile::open(directory.path(), "team/budget").unwrap();
+    match file.grant(1, day, &[(key.to_vec(), claim)]) {
+        Ok(Grants::Quota { day, shares, .. }) => (day, shares[0].others.bytes),
+        other => panic!("{other:?}"),
+    }
 }
 
 #[test]

@@ -1,0 +1,75 @@
+//! What sharing a throttle through Redis costs.
+
+use std::io::ErrorKind;
+use std::net::TcpListener;
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
+
+use redis::Client;
+use serde_json::json;
+
+use crate::harness::Target::{AtLeast, AtMost};
+use crate::harness::{Bench, Job, Result, Table, Worker};
+use crate::workload::{CALM, STORM, Workload};
+
+pub fn run(bench: &Bench) -> Result {
+    let workloads: Vec<_> = [STORM, CALM].into_iter().filter(|workload| bench.wants(workload.name)).collect();
+    if workloads.is_empty() {
+        return Ok(());
+    }
+    if Command::new("redis-server").arg("--version").output().is_err_and(|e| e.kind() == ErrorKind::NotFound)
+    {
+        println!("\nThe fleet is left out: `redis-server` is not on the PATH.");
+        return Ok(());
+    }
+    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let url = format!("redis://127.0.0.1:{port}");
+    let (_server, client) = (start_redis(bench, port)?, Client::open(&*url)?);
+    let mut connection = (0..500)
+        .find_map(|_| client.get_connection().inspect_err(|_| sleep(Duration::from_millis(10))).ok())
+        .ok_or("redis-server did not start")?;
+
+    let mut table = Table::of_runs("Fleet", &["Speed against local", "Round trips per 1,000 events"]);
+    for workload in workloads {
+        let client = client.clone();
+        let shared = shared(bench, &workload, &url)?.after(move || {
+            let mut reset = redis::pipe();
+            Ok(reset.cmd("FLUSHALL").cmd("CONFIG").arg("RESETSTAT").exec(&mut client.get_connection()?)?)
+        });
+        let results = bench.measure([&bench.workload(&workload), &shared])?;
+        let calls = script_calls(&redis::cmd("INFO").arg("commandstats").query::<String>(&mut connection)?);
+        let figures = [
+            bench.judge(results[0].usage.wall / results[1].usage.wall, AtLeast(0.8)),
+            bench.judge(calls as f64 * 1000.0 / bench.corpus.lines as f64, AtMost(1.0)),
+        ];
+        table.run(workload.name, results[1], &figures);
+    }
+    Ok(())
+}
+
+fn start_redis(bench: &Bench, port: u16) -> Result<Worker> {
+    let options = ["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()];
+    bench.job("redis-server").args(options).start(Stdio::null(), Stdio::null())
+}
+
+fn shared(bench: &Bench, workload: &Workload, url: &str) -> Result<Job> {
+    let config = bench.config(&json!({
+        "store": url,
+        "processors": [{
+            "type": "throttle",
+            "scope": "fleet",
+            "include": workload.include.as_ref().map(|include| include.query),
+            "threshold": workload.threshold,
+            "window": workload.window_seconds,
+            "group_by": [workload.group_by],
+        }],
+    }))?;
+    Ok(bench.logweir().args(["--config"]).args([config]))
+}
+
+/// By Redis's own count, from lines such as `cmdstat_evalsha:calls=12,usec=…`.
+fn script_calls(statistics: &str) -> u64 {
+    let lines = statistics.lines().filter(|line| line.starts_with("cmdstat_eval"));
+    lines.filter_map(|line| line.split(['=', ',']).nth(1)?.parse::<u64>().ok()).sum()
+}

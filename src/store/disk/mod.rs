@@ -1,0 +1,110 @@
+//! A worker's own quota leases, in a file for each quota.
+
+mod file;
+mod inspect;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use file::QuotaFile;
+use tokio::sync::Mutex;
+
+use crate::config::{Pipeline, Processor, ProcessorKind, Scope};
+use crate::engine::{Claims, LeaseAnswer, LeaseRequest};
+
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+pub struct Disk {
+    /// By quota name.
+    files: Arc<Mutex<HashMap<String, QuotaFile>>>,
+    directory: Option<PathBuf>,
+    /// Set while events wait because usage cannot be written.
+    pub is_failing: Arc<AtomicBool>,
+}
+
+impl Disk {
+    /// Opens what the pipeline's quotas need. Without a quota, it touches nothing.
+    pub fn open(pipeline: &Pipeline) -> Result<Self, String> {
+        let (mut files, directory) = (HashMap::new(), pipeline.data_dir.clone().or_else(default_directory));
+        open_files(&mut files, directory.as_deref(), quota_names(&pipeline.processors))?;
+        Ok(Self { files: Arc::new(Mutex::new(files)), directory, is_failing: Arc::default() })
+    }
+
+    /// Opens what these need too. Files stay open, since a quota that goes has a lease to give back.
+    pub async fn open_more(&self, processors: Vec<Processor>) -> Result<(), String> {
+        let (names, directory) = (quota_names(&processors), self.directory.clone());
+        if names.is_empty() {
+            return Ok(());
+        }
+        let mut files = self.files.clone().lock_owned().await;
+        let opening =
+            tokio::task::spawn_blocking(move || open_files(&mut files, directory.as_deref(), names));
+        opening.await.map_err(|error| error.to_string())?
+    }
+
+    /// Tries until it succeeds, since an event may only pass on capacity that is on disk.
+    pub async fn lease(&self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
+        loop {
+            match self.try_lease(requests.clone()).await {
+                Ok(answers) => {
+                    if self.is_failing.swap(false, Ordering::Relaxed) {
+                        log::info!("quota usage can be written again");
+                    }
+                    return answers;
+                }
+                Err(error) if !self.is_failing.swap(true, Ordering::Relaxed) => {
+                    log::error!("{error}. Matching events wait until it can be written");
+                }
+                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
+            }
+        }
+    }
+
+    pub async fn try_lease(&self, requests: Vec<LeaseRequest>) -> Result<Vec<LeaseAnswer>, String> {
+        // Locked here rather than on the thread, so that requests reach the disk in order.
+        let mut files = self.files.clone().lock_owned().await;
+        let answer = move |LeaseRequest { name, holder, claims, .. }| match (files.get_mut(&name), claims) {
+            (Some(file), Claims::Quota { day, claims }) => {
+                Ok(LeaseAnswer { holder, workers: 1, grants: file.grant(holder, day, &claims)? })
+            }
+            _ => Err(format!("{name} has no file to keep its usage in")),
+        };
+        let answers = tokio::task::spawn_blocking(|| requests.into_iter().map(answer).collect());
+        answers.await.map_err(|error| error.to_string())?
+    }
+}
+
+fn quota_names(processors: &[Processor]) -> Vec<String> {
+    let name = |processor: &Processor| match &processor.kind {
+        ProcessorKind::Quota(quota) if processor.enabled && processor.scope == Scope::Worker => {
+            Some(quota.name.clone())
+        }
+        _ => None,
+    };
+    processors.iter().filter_map(name).collect()
+}
+
+/// All that are not open yet, or none.
+fn open_files(
+    files: &mut HashMap<String, QuotaFile>,
+    directory: Option<&Path>,
+    names: Vec<String>,
+) -> Result<(), String> {
+    let open = |name: String| {
+        let directory = directory.ok_or("there is no home directory to keep quota usage in; set data_dir")?;
+        QuotaFile::open(directory, &name).map(|file| (name, file))
+    };
+    let opened: Result<Vec<_>, String> =
+        names.into_iter().filter(|name| !files.contains_key(name)).map(open).collect();
+    opened.map(|opened| files.extend(opened))
+}
+
+fn default_directory() -> Option<PathBuf> {
+    Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("logweir"))
+}

@@ -1,0 +1,53 @@
+-- Records a holder's share of one partition's day, for each further key. A share is a total for the
+-- day, so a claim that is repeated does no harm. Amounts are pairs of events and bytes.
+--
+-- The hash has each holder's share, their `total`, the unit and limit that `closed` the day, and
+-- `lost`: the part of the total that is known only from what workers remember of a store that lost it.
+
+local KEPT_SECONDS = 2 * 24 * 60 * 60
+
+local function next_pair()
+  return { next_number(), next_number() }
+end
+
+local holder = ARGV[1] .. ':' .. whole(next_number())
+
+for index = 2, #KEYS do
+  local key = KEYS[index]
+  local unit, limit, spent = next_number(), next_number(), next_pair()
+  local ahead, is_closing = next_number(), next_number() == 1
+  local had_share, last_own, last_others = next_number() == 1, next_pair(), next_pair()
+
+  local row = redis.call('HMGET', key, holder, 'total', 'lost', 'closed')
+  local own, total, lost, closed = read_pair(row[1]), read_pair(row[2]), read_pair(row[3]), read_pair(row[4])
+  local has_lost_data = had_share and (not row[1] or own[1] < last_own[1] or own[2] < last_own[2])
+
+  local others = {}
+  for each = 1, 2 do
+    others[each] = total[each] - own[each]
+    if has_lost_data then
+      -- Those who reported earlier have already counted this holder's share among the lost.
+      local reclaimed = math.min(lost[each], math.max(0, last_own[each] - own[each]))
+      local change = math.max(-reclaimed, last_others[each] - others[each])
+      lost[each], others[each] = lost[each] + change, others[each] + change
+    end
+  end
+
+  if is_closing then
+    closed = { unit, limit }
+  end
+  own = spent
+  if closed[1] ~= unit or closed[2] < limit then
+    own[unit] = own[unit] + math.max(0, math.min(ahead, limit - others[unit] - own[unit]))
+  end
+  total = { own[1] + others[1], own[2] + others[2] }
+
+  redis.call('HSET', key, holder, write_pair(own), 'total', write_pair(total), 'lost', write_pair(lost),
+    'closed', write_pair(closed))
+  redis.call('EXPIRE', key, KEPT_SECONDS)
+  for _, number in ipairs({ own[1], own[2], others[1], others[2], closed[1], closed[2], has_lost_data and 1 or 0 }) do
+    say(number)
+  end
+end
+
+return answer

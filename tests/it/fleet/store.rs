@@ -1,0 +1,160 @@
+//! The URL, the connection and the keys.
+
+use std::fs::File;
+
+use super::server::{Redis, free_port};
+use super::{Fleet, daily, pipeline, run_alone, throttle};
+use crate::harness::{Sandbox, events, wait_for};
+
+const TEN: &str = "threshold: 10, window: 300d";
+
+/// With a working store, the second run finds the bucket empty.
+fn sent_by_two_runs(url: &str) -> [u64; 2] {
+    [(); 2].map(|()| run_alone(url, &throttle(TEN), events("api", 0..50)).count("sent"))
+}
+
+#[track_caller]
+fn assert_refused(yaml: String, words: &str) {
+    let finished = Sandbox::new().write("p.yaml", yaml).run(&["-c", "p.yaml"], "line\n").exited(2);
+    assert!(finished.stderr.contains(words) && !finished.stderr.contains("s3cret"), "{}", finished.stderr);
+}
+
+#[test]
+fn a_malformed_url_is_refused_and_not_shown() {
+    for url in [
+        "localhost:6379",
+        "http://:s3cret@localhost",
+        "redis://",
+        "redis://:s3cret@localhost:port",
+        "redis://:s3cret@localhost/first",
+        "redis://s3cret:1#2@localhost",
+        "unix:///s3cret",
+    ] {
+        assert_refused(pipeline(url, &throttle(TEN)), "p.yaml:1:");
+    }
+}
+
+#[test]
+fn what_a_fleet_cannot_do_is_refused() {
+    let url = "redis://:s3cret@127.0.0.1:1";
+    assert_refused(format!("processors: [{}]", throttle(TEN)), "needs a store");
+    assert_refused(pipeline(url, &throttle(&format!("{TEN}, overflow_action: delay"))), "delay");
+    assert_refused(pipeline(url, &throttle(&format!("{TEN}, total: {{threshold: 50}}"))), "total");
+    assert_refused(pipeline(url, &throttle(TEN)) + "\nclock: event", "event time");
+}
+
+#[test]
+fn check_names_the_store_without_its_password() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.yaml", pipeline("rediss://kim:s3cret@127.0.0.1:1/2", &daily("events", 5)));
+    let text =
+        String::from_utf8(sandbox.command(&["check", "-c", "p.yaml"]).output().unwrap().stdout).unwrap();
+    assert!(text.contains("across the fleet") && text.contains("rediss://127.0.0.1:1;"), "{text}");
+}
+
+#[test]
+fn with_an_unreachable_store_the_worker_runs_on_its_own_share() {
+    let address = format!("127.0.0.1:{}", free_port());
+    for processor in [throttle(TEN), daily("events", 10)] {
+        let finished = run_alone(&format!("redis://:s3cret@{address}"), &processor, events("api", 0..50));
+        assert_eq!(finished.count("sent"), 10);
+        let stderr = finished.stderr;
+        assert!(
+            stderr.contains(&format!("redis://{address} is unreachable")) && !stderr.contains("s3cret"),
+            "{stderr}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_password_is_used_and_a_wrong_or_missing_one_is_named() {
+    let redis = Redis::start(&["--requirepass", "s3cret/#"]);
+    let url = |credentials| format!("redis://{credentials}127.0.0.1:{}/3", redis.port);
+    assert_eq!(sent_by_two_runs(&url(":s3cret%2F%23@")), [10, 0]);
+    for credentials in [":s3cret@", "nobody:s3cret@", ""] {
+        let finished = run_alone(&url(credentials), &throttle(TEN), events("api", 0..50));
+        assert_eq!(finished.count("sent"), 10);
+        assert!(
+            finished.stderr.contains("password") && !finished.stderr.contains("s3cret"),
+            "{}",
+            finished.stderr
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn tls_works_with_a_trusted_certificate_only() {
+    let (sandbox, port) = (Sandbox::new(), free_port().to_string());
+    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    sandbox.write("crt", issued.cert.pem()).write("key", issued.signing_key.serialize_pem());
+    let [crt, key] = ["crt", "key"].map(|name| sandbox.path(name).display().to_string());
+    let _redis = Redis::start(&[
+        "--tls-port",
+        &port,
+        "--tls-cert-file",
+        &crt,
+        "--tls-key-file",
+        &key,
+        "--tls-auth-clients",
+        "no",
+    ]);
+    let url = format!("rediss://127.0.0.1:{port}");
+    assert!(run_alone(&url, &throttle(TEN), events("api", 0..50)).stderr.contains("certificate"));
+
+    sandbox.write("p.yaml", pipeline(&url, &throttle(TEN))).write("in", events("api", 0..50));
+    let sent = [(); 2].map(|()| {
+        let input = File::open(sandbox.path("in")).unwrap();
+        let worker = sandbox.start_with(&["-c", "p.yaml"], |command| {
+            command.env("SSL_CERT_FILE", &crt).env_remove("SSL_CERT_DIR").stdin(input)
+        });
+        worker.wait().exited(0).count("sent")
+    });
+    assert_eq!(sent, [10, 0]);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn in_a_cluster_the_worker_follows_its_keys_to_their_node() {
+    let [entrance, owner] = [(); 2].map(|()| Redis::start(&["--cluster-enabled", "yes"]));
+    owner.ask::<()>("CLUSTER ADDSLOTSRANGE 0 16383");
+    entrance.ask::<()>(&format!("CLUSTER MEET 127.0.0.1 {}", owner.port));
+    for node in [&entrance, &owner] {
+        wait_for("the cluster", || {
+            node.ask::<String>("CLUSTER INFO").contains("cluster_state:ok").then_some(())
+        });
+    }
+    assert_eq!(sent_by_two_runs(&entrance.url()), [10, 0]);
+    let run = || run_alone(&entrance.url(), &daily("events", 5), events("a", 0..9) + &events("b", 0..9));
+    assert_eq!([run().count("sent"), run().count("sent")], [10, 0]);
+}
+
+/// A change that fails this test needs a new format version.
+#[test]
+#[ignore = "needs redis-server"]
+fn keys_are_those_of_format_1_and_expire_and_hold_no_log_text() {
+    let redis = Redis::start(&[]);
+    let processors = format!("{}, {}", throttle(TEN), daily("events", 5));
+    let mut fleet = Fleet::start(1, &redis.url(), &processors);
+    fleet.members[0].worker.feed(events("{a} \\r\\nFLUSHALL", 0..50));
+    fleet.members[0].api.settled(50);
+
+    let mut keys: Vec<String> = redis.ask("KEYS *");
+    keys.sort();
+    let day = jiff::Timestamp::now().as_second() / 86_400;
+    let (quota, throttle) = ("logweir:1:{quota:daily-Q}", "logweir:1:{throttle:noisy-T}");
+    let expected = [
+        format!("{quota}:{day}:A"),
+        format!("{quota}:workers"),
+        format!("{throttle}:events:B"),
+        format!("{throttle}:workers"),
+    ];
+    assert_eq!(keys, expected);
+    assert!(keys.iter().all(|key| redis.ask::<i64>(&format!("PTTL {key}")) > 0));
+    assert_eq!(redis.ask::<String>(&format!("HGET {} total", keys[0])), "5 205");
+    let bucket: String = redis.ask(&format!("GET {}", keys[2]));
+    let [level, micros]: [f64; 2] =
+        bucket.split(' ').map(|word| word.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap();
+    assert!(level < 1.0 && (micros / 86_400e6) as i64 == day, "{bucket}");
+}
