@@ -21,5 +21,8 @@ mod source;
 mod store;
 #[cfg(test)]
 mod testing;
+mod tls;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
+mod wire;
 
 pub use cli::main;

@@ -89,4 +89,31 @@ limits! {
     /// A fleet's store that takes longer to answer counts as down.
     pub const STORE_ANSWER: Duration = Duration::from_millis(500);
     pub const RECENT_REJECTIONS: usize = 100;
+    /// The silence on a connection after which TCP keepalive begins to probe it.
+    pub const KEEPALIVE: Duration = Duration::from_secs(60);
+    /// An HTTP body or a Forward message, before and after decompression.
+    pub const MESSAGE_BYTES: usize = 64 << 20;
+    pub const ZSTD_WINDOW_BYTES: usize = 8 << 20;
+    pub const HTTP_HEAD_BYTES: usize = 32 << 10;
+    /// For each source.
+    pub const IDLE_HTTP_CONNECTIONS: usize = 10_000;
+    /// How long a request may be kept waiting before it enters the pipeline.
+    pub const REQUEST_WAIT: Duration = Duration::from_secs(30);
+    /// How long the id of a completed request is remembered.
+    pub const REQUEST_MEMORY: Duration = Duration::from_secs(24 * 60 * 60);
+    pub const REMEMBERED_REQUESTS: usize = 1_000_000;
+    /// A tag, or a chunk id.
+    pub const FORWARD_NAME_BYTES: usize = 4 << 10;
+    /// Of a JSON line that becomes a record. With its message's three, msgpack-c reads no more by default.
+    pub const FORWARD_RECORD_LEVELS: usize = 29;
+    /// Unless one event is larger.
+    pub const SINK_MESSAGE_BYTES: usize = 1 << 20;
+    pub const CONNECT_TIME: Duration = Duration::from_secs(10);
+    /// For a receiver to take a message and acknowledge it.
+    pub const ANSWER_TIME: Duration = Duration::from_secs(120);
+    pub const ANSWER_BYTES: usize = 64 << 10;
+    /// The longest Retry-After that is honoured.
+    pub const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
+    /// The time over one message after which a sink with `when_down: drop` is down.
+    pub const HUNG_SINK: Duration = Duration::from_secs(3);
 }

@@ -78,6 +78,12 @@ fn add_worker(scrape: &mut Scrape, worker: &Worker) {
     scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], accounts.pending);
     scrape.family(Counter, "refused_lines", "Lines that never became events.").add([], accounts.refused);
     scrape.family(Counter, "summaries", "Summary events that were delivered.").add([], accounts.summaries);
+    (scrape.family(
+        Counter,
+        "repeated_requests",
+        "Requests that were acknowledged again, but not processed again.",
+    ))
+    .add([], accounts.repeated);
     (scrape.family(Gauge, "runs", "Connections and requests."))
         .add([("state", "launching")], runs.launching as u64)
         .add([("state", "running")], runs.running as u64)

@@ -5,9 +5,10 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use jiff::fmt::friendly::SpanPrinter;
 
+use super::endpoints::{sink, source};
 use crate::config::{
     Allowance, Api, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor,
-    ProcessorKind, Quota, Reading, Scope, Sink, SinkKind, Source, SourceKind, Throttle, Unit,
+    ProcessorKind, Quota, Reading, Scope, Throttle, Unit,
 };
 use crate::event::Path;
 use crate::query::Syntax;
@@ -44,15 +45,6 @@ fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
     format!("{}\n{body}", one_line(heading))
 }
 
-fn source(source: &Source) -> String {
-    let format = &source.format;
-    match &source.kind {
-        SourceKind::Stdin => format!("stdin, as {format}"),
-        SourceKind::File { path } => format!("the file {}, as {format}", path.display()),
-        SourceKind::Tcp { address } => format!("TCP clients on {address}, as {format}"),
-    }
-}
-
 fn flow_control(settings: FlowControl) -> [String; 3] {
     let FlowControl { launch_threshold, runs_threshold, backlog, launch_timeout } = settings;
     [
@@ -74,14 +66,6 @@ fn api(Api { address, token, quotas }: &Api) -> [String; 3] {
         },
         format!("at most {} reads and {} writes a minute", quotas.reads_per_minute, quotas.writes_per_minute),
     ]
-}
-
-fn sink(Sink { id, kind }: &Sink) -> String {
-    match kind {
-        SinkKind::Stdout => format!("{id}: writes to stdout"),
-        SinkKind::File { path } => format!("{id}: appends to the file {}", path.display()),
-        SinkKind::Tcp { address } => format!("{id}: sends over TCP to {address}"),
-    }
 }
 
 fn events(reading: &Reading, max_line_bytes: usize) -> [String; 3] {

@@ -3,6 +3,7 @@
 mod args;
 mod check;
 mod draft;
+mod endpoints;
 mod logger;
 mod origin;
 mod query;

@@ -33,6 +33,7 @@ pub fn totals(accounts: &Accounts) -> String {
         (accounts.pending, "pending"),
         (accounts.undelivered, "undelivered"),
         (accounts.refused, "refused"),
+        (accounts.repeated, "repeated"),
     ];
     let shown = always.into_iter().chain(if_any.into_iter().filter(|(count, _)| *count > 0));
     shown.map(|(count, outcome)| format!("{} {outcome}", HumanCount(count))).collect::<Vec<_>>().join(", ")

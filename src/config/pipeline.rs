@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Api, Processor, StoreUrl};
+use super::{Api, ForwardSink, HttpSink, Listen, Processor, Remote, StoreUrl, Token, WhenDown};
 use crate::event::{Format, Path};
 use crate::query::Syntax;
 
@@ -79,7 +79,7 @@ impl Pipeline {
     }
 
     pub fn has_listener(&self) -> bool {
-        self.sources.iter().any(|source| !matches!(source.kind, SourceKind::Stdin | SourceKind::File { .. }))
+        self.sources.iter().any(|source| source.kind.listen().is_some())
     }
 }
 
@@ -109,7 +109,18 @@ pub struct Source {
 pub enum SourceKind {
     Stdin,
     File { path: PathBuf },
-    Tcp { address: String },
+    Tcp(Listen),
+    Http { listen: Listen, token: Option<Token> },
+    Forward { listen: Listen, dedupe: bool },
+}
+
+impl SourceKind {
+    pub fn listen(&self) -> Option<&Listen> {
+        match self {
+            Self::Stdin | Self::File { .. } => None,
+            Self::Tcp(listen) | Self::Http { listen, .. } | Self::Forward { listen, .. } => Some(listen),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -117,11 +128,25 @@ pub struct Sink {
     /// Unique among sinks and overflow sinks.
     pub id: String,
     pub kind: SinkKind,
+    pub when_down: WhenDown,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SinkKind {
     Stdout,
     File { path: PathBuf },
-    Tcp { address: String },
+    Tcp(Remote),
+    Http(HttpSink),
+    Forward(ForwardSink),
+}
+
+impl SinkKind {
+    pub fn remote(&self) -> Option<&Remote> {
+        match self {
+            Self::Stdout | Self::File { .. } => None,
+            Self::Tcp(remote)
+            | Self::Http(HttpSink { remote, .. })
+            | Self::Forward(ForwardSink { remote, .. }) => Some(remote),
+        }
+    }
 }

@@ -49,7 +49,10 @@ const DAILY: &str = "limit: {enforce: events, limit: 5}";
 fn defaults_are_filled_in() {
     let pipeline = load(PROCESSORS).unwrap();
     assert_eq!(pipeline.sources, [Source { kind: SourceKind::Stdin, format: Format::Json }]);
-    assert_eq!(pipeline.sinks, [Sink { id: "stdout".into(), kind: SinkKind::Stdout }]);
+    assert_eq!(
+        pipeline.sinks,
+        [Sink { id: "stdout".into(), kind: SinkKind::Stdout, when_down: super::WhenDown::Wait }]
+    );
     assert_eq!((pipeline.max_line_bytes, pipeline.shutdown_timeout), (4 << 20, Duration::from_secs(20)));
     let processor = &pipeline.processors[0];
     assert!(processor.enabled && processor.include.is_everything());

@@ -26,6 +26,7 @@ use crate::limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
 use crate::sink::Outlet;
 use crate::source::{self, Intake};
 use crate::store::Store;
+use crate::tls;
 
 /// Enough to keep the engine busy. The rest wait with their sources.
 const QUEUED_BATCHES: usize = 4;
@@ -37,6 +38,7 @@ pub fn run(
     reloader: Option<Reloader>,
     ledger: &Ledger,
 ) -> Result<Report, String> {
+    tls::check(pipeline)?;
     let store = Store::open(pipeline)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start {threads} threads: {error}"))?;
@@ -104,7 +106,7 @@ async fn serve(
     if let Some(api) = &pipeline.api {
         admin::start(api, worker.clone())?;
     }
-    source::start(&pipeline.sources, threads, intake).await?;
+    source::start(pipeline, threads, intake).await?;
     worker.readiness.is_listening.store(true, Ordering::Relaxed);
 
     let control = Control {

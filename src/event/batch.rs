@@ -4,10 +4,14 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::Format;
+use super::record::Records;
+use super::{Buffer, Format, Record};
 
 /// What a source attaches to a batch. It is dropped when nothing holds the batch any more.
-pub trait Receipt: Send + Sync {}
+pub trait Receipt: Send + Sync {
+    /// This many more of the batch's events need not be sent again.
+    fn settle(&self, events: usize);
+}
 
 /// An event's place in its block. A newline stands at `end`.
 #[derive(Clone, Copy)]
@@ -22,16 +26,23 @@ pub struct Batch {
     format: Format,
     /// The size of the allocation behind `bytes`.
     capacity: usize,
-    _receipt: Option<Box<dyn Receipt>>,
+    /// One for each line, or none at all.
+    records: Records,
+    receipt: Option<Box<dyn Receipt>>,
 }
 
 impl Batch {
     pub(super) fn new(bytes: Bytes, capacity: usize, lines: Vec<Line>, format: Format) -> Self {
-        Self { bytes, lines, format, capacity, _receipt: None }
+        Self { bytes, lines, format, capacity, records: Records::default(), receipt: None }
     }
 
     pub fn with_receipt(self, receipt: impl Receipt + 'static) -> Self {
-        Self { _receipt: Some(Box::new(receipt)), ..self }
+        Self { receipt: Some(Box::new(receipt)), ..self }
+    }
+
+    /// Tells the batch's source. It acknowledges a request once all of its events are settled.
+    pub fn settle(&self, events: usize) {
+        self.receipt.iter().for_each(|receipt| receipt.settle(events));
     }
 
     pub fn len(&self) -> usize {
@@ -44,7 +55,7 @@ impl Batch {
 
     /// Roughly the memory that the batch takes on its way through, with what is noted about each event.
     pub fn footprint(&self) -> usize {
-        self.capacity + 48 * self.len() + 512
+        self.capacity + self.records.footprint() + 48 * self.len() + 512
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -81,6 +92,10 @@ impl Batch {
     pub fn line(&self, index: usize) -> &[u8] {
         &self.bytes[self.span_with_ending(index)]
     }
+
+    pub fn record(&self, index: usize) -> Option<Record<'_>> {
+        self.records.get(index)
+    }
 }
 
 fn size_of_lines(event: &[u8]) -> usize {
@@ -96,21 +111,52 @@ pub(super) fn without_cr(line: &[u8]) -> &[u8] {
 /// Makes a batch out of events that have no block.
 #[derive(Default)]
 pub struct BatchBuilder {
-    bytes: Vec<u8>,
+    bytes: Buffer,
     lines: Vec<Line>,
+    records: Records,
 }
 
 impl BatchBuilder {
+    pub fn make_room(&mut self, bytes: usize) {
+        self.bytes.make_room(bytes);
+    }
+
     /// Adds one event, and a newline unless it ends with one.
     pub fn push(&mut self, event: &[u8]) {
-        let start = self.bytes.len() as u32;
-        self.bytes.extend_from_slice(event.strip_suffix(b"\n").unwrap_or(event));
-        self.lines.push(Line { start, end: self.bytes.len() as u32 });
-        self.bytes.push(b'\n');
+        self.push_with(|bytes| {
+            bytes.extend_from_slice(event.strip_suffix(b"\n").unwrap_or(event));
+            Some(())
+        });
+    }
+
+    /// Adds the event that `write` appends, unless it gives up.
+    #[inline]
+    pub fn push_with<T>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Option<T>) -> Option<T> {
+        let start = self.bytes.len();
+        let written = write(&mut self.bytes);
+        if written.is_some() {
+            self.lines.push(Line { start: start as u32, end: self.bytes.len() as u32 });
+            self.bytes.push(b'\n');
+        } else {
+            self.bytes.truncate(start);
+        }
+        written
+    }
+
+    /// Gives the last event its record. Do so for every event of the batch, or for none.
+    pub fn attach(&mut self, record: Record) {
+        self.records.push(record);
+    }
+
+    /// Of the lines so far, in bytes.
+    pub fn size(&self) -> usize {
+        self.bytes.len()
     }
 
     pub fn finish(self, format: Format) -> Batch {
-        let capacity = self.bytes.capacity();
-        Batch::new(self.bytes.into(), capacity, self.lines, format)
+        let Self { mut bytes, lines, records } = self;
+        bytes.trim();
+        let capacity = bytes.footprint();
+        Batch { records, ..Batch::new(Bytes::from_owner(bytes), capacity, lines, format) }
     }
 }

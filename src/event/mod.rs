@@ -2,6 +2,7 @@
 
 mod batch;
 mod block;
+mod buffer;
 mod captures;
 mod combined;
 mod cursor;
@@ -16,6 +17,7 @@ mod owned;
 mod path;
 mod pattern;
 mod reader;
+mod record;
 mod syslog;
 #[cfg(test)]
 mod tests;
@@ -23,13 +25,15 @@ mod time;
 mod value;
 
 pub use batch::{Batch, BatchBuilder, Receipt};
+pub use buffer::Buffer;
 pub use fields::{Field, FieldSet};
 pub use format::{Format, LineRegex, Multiline};
 pub use framer::{Framed, Framer};
-pub use json::unescape_into;
+pub use json::{Stops, scalar_end, unescape_into};
 pub use owned::OwnedEvent;
 pub use path::Path;
 pub use pattern::write_pattern;
 pub use reader::{Event, Reader};
+pub use record::Record;
 pub use time::read_time;
 pub use value::Value;

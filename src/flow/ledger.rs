@@ -18,6 +18,8 @@ pub struct Accounts {
     pub refused: u64,
     /// Summary events that reached the sinks.
     pub summaries: u64,
+    /// Requests that were acknowledged again, but not processed again.
+    pub repeated: u64,
     /// Whether the exit code must tell of a failure.
     #[serde(skip)]
     pub has_failed: bool,
@@ -58,6 +60,10 @@ impl Ledger {
 
     pub fn count_summaries(&self, events: usize) {
         self.0.lock().summaries += events as u64;
+    }
+
+    pub fn count_repeat(&self) {
+        self.0.lock().repeated += 1;
     }
 
     pub fn fail(&self) {

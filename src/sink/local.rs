@@ -17,10 +17,7 @@ use super::link::Link;
 use super::parcel::Consignment;
 
 pub fn start_stdout(mut link: Link) -> Result<(), String> {
-    // `Stdout` itself would buffer, and hide how much was written.
-    let mut file = File::from(
-        io::stdout().as_fd().try_clone_to_owned().map_err(|error| format!("cannot use stdout: {error}"))?,
-    );
+    let file = stdout().map_err(|error| format!("cannot use stdout: {error}"))?;
     if file.metadata().is_ok_and(|metadata| metadata.file_type().is_fifo()) {
         // The next write may be an hour away, so watch for the reader's going instead.
         let stop = link.stop.clone();
@@ -33,7 +30,7 @@ pub fn start_stdout(mut link: Link) -> Result<(), String> {
         while let Some(consignment) = link.consignments.blocking_recv() {
             // The lock keeps lines whole when stdout is an overflow sink too.
             let _whole_lines = io::stdout().lock();
-            match write(&mut file, consignment) {
+            match write(&file, consignment) {
                 Ok(()) => {}
                 Err(error) if error.kind() == ErrorKind::BrokenPipe => return link.stop.cancel(),
                 Err(error) => return fail(&link, "stdout", &error),
@@ -47,17 +44,24 @@ pub fn start_file(path: &Path, mut link: Link) -> Result<(), String> {
     let name = path.display().to_string();
     let file = open(path).map_err(|error| format!("cannot open {name} for writing: {error}"))?;
     let file = Arc::new(Mutex::new(file));
-    let rotations =
-        signal(SignalKind::user_defined1()).map_err(|error| format!("cannot watch for SIGUSR1: {error}"))?;
-    tokio::spawn(reopen_on(rotations, path.to_owned(), Arc::downgrade(&file)));
+    tokio::spawn(reopen_on(rotations()?, path.to_owned(), Arc::downgrade(&file)));
     thread::spawn(move || {
         while let Some(consignment) = link.consignments.blocking_recv() {
-            if let Err(error) = write(&mut file.lock(), consignment) {
+            if let Err(error) = write(&file.lock(), consignment) {
                 return fail(&link, &name, &error);
             }
         }
     });
     Ok(())
+}
+
+/// `Stdout` itself would buffer, and hide how much was written.
+pub fn stdout() -> io::Result<File> {
+    io::stdout().as_fd().try_clone_to_owned().map(File::from)
+}
+
+pub fn rotations() -> Result<Signal, String> {
+    signal(SignalKind::user_defined1()).map_err(|error| format!("cannot watch for SIGUSR1: {error}"))
 }
 
 async fn reopen_on(mut rotations: Signal, path: PathBuf, file: Weak<Mutex<File>>) {
@@ -79,7 +83,7 @@ async fn reopen_on(mut rotations: Signal, path: PathBuf, file: Weak<Mutex<File>>
     }
 }
 
-fn open(path: &Path) -> io::Result<File> {
+pub fn open(path: &Path) -> io::Result<File> {
     let mut file = File::options().append(true).create(true).open(path)?;
     // A crash or a full disk may have left half a line, which must not swallow the next one.
     let mut last = [b'\n'];
@@ -98,25 +102,30 @@ fn fail(link: &Link, name: &str, error: &io::Error) {
     link.ledger.fail();
 }
 
-fn write(file: &mut File, mut consignment: Consignment) -> io::Result<()> {
-    let mut slices: Vec<IoSlice> = consignment.slices().map(IoSlice::new).collect();
-    let (mut rest, mut written) = (&mut slices[..], 0);
+fn write(file: &File, mut consignment: Consignment) -> io::Result<()> {
+    let mut written = 0;
+    let outcome =
+        write_all(file, &mut consignment.slices().map(IoSlice::new).collect::<Vec<_>>(), &mut written);
+    match outcome {
+        Ok(()) => consignment.deliver(consignment.left()),
+        Err(_) => consignment.deliver_bytes(written),
+    }
+    outcome
+}
+
+pub fn write_all(mut file: &File, mut rest: &mut [IoSlice], written: &mut usize) -> io::Result<()> {
     while !rest.is_empty() {
         match file.write_vectored(rest) {
             Ok(bytes) => {
                 IoSlice::advance_slices(&mut rest, bytes);
-                written += bytes;
+                *written += bytes;
             }
             // Our parent may have left the descriptor non-blocking.
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
                 let _ = poll(&mut [PollFd::new(file, PollFlags::OUT)], None);
             }
-            Err(error) => {
-                consignment.deliver_bytes(written);
-                return Err(error);
-            }
+            Err(error) => return Err(error),
         }
     }
-    consignment.deliver_all();
     Ok(())
 }

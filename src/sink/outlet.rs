@@ -9,8 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::link::Link;
 use super::parcel::{Consignment, Parcel};
-use super::{local, tcp};
-use crate::config::{Pipeline, Sink, SinkKind, SourceKind};
+use crate::config::{Pipeline, Sink};
 use crate::engine::{Fate, Job};
 use crate::event::Batch;
 use crate::flow::{Ledger, Outcome, SinkStates};
@@ -60,10 +59,7 @@ impl Outlet {
     ) -> Result<Self, String> {
         let tasks = TaskTracker::new();
         // Files and stdin are read on while any sink works. Network senders can keep their logs instead.
-        let has_senders = pipeline
-            .sources
-            .iter()
-            .any(|source| !matches!(source.kind, SourceKind::Stdin | SourceKind::File { .. }));
+        let has_senders = pipeline.has_listener();
         let new_guard = || Arc::new(stop.clone().drop_guard());
         let all_sinks = (!has_senders).then(new_guard);
         let start = |sink: &Sink, is_main: bool| {
@@ -81,12 +77,7 @@ impl Outlet {
                 },
                 _task: tasks.token(),
             };
-            match &sink.kind {
-                SinkKind::Stdout => local::start_stdout(link)?,
-                SinkKind::File { path } => local::start_file(path, link)?,
-                SinkKind::Tcp { address } => drop(tokio::spawn(tcp::send(address.clone(), link))),
-            }
-            Ok::<_, String>(queue)
+            super::start(sink, link).map(|()| queue)
         };
         Ok(Self {
             sinks: pipeline.sinks.iter().map(|sink| start(sink, true)).collect::<Result<_, _>>()?,
@@ -109,6 +100,7 @@ impl Outlet {
             }
         }
         self.ledger.settle(Outcome::Dropped, dropped);
+        job.batch().settle(job.fates.len() - onward.len() - overflowed.len());
         self.dispatch(&self.sinks, job.batch(), onward, Some(Outcome::Sent));
         self.dispatch(&self.overflow, job.batch(), overflowed, Some(Outcome::Overflowed));
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::outlet::Load;
-use crate::event::Batch;
+use crate::event::{Batch, Format, Record};
 use crate::flow::{Ledger, Outcome};
 
 pub struct Parcel {
@@ -16,14 +16,21 @@ pub struct Parcel {
     /// What delivery counts as; `None` for summary events.
     pub outcome: Option<Outcome>,
     pub ledger: Ledger,
-    /// The places in `events` that some sink did not deliver.
-    pub losses: Mutex<Vec<Range<usize>>>,
+    pub losses: Mutex<Losses>,
     pub _load: Load,
+}
+
+#[derive(Default)]
+pub struct Losses {
+    /// The places in `events` that some sink did not deliver.
+    places: Vec<Range<usize>>,
+    /// Some were lost by accident rather than by policy, so their sender must not be told to forget them.
+    is_abandoned: bool,
 }
 
 impl Drop for Parcel {
     fn drop(&mut self) {
-        let losses = self.losses.get_mut();
+        let Losses { places: losses, is_abandoned } = self.losses.get_mut();
         losses.sort_by_key(|loss| loss.start);
         let (mut lost, mut counted_to) = (0, 0);
         for loss in losses {
@@ -38,10 +45,13 @@ impl Drop for Parcel {
             }
             None => self.ledger.count_summaries(delivered),
         }
+        if !*is_abandoned {
+            self.batch.settle(self.events.len());
+        }
     }
 }
 
-/// One sink's copy of a parcel. Whatever it has not marked delivered when it is dropped is undelivered.
+/// One sink's copy of a parcel. What is left of it when it is dropped is abandoned.
 pub struct Consignment {
     parcel: Arc<Parcel>,
     done: usize,
@@ -68,8 +78,27 @@ impl Consignment {
         })
     }
 
-    pub fn deliver_all(&mut self) {
-        self.done = self.parcel.events.len();
+    /// The events that are still to go.
+    pub fn events(&self) -> impl Iterator<Item = Outgoing<'_>> {
+        let Parcel { batch, events, .. } = &*self.parcel;
+        events[self.done..].iter().map(|&index| Outgoing { batch, index: index as usize })
+    }
+
+    pub fn left(&self) -> usize {
+        self.parcel.events.len() - self.done
+    }
+
+    pub fn deliver(&mut self, events: usize) {
+        self.done += events;
+    }
+
+    /// Loses the next `events` by policy. They are undelivered, but sending them again would not help.
+    pub fn give_up(&mut self, events: usize) {
+        self.parcel.losses.lock().places.push(self.done..self.done + events);
+        self.done += events;
+        if self.parcel.outcome.is_some() {
+            self.parcel.ledger.fail();
+        }
     }
 
     /// Marks as delivered the lines that lie wholly within the first `bytes` of [`slices`](Self::slices).
@@ -85,8 +114,35 @@ impl Consignment {
 
 impl Drop for Consignment {
     fn drop(&mut self) {
-        if self.done < self.parcel.events.len() {
-            self.parcel.losses.lock().push(self.done..self.parcel.events.len());
+        if self.left() > 0 {
+            let mut losses = self.parcel.losses.lock();
+            losses.places.push(self.done..self.parcel.events.len());
+            losses.is_abandoned = true;
         }
+    }
+}
+
+/// One event of a consignment.
+pub struct Outgoing<'a> {
+    batch: &'a Batch,
+    index: usize,
+}
+
+impl<'a> Outgoing<'a> {
+    pub fn line(&self) -> &'a [u8] {
+        &self.batch.bytes()[self.batch.span(self.index)]
+    }
+
+    pub fn line_with_ending(&self) -> &'a [u8] {
+        self.batch.line(self.index)
+    }
+
+    /// Whether its source reads lines as JSON.
+    pub fn is_json(&self) -> bool {
+        *self.batch.format().of_first_line() == Format::Json
+    }
+
+    pub fn record(&self) -> Option<Record<'a>> {
+        self.batch.record(self.index)
     }
 }

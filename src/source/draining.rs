@@ -5,7 +5,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, io};
 
-use tokio::io::{AsyncRead, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
@@ -14,6 +14,8 @@ use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 const PATIENCE: Duration = Duration::from_millis(250);
 /// More than the buffers at both ends hold, so only a sender that keeps writing is cut off.
 const LAST_BYTES: usize = 32 << 20;
+/// A sender that does not read its last acknowledgements must not hold up the exit.
+const WRITE_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Draining {
     stream: TcpStream,
@@ -22,12 +24,13 @@ pub struct Draining {
     patience: Duration,
     bytes_left: usize,
     timer: Option<Pin<Box<Sleep>>>,
+    write_timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl Draining {
     pub fn new(stream: TcpStream, stop: CancellationToken) -> Self {
         let stop = Some(Box::pin(stop.cancelled_owned()));
-        Self { stream, stop, patience: PATIENCE, bytes_left: LAST_BYTES, timer: None }
+        Self { stream, stop, patience: PATIENCE, bytes_left: LAST_BYTES, timer: None, write_timer: None }
     }
 }
 
@@ -53,6 +56,30 @@ impl AsyncRead for Draining {
         }
         this.bytes_left = this.bytes_left.saturating_sub(buffer.filled().len() - before);
         read
+    }
+}
+
+impl AsyncWrite for Draining {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let this = self.get_mut();
+        let written = Pin::new(&mut this.stream).poll_write(context, bytes);
+        if written.is_pending() {
+            this.stop.take_if(|stop| stop.as_mut().poll(context).is_ready());
+            if this.stop.is_none() {
+                let timer =
+                    this.write_timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(WRITE_PATIENCE)));
+                return timer.as_mut().poll(context).map(|()| Err(stopped()));
+            }
+        }
+        written
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(context)
     }
 }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::tab::{OpenTab, Tab};
 use crate::engine::{Plan, Scratch, Sifted};
 use crate::event::{Batch, Receipt};
 use crate::flow::{Charge, Gate, Ledger, Memory};
@@ -24,11 +25,19 @@ pub struct Intake {
 }
 
 impl Intake {
-    /// For a stream that cannot take its events back: they count as received from here on.
+    /// For a sender that wants no acknowledgement.
     pub(super) fn receive(&self, batch: Batch) -> Sifted {
+        self.receive_on(None, batch)
+    }
+
+    /// The events count as received from here on.
+    pub(super) fn receive_on(&self, tab: Option<&OpenTab>, batch: Batch) -> Sifted {
         self.ledger.receive(batch.len());
-        let charge = self.memory.charge(batch.footprint());
-        self.sift(batch.with_receipt(charge))
+        let ticket = Ticket {
+            _charge: self.memory.charge(batch.footprint()),
+            tab: tab.map(|tab| tab.add(batch.len())),
+        };
+        self.sift(batch.with_receipt(ticket))
     }
 
     fn sift(&self, batch: Batch) -> Sifted {
@@ -38,4 +47,13 @@ impl Intake {
     }
 }
 
-impl Receipt for Charge {}
+struct Ticket {
+    _charge: Charge,
+    tab: Option<Arc<Tab>>,
+}
+
+impl Receipt for Ticket {
+    fn settle(&self, events: usize) {
+        self.tab.iter().for_each(|tab| tab.settle(events));
+    }
+}

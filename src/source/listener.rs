@@ -2,41 +2,82 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
+use super::Intake;
 use super::draining::Draining;
+use super::entrance::{Connection, Entrance};
+use crate::config::Listen;
+use crate::flow::{Ledger, Run};
+use crate::limits::KEEPALIVE;
+use crate::tls;
+use crate::wire::Protocol;
 
 /// The kernel cuts this to its own limit.
 const ACCEPT_QUEUE: i32 = 65_535;
-const KEEPALIVE: TcpKeepalive = TcpKeepalive::new().with_time(Duration::from_secs(60));
 
-pub struct Listener(TcpListener);
+pub struct Listener {
+    socket: TcpListener,
+    pub address: SocketAddr,
+    pub entrance: Arc<Entrance>,
+}
 
 impl Listener {
-    pub async fn bind(transport: &str, address: &str) -> Result<Self, String> {
+    pub async fn bind(
+        protocol: Protocol,
+        Listen { address, tls }: &Listen,
+        ledger: &Ledger,
+    ) -> Result<Self, String> {
+        let tls = tls.as_ref().map(tls::acceptor).transpose()?;
+        let entrance = Arc::new(Entrance::new(protocol, tls, ledger.clone()));
         let bind = async {
-            let listener = TcpListener::bind(address).await?;
-            SockRef::from(&listener).listen(ACCEPT_QUEUE)?;
-            log::info!("listening on {} ({transport})", listener.local_addr()?);
-            io::Result::Ok(Self(listener))
+            let socket = TcpListener::bind(address).await?;
+            SockRef::from(&socket).listen(ACCEPT_QUEUE)?;
+            let address = socket.local_addr()?;
+            log::info!("listening on {address} ({})", protocol.name());
+            io::Result::Ok(Self { socket, address, entrance })
         };
         bind.await.map_err(|error| {
             format!("cannot listen on {address}: {error}. Choose another address, or stop what uses it")
         })
     }
 
+    /// For a protocol in which a connection is a run. `serve` gets each that has passed the gate and the entrance.
+    pub async fn serve_runs<Serving: Future<Output = ()> + Send>(
+        self,
+        intake: &Intake,
+        serve: impl FnOnce(Connection, Run, SocketAddr) -> Serving + Clone + Send + 'static,
+    ) {
+        let entrance = self.entrance.clone();
+        let serve_one = move |stream, peer| {
+            // A rejected connection is closed here, before the next one takes a descriptor.
+            let Ok(run) = intake.gate.enter(peer) else { return };
+            let (entrance, serve) = (entrance.clone(), serve.clone());
+            tokio::spawn(async move {
+                run.started().await;
+                if let Some(connection) = entrance.open(run.watch(stream), peer).await {
+                    // Boxed, so that a queued run takes little memory.
+                    Box::pin(serve(connection, run, peer)).await;
+                }
+            });
+        };
+        self.accept_all(&intake.stop, serve_one).await;
+    }
+
     /// Hands each connection to `serve` until `stop`, those that wait in the kernel by then included.
     pub async fn accept_all(self, stop: &CancellationToken, mut serve: impl FnMut(Draining, SocketAddr)) {
         let mut start = |stream: TcpStream, peer| {
-            let _ = SockRef::from(&stream).set_tcp_keepalive(&KEEPALIVE);
+            let _ = SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
+            let _ = stream.set_nodelay(true);
             serve(Draining::new(stream, stop.clone()), peer);
         };
         let mut has_warned = false;
-        while let Some(accepted) = stop.run_until_cancelled(self.0.accept()).await {
+        while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {
             match accepted {
                 Ok((stream, peer)) => start(stream, peer),
                 Err(error) => {
@@ -47,7 +88,7 @@ impl Listener {
                 }
             }
         }
-        let Ok(listener) = self.0.into_std() else { return };
+        let Ok(listener) = self.socket.into_std() else { return };
         for (stream, peer) in std::iter::from_fn(|| listener.accept().ok()).take(ACCEPT_QUEUE as usize) {
             if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)) {
                 start(stream, peer);

@@ -8,8 +8,10 @@ use std::{fmt, io};
 
 use tokio::time::Instant;
 
-use crate::flow::{Memory, Run, Unfinished};
-use crate::limits::UNFINISHED_MESSAGE;
+use crate::event::Buffer;
+use crate::flow::{Charge, Memory, Run, Unfinished};
+use crate::limits::{REQUEST_WAIT, UNFINISHED_MESSAGE};
+use crate::wire::{Compression, Fault, Inflater};
 
 pub struct Reading {
     run: Run,
@@ -18,19 +20,47 @@ pub struct Reading {
     unfinished: Unfinished,
     /// On the unfinished message. Back-pressure is not the sender's fault, and does not count.
     time_spent: Duration,
+    whole: Option<Charge>,
+    /// For waiting on the worker. The time that the sender takes is added to it.
+    deadline: Option<Instant>,
 }
 
 /// Why the unfinished message must be thrown away.
 pub enum Interruption {
     TooSlow,
     NoMemory,
+    /// The worker has kept it waiting past its deadline.
+    Busy,
     Broken(io::Error),
+    Faulty(Fault),
+}
+
+impl From<Fault> for Interruption {
+    fn from(fault: Fault) -> Self {
+        Self::Faulty(fault)
+    }
 }
 
 impl Reading {
     pub fn new(run: Run, memory: &Arc<Memory>) -> Self {
         let (memory, unfinished) = (memory.clone(), memory.unfinished());
-        Self { run, has_launched: false, memory, unfinished, time_spent: Duration::ZERO }
+        Self {
+            run,
+            has_launched: false,
+            memory,
+            unfinished,
+            time_spent: Duration::ZERO,
+            whole: None,
+            deadline: None,
+        }
+    }
+
+    pub fn waiting_until(self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        Some(self.deadline? + self.time_spent)
     }
 
     /// Polls `read`, but only while there is room for what it may bring.
@@ -63,16 +93,44 @@ impl Reading {
                 return read.map_err(Interruption::Broken);
             }
             self.run.end_silence();
+            let deadline = self.deadline();
             tokio::select! {
                 () = self.unfinished.refused() => return Err(Interruption::NoMemory),
                 () = self.memory.room() => {}
+                () = tokio::time::sleep_until(deadline.unwrap_or(start)), if deadline.is_some() => {
+                    return Err(Interruption::Busy);
+                }
             }
         }
+    }
+
+    /// Decompresses within the same bounds. `held` is what the message takes besides.
+    pub async fn inflate(
+        &mut self,
+        how: Compression,
+        compressed: &[u8],
+        held: usize,
+    ) -> Result<Buffer, Interruption> {
+        let (mut inflater, mut plain) = (Inflater::new(how, compressed)?, Buffer::default());
+        self.hold(held);
+        while self.next(|_| Poll::Ready(Ok(inflater.step(&mut plain)))).await?? {
+            self.hold(held + plain.footprint());
+            tokio::task::yield_now().await;
+        }
+        plain.trim();
+        Ok(plain)
     }
 
     /// Says how much of an unfinished message is in memory.
     pub fn hold(&mut self, bytes: usize) {
         self.unfinished.set(bytes);
+        self.whole = None;
+    }
+
+    /// The message is whole. It will leave without more being read, so it is not refused to make room.
+    pub fn hold_whole(&mut self, bytes: usize) {
+        self.whole = Some(self.memory.charge(bytes));
+        self.unfinished.set(0);
     }
 
     /// The message is whole or thrown away, and the next one starts afresh.
@@ -90,6 +148,11 @@ impl fmt::Display for Interruption {
             Self::NoMemory => {
                 f.write_str("was the largest of the unfinished ones that fill the input memory")
             }
+            Self::Busy => write!(
+                f,
+                "could not enter the pipeline within {REQUEST_WAIT:?}; a sink or a limit is holding it up"
+            ),
+            Self::Faulty(fault) => fault.fmt(f),
             Self::Broken(error) => write!(f, "was cut off: {error}"),
         }
     }

@@ -15,13 +15,10 @@ use crate::flow::Run;
 use crate::limits::MULTILINE_SILENCE;
 
 pub async fn serve(listener: Listener, format: Format, intake: Intake) {
-    let serve_one = |stream, peer| {
-        // A rejected connection is closed here, before the next one takes a descriptor.
-        if let Ok(run) = intake.gate.enter(peer) {
-            tokio::spawn(read_lines(run.watch(stream), run, peer, format.clone(), intake.clone()));
-        }
-    };
-    listener.accept_all(&intake.stop, serve_one).await;
+    let shared = intake.clone();
+    listener
+        .serve_runs(&intake, move |stream, run, peer| read_lines(stream, run, peer, format, shared))
+        .await;
 }
 
 async fn read_lines(
@@ -31,7 +28,6 @@ async fn read_lines(
     format: Format,
     intake: Intake,
 ) {
-    run.started().await;
     let mut framer = Framer::new(format, intake.max_line_bytes);
     let mut reading = Reading::new(run, &intake.memory);
     let mut has_warned = false;

@@ -12,7 +12,7 @@ const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["daemon", "simulate"],
     &["source", "sink", "admin"],
-    &["flow", "store"],
+    &["flow", "store", "tls"],
     &["engine"],
     &["config"],
     &["query", "limit", "wire"],

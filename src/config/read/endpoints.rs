@@ -3,8 +3,9 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::ids::Ids;
-use super::{Node, Result, lines, not_empty};
-use crate::config::{Sink, SinkKind, Source, SourceKind};
+use super::network::{forward_sink, http_sink, listen, remote};
+use super::{Node, Result, api, lines, not_empty};
+use crate::config::{Sink, SinkKind, Source, SourceKind, WhenDown};
 use crate::event::Format;
 
 /// A type's name, the keys that are particular to it, and how to read them.
@@ -13,15 +14,22 @@ type Type<Kind> = (&'static str, (&'static [&'static str], fn(&Node) -> Result<K
 const SOURCE_TYPES: &[Type<SourceKind>] = &[
     ("stdin", (&[], |_| Ok(SourceKind::Stdin))),
     ("file", (&["path"], |node| Ok(SourceKind::File { path: path(node)? }))),
-    ("tcp", (&["address"], |node| Ok(SourceKind::Tcp { address: address(node)?.0 }))),
+    ("tcp", (&["address", "tls"], |node| listen(node).map(SourceKind::Tcp))),
+    ("http", (&["address", "tls", "token"], http_source)),
+    ("forward", (&["address", "tls", "dedupe"], forward_source)),
 ];
 
-const SINK_KEYS: &[&str] = &["type", "id"];
+const SINK_KEYS: &[&str] = &["type", "id", "when_down"];
 const SINK_TYPES: &[Type<SinkKind>] = &[
     ("stdout", (&[], |_| Ok(SinkKind::Stdout))),
     ("file", (&["path"], |node| Ok(SinkKind::File { path: path(node)? }))),
-    ("tcp", (&["address"], |node| Ok(SinkKind::Tcp { address: remote_address(node)? }))),
+    ("tcp", (&["address", "tls"], |node| remote(node).map(SinkKind::Tcp))),
+    ("http", (HTTP_SINK_KEYS, |node| http_sink(node).map(SinkKind::Http))),
+    ("forward", (FORWARD_SINK_KEYS, |node| forward_sink(node).map(SinkKind::Forward))),
 ];
+const HTTP_SINK_KEYS: &[&str] = &["url", "tls", "headers", "compression", "encoding"];
+const FORWARD_SINK_KEYS: &[&str] = &["address", "tls", "tag", "require_ack", "retain_metadata"];
+const WHEN_DOWN: &[(&str, WhenDown)] = &[("wait", WhenDown::Wait), ("drop", WhenDown::Drop)];
 
 pub fn sources(root: &Node) -> Result<Vec<Source>> {
     let Some(list) = root.get("sources") else {
@@ -46,7 +54,7 @@ pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> 
     let mut ids = Ids::reserve(main.iter().chain(&overflow))?;
     let mut sinks = Vec::new();
     if main.is_empty() {
-        sinks.push(Sink { id: ids.of(root, "stdout")?, kind: SinkKind::Stdout });
+        sinks.push(Sink { id: ids.of(root, "stdout")?, kind: SinkKind::Stdout, when_down: WhenDown::Wait });
     }
     for (nodes, prefix) in [(&main, ""), (&overflow, "overflow-")] {
         for node in nodes {
@@ -58,7 +66,9 @@ pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> 
                 return Err(node
                     .error("this is also a source, so its events would go round for ever; write elsewhere"));
             }
-            sinks.push(Sink { id: ids.of(node, &format!("{prefix}{}", super::type_name(node)?))?, kind });
+            let id = ids.of(node, &format!("{prefix}{}", super::type_name(node)?))?;
+            let when_down = node.optional("when_down", |node| node.choice(WHEN_DOWN))?.unwrap_or_default();
+            sinks.push(Sink { id, kind, when_down });
         }
     }
     let overflow = sinks.split_off(sinks.len() - overflow.len());
@@ -79,15 +89,16 @@ fn path(node: &Node) -> Result<PathBuf> {
     }
 }
 
-fn address(node: &Node) -> Result<(String, u16)> {
-    node.required("address", "127.0.0.1:9000")?.address()
+fn http_source(node: &Node) -> Result<SourceKind> {
+    Ok(SourceKind::Http { listen: listen(node)?, token: api::token(node)? })
 }
 
-fn remote_address(node: &Node) -> Result<String> {
-    match address(node)? {
-        (_, 0) => Err(node.error_at("address", "nothing listens on port 0; give the receiver's port")),
-        (address, _) => Ok(address),
+fn forward_source(node: &Node) -> Result<SourceKind> {
+    if let Some(key) = lines::KEYS.iter().find_map(|key| node.get(key)) {
+        return Err(key.error("a Forward record has its fields already; remove this key"));
     }
+    let dedupe = node.optional("dedupe", Node::boolean)?.unwrap_or(false);
+    Ok(SourceKind::Forward { listen: listen(node)?, dedupe })
 }
 
 /// Goes by what is written, since nothing is opened here.
@@ -97,7 +108,6 @@ fn feeds(sink: &SinkKind, source: &SourceKind) -> bool {
     }
     match (sink, source) {
         (SinkKind::File { path: written }, SourceKind::File { path: read }) => parts(written).eq(parts(read)),
-        (SinkKind::Tcp { address: to }, SourceKind::Tcp { address: from }) => to == from,
-        _ => false,
+        _ => sink.remote().zip(source.listen()).is_some_and(|(to, from)| to.address == from.address),
     }
 }

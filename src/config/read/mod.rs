@@ -7,6 +7,7 @@ mod endpoints;
 pub mod flow_control;
 mod ids;
 pub mod lines;
+mod network;
 mod node;
 pub mod processor;
 mod quota;

@@ -14,7 +14,7 @@ use std::ops::Range;
 use parser::Outline;
 use shapes::Shapes;
 pub use stops::Stops;
-pub use tokens::{unescape, unescape_into};
+pub use tokens::{scalar_end, unescape, unescape_into};
 pub use walk::any_in_array;
 
 use super::{FieldSet, Value};

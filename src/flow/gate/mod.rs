@@ -79,6 +79,12 @@ impl Gate {
         self.adjust(self.settings());
     }
 
+    /// Of the descriptors that are set aside for runs, how many no run holds.
+    pub fn spare_descriptors(&self) -> usize {
+        let state = self.0.state.lock();
+        state.descriptors.unwrap_or(usize::MAX).saturating_sub(state.rules.counts().iter().sum())
+    }
+
     pub fn runs(&self) -> Runs {
         self.update(|state, now| {
             state.rules.advance(now);

@@ -1,0 +1,60 @@
+//! Says in plain words what a source or a sink does, for `check`.
+
+use crate::config::{
+    Encoding, ForwardSink, HttpSink, Listen, Remote, Sink, SinkKind, Source, SourceKind, WhenDown,
+};
+
+pub fn source(Source { kind, format }: &Source) -> String {
+    match kind {
+        SourceKind::Stdin => format!("stdin, as {format}"),
+        SourceKind::File { path } => format!("the file {}, as {format}", path.display()),
+        SourceKind::Tcp(on) => format!("TCP clients on {}, as {format}", listen(on)),
+        SourceKind::Http { listen: on, token } => {
+            format!(
+                "HTTP requests on {}{}, as {format}",
+                listen(on),
+                when(token.is_some(), ", with the token")
+            )
+        }
+        SourceKind::Forward { listen: on, dedupe } => {
+            format!("Forward clients on {}{}", listen(on), when(*dedupe, "; a repeated chunk is taken once"))
+        }
+    }
+}
+
+pub fn sink(Sink { id, kind, when_down }: &Sink) -> String {
+    let job = match kind {
+        SinkKind::Stdout => "writes to stdout".into(),
+        SinkKind::File { path } => format!("appends to the file {}", path.display()),
+        SinkKind::Tcp(to) => format!("sends over TCP to {}", remote(to)),
+        SinkKind::Http(HttpSink { remote: to, compression, encoding, .. }) => {
+            let body = if *encoding == Encoding::Ndjson { "lines" } else { "JSON arrays" };
+            let compression = compression.map(|how| format!(", compressed with {}", how.name()));
+            format!("posts {body} to {}{}", remote(to), compression.unwrap_or_default())
+        }
+        SinkKind::Forward(ForwardSink { remote: to, tag, require_ack, retain_metadata }) => format!(
+            "forwards to {}, {} acks{}; events with no tag get `{tag}`",
+            remote(to),
+            if *require_ack { "with" } else { "without" },
+            when(*retain_metadata, ", keeping Fluent Bit's metadata"),
+        ),
+    };
+    format!("{id}: {job}{}", when(*when_down == WhenDown::Drop, "; while it is down, its events are dropped"))
+}
+
+fn listen(Listen { address, tls }: &Listen) -> String {
+    let demands_certificates = tls.as_ref().is_some_and(|tls| tls.ca_file.is_some());
+    format!(
+        "{address}{}{}",
+        when(tls.is_some(), " over TLS"),
+        when(demands_certificates, " with client certificates")
+    )
+}
+
+fn remote(Remote { address, tls }: &Remote) -> String {
+    format!("{address}{}", when(tls.is_some(), " over TLS"))
+}
+
+fn when(is_so: bool, words: &str) -> &str {
+    if is_so { words } else { "" }
+}

@@ -1,0 +1,89 @@
+//! What a source's connections go through before their first message: TLS, and a look at what they speak.
+
+use std::fmt::Display;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use hashbrown::HashSet;
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, copy, sink};
+use tokio::time::{Instant, timeout};
+use tokio_rustls::TlsAcceptor;
+
+use crate::flow::Ledger;
+use crate::limits::UNFINISHED_MESSAGE;
+use crate::wire::{Protocol, SNIFFED_BYTES};
+
+/// A sender retries, so each reason for a refusal is logged only once in this time.
+const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
+const MOST_REASONS: usize = 20;
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
+
+pub type Connection = Box<dyn Stream>;
+
+pub struct Entrance {
+    protocol: Protocol,
+    tls: Option<TlsAcceptor>,
+    ledger: Ledger,
+    /// The reasons that have been logged, and since when.
+    warned: Mutex<(HashSet<String>, Instant)>,
+}
+
+impl Entrance {
+    pub fn new(protocol: Protocol, tls: Option<TlsAcceptor>, ledger: Ledger) -> Self {
+        Self { protocol, tls, ledger, warned: Mutex::new((HashSet::new(), Instant::now())) }
+    }
+
+    /// `None` if the connection is refused, or ends without a word as a port probe does.
+    pub async fn open(&self, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
+        let Some(tls) = &self.tls else { return self.expect(self.protocol, stream, peer).await };
+        let stream = self.expect(Protocol::Tls, stream, peer).await?;
+        // Boxed, or every connection's task would have room for a handshake.
+        let failure = match timeout(UNFINISHED_MESSAGE, Box::pin(tls.accept(stream))).await {
+            Ok(Ok(stream)) => return self.expect(self.protocol, stream, peer).await,
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("unfinished after {UNFINISHED_MESSAGE:?}"),
+        };
+        self.refuse(peer, 1, format!("a connection whose TLS handshake failed: {failure}"));
+        None
+    }
+
+    /// Counts what never became events, and says why.
+    pub fn refuse(&self, peer: SocketAddr, count: usize, what: impl Display) {
+        self.ledger.refuse(count);
+        self.warn(peer, format!("refused {what}"));
+    }
+
+    pub fn warn(&self, peer: SocketAddr, warning: String) {
+        let is_new = {
+            let (reasons, since) = &mut *self.warned.lock();
+            if since.elapsed() >= BETWEEN_WARNINGS {
+                (*reasons, *since) = (HashSet::new(), Instant::now());
+            }
+            reasons.len() < MOST_REASONS && reasons.insert(warning.clone())
+        };
+        if is_new {
+            log::warn!("{peer}: {warning}");
+        }
+    }
+
+    async fn expect(&self, protocol: Protocol, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
+        let mut stream = BufReader::with_capacity(SNIFFED_BYTES, stream);
+        let first = stream.fill_buf().await.ok().filter(|first| !first.is_empty())?;
+        if let Some(mismatch) = protocol.mismatch(first) {
+            self.refuse(peer, 1, format_args!("a connection that {mismatch}"));
+            return None;
+        }
+        Some(Box::new(stream))
+    }
+}
+
+/// A close with input unread is a reset, which can destroy the last answer before it is read.
+pub async fn close_gently(mut connection: Connection) {
+    const LINGER: Duration = Duration::from_secs(2);
+    let linger = async { connection.shutdown().await.and(copy(&mut connection, &mut sink()).await) };
+    let _ = timeout(LINGER, linger).await;
+}

@@ -1,0 +1,47 @@
+//! The `forward` source. A connection is read on while its earlier messages wait for their acks.
+
+mod acks;
+mod reader;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use reader::Reader;
+
+use super::Intake;
+use super::entrance::{Connection, Entrance, close_gently};
+use super::listener::Listener;
+use super::repeats::Repeats;
+use crate::flow::Run;
+
+struct Server {
+    entrance: Arc<Entrance>,
+    /// With `dedupe`.
+    repeats: Option<Arc<Repeats>>,
+    /// Only a Forward sink has a use for the MessagePack.
+    keeps_records: bool,
+    intake: Intake,
+}
+
+pub async fn serve(listener: Listener, repeats: Option<Arc<Repeats>>, keeps_records: bool, intake: Intake) {
+    let server = Arc::new(Server {
+        entrance: listener.entrance.clone(),
+        repeats,
+        keeps_records,
+        intake: intake.clone(),
+    });
+    listener
+        .serve_runs(&intake, move |connection, run, peer| converse(server.clone(), connection, run, peer))
+        .await;
+}
+
+async fn converse(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
+    let (mut input, mut output) = tokio::io::split(connection);
+    let (owed, to_write) = acks::channel();
+    let reader = Reader::new(&server, run, peer, owed);
+    let ((), has_acked) = tokio::join!(reader.read_all(&mut input), acks::write_all(to_write, &mut output));
+    // A sender that asks for no acks learns only from a reset that it has been refused.
+    if has_acked {
+        close_gently(input.unsplit(output)).await;
+    }
+}

@@ -1,0 +1,109 @@
+//! Turns `tls` settings into what rustls needs, reading the files that they name.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::WebPkiClientVerifier;
+use rustls::{
+    ClientConfig, ConfigBuilder, ConfigSide, RootCertStore, ServerConfig, WantsVerifier, WantsVersions,
+};
+use tokio_rustls::{TlsAcceptor, TlsConnector};
+
+use crate::config::{ClientTls, Identity, Pipeline, ServerTls};
+
+/// Finds a missing or wrong file before anything is opened.
+pub fn check(pipeline: &Pipeline) -> Result<(), String> {
+    let mut servers = pipeline.sources.iter().filter_map(|source| source.kind.listen()?.tls.as_ref());
+    let sinks = pipeline.sinks.iter().chain(&pipeline.overflow);
+    servers.try_for_each(|tls| acceptor(tls).map(drop))?;
+    sinks.filter_map(|sink| sink.kind.remote()?.tls.as_ref()).try_for_each(|tls| connector(tls).map(drop))
+}
+
+pub fn acceptor(ServerTls { identity, ca_file }: &ServerTls) -> Result<TlsAcceptor, String> {
+    let clients = match ca_file {
+        Some(path) => WebPkiClientVerifier::builder_with_provider(roots(path)?.into(), provider())
+            .build()
+            .map_err(|error| unusable("ca_file", path, error))?,
+        None => WebPkiClientVerifier::no_client_auth(),
+    };
+    let builder = with_usual_versions(ServerConfig::builder_with_provider(provider()))
+        .with_client_cert_verifier(clients);
+    let mut config = with_identity(identity, |chain, key| builder.with_single_cert(chain, key))?;
+    // A sender that closed with a ticket unread would reset the connection, and lose its last lines.
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config).into())
+}
+
+pub fn connector(ClientTls { identity, ca_file, .. }: &ClientTls) -> Result<TlsConnector, String> {
+    let builder = with_usual_versions(ClientConfig::builder_with_provider(provider()))
+        .with_root_certificates(ca_file.as_deref().map_or_else(system_roots, roots)?);
+    let config = match identity {
+        Some(identity) => with_identity(identity, |chain, key| builder.with_client_auth_cert(chain, key))?,
+        None => builder.with_no_client_auth(),
+    };
+    Ok(Arc::new(config).into())
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is small and builds anywhere")]
+fn provider() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+fn with_usual_versions<Side: ConfigSide>(
+    builder: ConfigBuilder<Side, WantsVersions>,
+) -> ConfigBuilder<Side, WantsVerifier> {
+    builder.with_safe_default_protocol_versions().expect("ring has ciphers for TLS 1.2 and 1.3")
+}
+
+fn with_identity<Config>(
+    Identity { crt_file, key_file }: &Identity,
+    build: impl FnOnce(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) -> Result<Config, rustls::Error>,
+) -> Result<Config, String> {
+    let chain = certificates("crt_file", crt_file)?;
+    // The parser's own error could quote a line of the key.
+    let key = PrivateKeyDer::from_pem_slice(&read("key_file", key_file)?).map_err(|_| {
+        unusable("key_file", key_file, "it holds no private key; give one as PEM, with no passphrase")
+    })?;
+    build(chain, key).map_err(|error| {
+        let problem = format!("{error}; give the key of the first certificate in {}", crt_file.display());
+        unusable("key_file", key_file, problem)
+    })
+}
+
+fn roots(ca_file: &Path) -> Result<RootCertStore, String> {
+    let mut roots = RootCertStore::empty();
+    for certificate in certificates("ca_file", ca_file)? {
+        roots.add(certificate).map_err(|error| unusable("ca_file", ca_file, error))?;
+    }
+    Ok(roots)
+}
+
+fn system_roots() -> Result<RootCertStore, String> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    if roots.is_empty() {
+        return Err(
+            "this system trusts no certificates; install ca-certificates, or give the sink a tls.ca_file"
+                .into(),
+        );
+    }
+    Ok(roots)
+}
+
+fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(key, path)?).collect();
+    let found = found.ok().filter(|found| !found.is_empty());
+    found.ok_or_else(|| unusable(key, path, "it holds no certificate, or a damaged one; give a PEM file"))
+}
+
+fn read(key: &str, path: &Path) -> Result<Vec<u8>, String> {
+    let bytes = std::fs::read(path).map_err(|error| unusable(key, path, error))?;
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
+}
+
+fn unusable(key: &str, path: &Path, problem: impl std::fmt::Display) -> String {
+    format!("cannot use the tls.{key} {}: {problem}", path.display())
+}

@@ -1,0 +1,102 @@
+//! gzip and zstd, with decompression held to the limit on a message.
+
+use std::io::{self, Read, Write};
+
+use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
+
+use super::Fault;
+use crate::event::Buffer;
+use crate::limits::{MESSAGE_BYTES, ZSTD_WINDOW_BYTES};
+
+const STEP_BYTES: usize = 256 << 10;
+/// Output past both of these may be a bomb, so it is measured before any more is kept.
+const TRUSTED_BYTES: usize = 2 << 20;
+const TRUSTED_RATIO: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Compression {
+    Gzip,
+    Zstd,
+}
+
+impl Compression {
+    /// Reads an HTTP content coding, or a Forward `compressed` option. The inner `None` is plain.
+    pub fn named(name: &[u8]) -> Option<Option<Self>> {
+        match name.trim_ascii().to_ascii_lowercase().as_slice() {
+            b"gzip" | b"x-gzip" => Some(Some(Self::Gzip)),
+            b"zstd" => Some(Some(Self::Zstd)),
+            b"" | b"identity" | b"text" => Some(None),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+        }
+    }
+
+    pub fn compress(self, plain: &[u8]) -> Vec<u8> {
+        let compressed = match self {
+            Self::Gzip => {
+                let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());
+                encoder.write_all(plain).and_then(|()| encoder.finish())
+            }
+            Self::Zstd => zstd::bulk::compress(plain, zstd::DEFAULT_COMPRESSION_LEVEL),
+        };
+        compressed.expect("compressing in memory cannot fail")
+    }
+
+    /// Both read one member or frame after another.
+    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Box<dyn Read + Send + 'a>> {
+        Ok(match self {
+            Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(compressed)?;
+                decoder.window_log_max(ZSTD_WINDOW_BYTES.ilog2())?;
+                Box::new(decoder)
+            }
+        })
+    }
+
+    fn fault(self, error: &io::Error) -> Fault {
+        Fault::Malformed(format!("cannot be read as {}: {error}", self.name()))
+    }
+}
+
+/// Decompresses a step at a time, so that the caller can account for the memory.
+pub struct Inflater<'a> {
+    compression: Compression,
+    compressed: &'a [u8],
+    decoder: Box<dyn Read + Send + 'a>,
+    is_measured: bool,
+}
+
+impl<'a> Inflater<'a> {
+    pub fn new(compression: Compression, compressed: &'a [u8]) -> Result<Self, Fault> {
+        let decoder = compression.decoder(compressed).map_err(|error| compression.fault(&error))?;
+        Ok(Self { compression, compressed, decoder, is_measured: false })
+    }
+
+    /// Adds to `plain`, and returns whether there may be more.
+    pub fn step(&mut self, plain: &mut Buffer) -> Result<bool, Fault> {
+        let Self { compression, compressed, .. } = *self;
+        if !self.is_measured && plain.len() >= TRUSTED_BYTES.max(TRUSTED_RATIO * compressed.len()) {
+            self.is_measured = true;
+            let measure =
+                |decoder| io::copy(&mut Read::take(decoder, MESSAGE_BYTES as u64 + 1), &mut io::sink());
+            let size = compression.decoder(compressed).and_then(measure);
+            within_limit(size.map_err(|error| compression.fault(&error))? as usize)?;
+        }
+        plain.make_room(STEP_BYTES);
+        let read = self.decoder.by_ref().take(STEP_BYTES as u64).read_to_end(plain);
+        within_limit(plain.len())?;
+        Ok(read.map_err(|error| compression.fault(&error))? == STEP_BYTES)
+    }
+}
+
+fn within_limit(bytes: usize) -> Result<(), Fault> {
+    if bytes > MESSAGE_BYTES { Err(Fault::TooLarge) } else { Ok(()) }
+}

@@ -1,0 +1,98 @@
+//! Turns entries into batches of JSON lines.
+
+use std::mem;
+
+use super::line::LineWriter;
+use super::time::{Time, TimeWriter};
+use crate::event::{Batch, BatchBuilder, Format, Record};
+use crate::wire::json::write_text;
+use crate::wire::msgpack::{Cursor, Token};
+
+/// Small enough for a batch and its input to stay in a core's cache.
+const BATCH_BYTES: usize = 256 << 10;
+/// Left free, so that a batch's last line seldom outgrows the buffer.
+const LAST_LINE_BYTES: usize = 16 << 10;
+
+/// What is left of a message's entries. They are known to be whole MessagePack values.
+pub struct Entries<'a> {
+    pub(super) tag: &'a [u8],
+    /// In Message mode, the time and metadata of the bare record that follows.
+    pub(super) shared_head: Option<(&'a [u8], &'a [u8])>,
+    pub(super) rest: Cursor<'a>,
+}
+
+impl<'a> Entries<'a> {
+    /// Reads `[time,` or Fluent Bit's `[[time, metadata],`, and gives those two.
+    fn head(&mut self) -> Option<(&'a [u8], &'a [u8])> {
+        let rest = &mut self.rest;
+        self.shared_head.or_else(|| match (rest.token()?, rest.peek()?) {
+            (Token::Array(2), Token::Array(2)) => rest.token().and(rest.value().zip(rest.value())),
+            (Token::Array(2), _) => Some((rest.value()?, &[])),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Decoder {
+    max_line_bytes: usize,
+    keeps_records: bool,
+    builder: BatchBuilder,
+    times: TimeWriter,
+    /// Entries that were skipped, for the caller to count and reset.
+    pub overlong: usize,
+    pub misshapen: usize,
+}
+
+impl Decoder {
+    /// With `keeps_records`, batches carry their MessagePack too.
+    pub fn new(max_line_bytes: usize, keeps_records: bool) -> Self {
+        Self { max_line_bytes, keeps_records, ..Self::default() }
+    }
+
+    /// Takes entries until there is a full batch to give, or they run out.
+    pub fn fill(&mut self, entries: &mut Entries) -> Option<Batch> {
+        let mut tag = Vec::new();
+        write_text(&mut tag, entries.tag);
+        self.builder.make_room(BATCH_BYTES.saturating_sub(self.builder.size()));
+        while !entries.rest.0.is_empty() {
+            let mut start = entries.rest;
+            if self.add(entries, &tag).is_none() {
+                entries.rest = start.value().map_or(Cursor(&[]), |_| start);
+            }
+            if self.builder.size() >= BATCH_BYTES - LAST_LINE_BYTES {
+                return Some(self.flush());
+            }
+        }
+        None
+    }
+
+    /// Gives what has not filled a batch.
+    pub fn flush(&mut self) -> Batch {
+        mem::take(&mut self.builder).finish(Format::Json)
+    }
+
+    /// `None` if the entry makes no event.
+    fn add(&mut self, entries: &mut Entries, tag: &[u8]) -> Option<()> {
+        let head = entries.head().and_then(|head| Some((head, Time::read(Cursor(head.0).peek()?)?)));
+        let (Some(((raw_time, metadata), time)), Some(Token::Map(_))) = (head, entries.rest.peek()) else {
+            self.misshapen += 1;
+            return None;
+        };
+        if time.is_group_marker() {
+            return None;
+        }
+        let written = self.builder.push_with(|out| {
+            let limit = out.len() + self.max_line_bytes;
+            let mut writer = LineWriter { rest: entries.rest, out, times: &mut self.times, limit };
+            writer.record(tag, time).map(|()| writer.rest)
+        });
+        self.overlong += usize::from(written.is_none());
+        let fields = written?.since(entries.rest);
+        entries.rest = written?;
+        if self.keeps_records {
+            self.builder.attach(Record { tag: entries.tag, time: raw_time, metadata, fields });
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,195 @@
+//! Writes events as messages in Forward mode, and reads and writes their acks.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use rmp::{Marker, encode};
+
+use super::time::event_time;
+use crate::event::{Record, unescape_into};
+use crate::limits::FORWARD_RECORD_LEVELS;
+use crate::wire::Fault;
+use crate::wire::json::{Piece, Walker};
+use crate::wire::msgpack::{Cursor, OpenHead, Scanner, Token, write_text};
+
+/// A double holds no more significant digits than this.
+const EXACT_DIGITS: usize = 17;
+
+/// A message has one tag, so each change of tag starts another.
+pub struct Encoder<'a> {
+    default_tag: &'a [u8],
+    retains_metadata: bool,
+    now: [u8; 10],
+    /// The next message's, if they ask for acks.
+    next_id: Option<u128>,
+    out: Vec<u8>,
+    chunks: Vec<Vec<u8>>,
+    /// The last message's tag, the head of its entries, and their number.
+    open: Option<(&'a [u8], OpenHead, usize)>,
+    entry: Vec<u8>,
+    walker: Walker,
+}
+
+impl<'a> Encoder<'a> {
+    /// Lines that have no record get `default_tag` and `now`. Chunk ids count up from `first_id`.
+    pub fn new(default_tag: &'a str, retains_metadata: bool, now: Timestamp, first_id: Option<u128>) -> Self {
+        Self {
+            default_tag: default_tag.as_bytes(),
+            retains_metadata,
+            now: event_time(now),
+            next_id: first_id,
+            out: Vec::new(),
+            chunks: Vec::new(),
+            open: None,
+            entry: Vec::new(),
+            walker: Walker::default(),
+        }
+    }
+
+    /// Adds an event, unless it is not the first and would take the output past `limit`.
+    pub fn push(&mut self, line: &[u8], is_json: bool, record: Option<Record<'a>>, limit: usize) -> bool {
+        /// A message's heads and options take less.
+        const FRAMING_BYTES: usize = 64;
+        self.write_entry(line, is_json, record);
+        let tag = record.map_or(self.default_tag, |record| record.tag);
+        if self.open.is_some() && self.out.len() + tag.len() + self.entry.len() + 2 * FRAMING_BYTES > limit {
+            return false;
+        }
+        if self.open.as_ref().is_some_and(|(open_tag, ..)| *open_tag != tag) {
+            self.close_message();
+        }
+        let (.., entries) = self.open.get_or_insert_with(|| {
+            self.out.push(Marker::FixArray(3).to_u8());
+            let _ = encode::write_str_len(&mut self.out, tag.len() as u32);
+            self.out.extend_from_slice(tag);
+            (tag, OpenHead::write(&mut self.out, Marker::Array32), 0)
+        });
+        *entries += 1;
+        self.out.extend_from_slice(&self.entry);
+        true
+    }
+
+    /// The messages, and the chunk ids that their acks will name.
+    pub fn finish(mut self) -> (Vec<u8>, Vec<Vec<u8>>) {
+        self.close_message();
+        (self.out, self.chunks)
+    }
+
+    fn close_message(&mut self) {
+        let Some((_, head, entries)) = self.open.take() else { return };
+        let out = &mut self.out;
+        head.close(out, entries);
+        out.push(Marker::FixMap(1 + u8::from(self.next_id.is_some())).to_u8());
+        write_text(out, b"size");
+        let _ = encode::write_uint(out, entries as u64);
+        if let Some(id) = &mut self.next_id {
+            let chunk = BASE64_STANDARD.encode(id.to_be_bytes()).into_bytes();
+            *id = id.wrapping_add(1);
+            write_text(out, b"chunk");
+            write_text(out, &chunk);
+            self.chunks.push(chunk);
+        }
+    }
+
+    fn write_entry(&mut self, line: &[u8], is_json: bool, record: Option<Record>) {
+        let (entry, pair) = (&mut self.entry, Marker::FixArray(2).to_u8());
+        entry.clear();
+        entry.push(pair);
+        if let Some(Record { time, metadata, fields, .. }) = record {
+            let parts: &[&[u8]] = match self.retains_metadata && !metadata.is_empty() {
+                true => &[&[pair], time, metadata, fields],
+                false => &[time, fields],
+            };
+            return parts.iter().for_each(|part| entry.extend_from_slice(part));
+        }
+        entry.extend_from_slice(&self.now);
+        let start = entry.len();
+        if !(is_json && write_object(entry, line, &mut self.walker)) {
+            entry.truncate(start);
+            entry.push(Marker::FixMap(1).to_u8());
+            write_text(entry, b"message");
+            write_text(entry, line);
+        }
+    }
+}
+
+/// False if the line is not a whole JSON object, or is nested more deeply than receivers can read.
+fn write_object(out: &mut Vec<u8>, line: &[u8], walker: &mut Walker) -> bool {
+    let (mut open, mut is_too_deep, mut text) = (Vec::<(OpenHead, usize)>::new(), false, Vec::new());
+    let is_object = walker.is_object(line, |piece| {
+        is_too_deep |= open.len() > FORWARD_RECORD_LEVELS;
+        if let (Some((_, values)), false) = (open.last_mut(), matches!(piece, Piece::Key(_) | Piece::Close)) {
+            *values += 1;
+        }
+        match piece {
+            _ if is_too_deep => {}
+            Piece::OpenObject => open.push((OpenHead::write(out, Marker::Map32), 0)),
+            Piece::OpenArray => open.push((OpenHead::write(out, Marker::Array32), 0)),
+            Piece::Close => open.pop().into_iter().for_each(|(head, values)| head.close(out, values)),
+            Piece::Key(raw) => {
+                unescape_into(raw, &mut text);
+                // Vector reads no record with a key that is not UTF-8.
+                let _ = encode::write_str(out, &String::from_utf8_lossy(&text));
+            }
+            Piece::Text(raw) => {
+                unescape_into(raw, &mut text);
+                write_text(out, &text);
+            }
+            Piece::Scalar(raw) => write_scalar(out, &String::from_utf8_lossy(raw)),
+        }
+    });
+    is_object && !is_too_deep
+}
+
+/// A number that MessagePack cannot hold goes as its text.
+fn write_scalar(out: &mut Vec<u8>, scalar: &str) {
+    if scalar == "null" {
+        out.push(Marker::Null.to_u8());
+    } else if let Ok(truth) = scalar.parse() {
+        let _ = encode::write_bool(out, truth);
+    } else if let Ok(number) = scalar.parse() {
+        let _ = encode::write_uint(out, number);
+    } else if let Ok(number) = scalar.parse() {
+        let _ = encode::write_sint(out, number);
+    } else if let Some(number) = double(scalar) {
+        let _ = encode::write_f64(out, number);
+    } else {
+        write_text(out, scalar.as_bytes());
+    }
+}
+
+fn double(scalar: &str) -> Option<f64> {
+    let number: f64 = scalar.parse().ok().filter(|_| scalar.contains(['.', 'e', 'E']))?;
+    let significant = scalar.split(['e', 'E']).next()?.trim_matches(['-', '0', '.']);
+    let digits = significant.bytes().filter(u8::is_ascii_digit).count();
+    (digits == 0 || (digits <= EXACT_DIGITS && number.is_normal())).then_some(number)
+}
+
+/// `chunk` is a MessagePack value.
+pub fn write_ack(out: &mut Vec<u8>, chunk: &[u8]) {
+    out.push(Marker::FixMap(1).to_u8());
+    write_text(out, b"ack");
+    out.extend_from_slice(chunk);
+}
+
+/// The chunk id that the answer at the start of `bytes` names, and the answer's size, once it is whole.
+pub fn read_ack(bytes: &[u8]) -> Result<Option<(&[u8], usize)>, Fault> {
+    let not_an_ack = || Fault::malformed("is not an ack");
+    let mut cursor = Cursor(bytes);
+    match cursor.token() {
+        None | Some(Token::Map(_)) => {}
+        Some(Token::Array(2)) => {
+            return Err(Fault::malformed("asks for a shared key, which logweir cannot give"));
+        }
+        _ => return Err(not_an_ack()),
+    }
+    let Some(size) = Scanner::starting_at(0).end(bytes)? else { return Ok(None) };
+    let mut pairs = Cursor(&bytes[bytes.len() - cursor.0.len()..size]);
+    while let Some((key, value)) = pairs.value().zip(pairs.value()) {
+        if let (Some(Token::Text(b"ack")), Some(Token::Text(chunk))) =
+            (Cursor(key).peek(), Cursor(value).peek())
+        {
+            return Ok(Some((chunk, size)));
+        }
+    }
+    Err(not_an_ack())
+}

@@ -1,0 +1,11 @@
+//! Fluent's Forward protocol, version 1, without its handshake.
+
+mod decoder;
+mod encoder;
+mod line;
+mod message;
+mod time;
+
+pub use decoder::{Decoder, Entries};
+pub use encoder::{Encoder, read_ack, write_ack};
+pub use message::{Message, MessageScanner};

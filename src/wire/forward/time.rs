@@ -1,0 +1,84 @@
+//! An entry's time: whole seconds, or the EventTime extension.
+
+use std::io::Write;
+
+use jiff::Timestamp;
+
+use crate::wire::msgpack::Token;
+
+const EVENT_TIME: u8 = 0;
+
+#[derive(Clone, Copy)]
+pub struct Time {
+    seconds: i64,
+    /// `None` for whole seconds.
+    nanos: Option<u32>,
+}
+
+impl Time {
+    pub fn read(token: Token) -> Option<Self> {
+        let (seconds, nanos) = match token {
+            Token::Unsigned(seconds) => (seconds.try_into().ok()?, None),
+            Token::Signed(seconds) => (seconds, None),
+            Token::Double(time) if time.is_finite() => {
+                (time.floor() as i64, Some(((time - time.floor()) * 1e9) as u32))
+            }
+            Token::Ext([EVENT_TIME, data @ ..]) => {
+                let both = u64::from_be_bytes(data.try_into().ok()?);
+                ((both >> 32) as i64, Some(both as u32))
+            }
+            _ => return None,
+        };
+        let carried = nanos.map_or(0, |nanos| i64::from(nanos / 1_000_000_000));
+        Some(Self {
+            seconds: seconds.saturating_add(carried),
+            nanos: nanos.map(|nanos| nanos % 1_000_000_000),
+        })
+    }
+
+    /// Fluent Bit puts such entries around a group of records. They are not events.
+    pub fn is_group_marker(self) -> bool {
+        matches!(self.seconds, -2 | -1 | 0xffff_fffe | 0xffff_ffff)
+    }
+}
+
+pub fn event_time(time: Timestamp) -> [u8; 10] {
+    let mut bytes = [rmp::Marker::FixExt8.to_u8(), EVENT_TIME, 0, 0, 0, 0, 0, 0, 0, 0];
+    bytes[2..6].copy_from_slice(&(time.as_second() as u32).to_be_bytes());
+    bytes[6..].copy_from_slice(&time.subsec_nanosecond().to_be_bytes());
+    bytes
+}
+
+/// Writes times as JSON. Neighbours mostly share their second, so the last one's text is kept.
+#[derive(Default)]
+pub struct TimeWriter {
+    seconds: Option<i64>,
+    /// Up to the seconds, with the opening quote. Empty for a time that the calendar does not reach.
+    text: Vec<u8>,
+}
+
+impl TimeWriter {
+    pub fn write(&mut self, out: &mut Vec<u8>, Time { seconds, nanos }: Time) {
+        if self.seconds.replace(seconds) != Some(seconds) {
+            self.text.clear();
+            if let Ok(time) = Timestamp::from_second(seconds) {
+                let _ = write!(self.text, "\"{time}");
+                self.text.pop();
+            }
+        }
+        if self.text.is_empty() {
+            let _ = write!(out, "{seconds}");
+            return;
+        }
+        out.extend_from_slice(&self.text);
+        if let Some(mut nanos) = nanos {
+            let mut fraction = *b".000000000";
+            for digit in fraction[1..].iter_mut().rev() {
+                *digit += (nanos % 10) as u8;
+                nanos /= 10;
+            }
+            out.extend_from_slice(&fraction);
+        }
+        out.extend_from_slice(b"Z\"");
+    }
+}

@@ -1,0 +1,195 @@
+//! Reads MessagePack in place, and finds where a value ends while it is still arriving.
+
+use rmp::Marker;
+
+use super::Fault;
+use crate::limits::MESSAGE_BYTES;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token<'a> {
+    Nil,
+    Bool(bool),
+    Unsigned(u64),
+    Signed(i64),
+    Single(f32),
+    Double(f64),
+    /// A `str` or a `bin`. Senders mix the two up, and neither need be UTF-8.
+    Text(&'a [u8]),
+    /// The type, and then the data.
+    Ext(&'a [u8]),
+    /// The items or pairs follow.
+    Array(usize),
+    Map(usize),
+}
+
+/// What is left to read.
+#[derive(Clone, Copy)]
+pub struct Cursor<'a>(pub &'a [u8]);
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn token(&mut self) -> Option<Token<'a>> {
+        let [first] = self.fixed()?;
+        if let 0xa0..=0xbf = first {
+            return self.bytes(usize::from(first & 0x1f)).map(Token::Text);
+        }
+        Some(match Marker::from_u8(first) {
+            Marker::Null => Token::Nil,
+            Marker::True => Token::Bool(true),
+            Marker::False => Token::Bool(false),
+            Marker::FixPos(number) => Token::Unsigned(number.into()),
+            Marker::U8 => Token::Unsigned(self.number::<1>()? as u64),
+            Marker::U16 => Token::Unsigned(self.number::<2>()? as u64),
+            Marker::U32 => Token::Unsigned(self.number::<4>()? as u64),
+            Marker::U64 => Token::Unsigned(u64::from_be_bytes(self.fixed()?)),
+            Marker::FixNeg(number) => Token::Signed(number.into()),
+            Marker::I8 => Token::Signed(i8::from_be_bytes(self.fixed()?).into()),
+            Marker::I16 => Token::Signed(i16::from_be_bytes(self.fixed()?).into()),
+            Marker::I32 => Token::Signed(i32::from_be_bytes(self.fixed()?).into()),
+            Marker::I64 => Token::Signed(i64::from_be_bytes(self.fixed()?)),
+            Marker::F32 => Token::Single(f32::from_be_bytes(self.fixed()?)),
+            Marker::F64 => Token::Double(f64::from_be_bytes(self.fixed()?)),
+            Marker::Str8 | Marker::Bin8 => Token::Text(self.counted::<1>(0)?),
+            Marker::Str16 | Marker::Bin16 => Token::Text(self.counted::<2>(0)?),
+            Marker::Str32 | Marker::Bin32 => Token::Text(self.counted::<4>(0)?),
+            Marker::FixExt1 | Marker::FixExt2 | Marker::FixExt4 | Marker::FixExt8 | Marker::FixExt16 => {
+                Token::Ext(self.bytes(1 + (1 << (first - 0xd4)))?)
+            }
+            Marker::Ext8 => Token::Ext(self.counted::<1>(1)?),
+            Marker::Ext16 => Token::Ext(self.counted::<2>(1)?),
+            Marker::Ext32 => Token::Ext(self.counted::<4>(1)?),
+            Marker::FixArray(items) => Token::Array(items.into()),
+            Marker::Array16 => Token::Array(self.number::<2>()?),
+            Marker::Array32 => Token::Array(self.number::<4>()?),
+            Marker::FixMap(pairs) => Token::Map(pairs.into()),
+            Marker::Map16 => Token::Map(self.number::<2>()?),
+            Marker::Map32 => Token::Map(self.number::<4>()?),
+            Marker::FixStr(_) | Marker::Reserved => return None,
+        })
+    }
+
+    /// The next value's bytes, with all that is nested in it.
+    pub fn value(&mut self) -> Option<&'a [u8]> {
+        let end = Scanner::starting_at(0).end(self.0).ok()??;
+        self.bytes(end)
+    }
+
+    #[inline(always)]
+    pub fn peek(mut self) -> Option<Token<'a>> {
+        self.token()
+    }
+
+    /// What has been read since `earlier`.
+    pub fn since(self, earlier: Self) -> &'a [u8] {
+        &earlier.0[..earlier.0.len() - self.0.len()]
+    }
+
+    #[inline(always)]
+    fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..count)
+    }
+
+    #[inline(always)]
+    fn fixed<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N)?.try_into().ok()
+    }
+
+    #[inline(always)]
+    fn number<const N: usize>(&mut self) -> Option<usize> {
+        Some(self.fixed::<N>()?.iter().fold(0, |number, &byte| number << 8 | usize::from(byte)))
+    }
+
+    #[inline(always)]
+    fn counted<const N: usize>(&mut self, uncounted: usize) -> Option<&'a [u8]> {
+        let count = self.number::<N>()?;
+        self.bytes(count + uncounted)
+    }
+}
+
+/// Counts the values that are still due, so it needs no stack however deep they are nested.
+pub struct Scanner {
+    at: usize,
+    values_left: usize,
+}
+
+impl Scanner {
+    pub fn starting_at(at: usize) -> Self {
+        Self { at, values_left: 1 }
+    }
+
+    /// Where the value ends, once `bytes` holds all of it. Each call goes on where the last one stopped.
+    pub fn end(&mut self, bytes: &[u8]) -> Result<Option<usize>, Fault> {
+        let Self { mut at, mut values_left } = *self;
+        while values_left > 0
+            && let Some(&first) = bytes.get(at)
+        {
+            let (size, nested) = match first {
+                0xa0..=0xbf => (usize::from(first) - 0x9f, 0),
+                0xc1 => return Err(Fault::malformed("is not MessagePack")),
+                _ => match extent(first, Cursor(&bytes[at + 1..])) {
+                    Some(extent) => extent,
+                    None => break,
+                },
+            };
+            at += size;
+            values_left = values_left + nested - 1;
+        }
+        *self = Self { at, values_left };
+        // Each value that is promised takes a byte at least.
+        if at + values_left > MESSAGE_BYTES {
+            return Err(Fault::TooLarge);
+        }
+        Ok((values_left == 0 && at <= bytes.len()).then_some(at))
+    }
+}
+
+/// A token's size and the number of values nested directly in it, from its head alone.
+#[inline(always)]
+fn extent(first: u8, mut rest: Cursor) -> Option<(usize, usize)> {
+    Some(match Marker::from_u8(first) {
+        Marker::FixMap(pairs) => (1, 2 * usize::from(pairs)),
+        Marker::FixArray(items) => (1, items.into()),
+        Marker::U8 | Marker::I8 => (2, 0),
+        Marker::U16 | Marker::I16 | Marker::FixExt1 => (3, 0),
+        Marker::FixExt2 => (4, 0),
+        Marker::U32 | Marker::I32 | Marker::F32 => (5, 0),
+        Marker::FixExt4 => (6, 0),
+        Marker::U64 | Marker::I64 | Marker::F64 => (9, 0),
+        Marker::FixExt8 => (10, 0),
+        Marker::FixExt16 => (18, 0),
+        Marker::Str8 | Marker::Bin8 => (2 + rest.number::<1>()?, 0),
+        Marker::Str16 | Marker::Bin16 => (3 + rest.number::<2>()?, 0),
+        Marker::Str32 | Marker::Bin32 => (5 + rest.number::<4>()?, 0),
+        Marker::Ext8 => (3 + rest.number::<1>()?, 0),
+        Marker::Ext16 => (4 + rest.number::<2>()?, 0),
+        Marker::Ext32 => (6 + rest.number::<4>()?, 0),
+        Marker::Array16 => (3, rest.number::<2>()?),
+        Marker::Array32 => (5, rest.number::<4>()?),
+        Marker::Map16 => (3, 2 * rest.number::<2>()?),
+        Marker::Map32 => (5, 2 * rest.number::<4>()?),
+        _ => (1, 0),
+    })
+}
+
+/// Bytes that are not UTF-8 go as `bin`.
+pub fn write_text(out: &mut Vec<u8>, text: &[u8]) {
+    // Writing to a vector cannot fail.
+    let _ = match str::from_utf8(text) {
+        Ok(text) => rmp::encode::write_str(out, text),
+        Err(_) => rmp::encode::write_bin(out, text),
+    };
+}
+
+/// The head of an array or a map whose length is not known yet.
+pub struct OpenHead(usize);
+
+impl OpenHead {
+    pub fn write(out: &mut Vec<u8>, marker: Marker) -> Self {
+        out.extend([marker.to_u8(), 0, 0, 0, 0]);
+        Self(out.len() - 4)
+    }
+
+    pub fn close(self, out: &mut [u8], length: usize) {
+        out[self.0..][..4].copy_from_slice(&(length as u32).to_be_bytes());
+    }
+}

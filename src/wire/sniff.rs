@@ -1,0 +1,53 @@
+//! Tells from a connection's first bytes that the sender speaks another protocol than the source.
+
+pub const SNIFFED_BYTES: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Protocol {
+    Tls,
+    Lines,
+    Http,
+    Forward,
+}
+
+impl Protocol {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tls => "tls",
+            Self::Lines => "tcp",
+            Self::Http => "http",
+            Self::Forward => "forward",
+        }
+    }
+
+    /// Completes "a connection that…", if one that begins so cannot be understood.
+    pub fn mismatch(self, first: &[u8]) -> Option<&'static str> {
+        const TLS_HANDSHAKE: u8 = 0x16;
+        match (self, first) {
+            (Self::Tls, [TLS_HANDSHAKE, ..]) => None,
+            (Self::Tls, _) => {
+                Some("does not speak TLS; turn TLS on in the sender, or remove `tls` from the source")
+            }
+            (_, [TLS_HANDSHAKE, 3, 0..=4, ..]) => {
+                Some("speaks TLS; give the source `tls`, or turn TLS off in the sender")
+            }
+            (Self::Lines, _) if is_msgpack(first) => Some(
+                "sends MessagePack, not lines; give Fluent Bit's tcp output `format json_lines`, or use a forward source",
+            ),
+            (Self::Http, _) if is_msgpack(first) => Some("sends MessagePack, not HTTP; use a forward source"),
+            (Self::Forward, [b'P', b'O', b'S', b'T', b' ', ..]) => Some("speaks HTTP; use an http source"),
+            (Self::Forward, [..0x80, ..]) => {
+                Some("sends text, not Forward messages; use a tcp source for lines")
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A short array that starts with a tag, a time or another array. No UTF-8 text begins so.
+fn is_msgpack(first: &[u8]) -> bool {
+    matches!(
+        first,
+        [0x92..=0x94, 0x92 | 0xa0..=0xbf | 0xcb | 0xce | 0xd7 | 0xd9 | 0xda | 0xdd, ..] | [0xdd, 0, 0, 0, ..]
+    )
+}
