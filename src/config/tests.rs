@@ -263,7 +263,7 @@ fn bad_top_level_keys_are_refused_at_their_line() {
         ("sources: [stdin]", "expected a mapping"),
         ("sources: [{type: stdin}, {type: stdin}]", "only once"),
         ("sources: [{type: stdin, path: a}]", "unknown key"),
-        ("sources: [{type: stdin, format: xml}]", "json, text"),
+        ("sources: [{type: stdin, format: xml}]", "json, logfmt, syslog, combined, text"),
         ("sources: [{type: tcp, address: ':9000'}]", "127.0.0.1:9000"),
         ("sources: [{type: tcp, address: 'a:70000'}]", "not HOST:PORT"),
         ("sources: [{type: tcp, address: '127.0.0.999:1'}]", "not HOST:PORT"),

@@ -109,7 +109,10 @@ impl Redis {
             (ErrorKind::AuthenticationFailed, _) | (_, Some("WRONGPASS")) => {
                 "refused the password (authentication failed); check the user and password in `store`".into()
             }
-            (_, Some("NOAUTH")) => "needs a password (authentication failed); add it to `store`".into(),
+            // The refusal to select a database carries the server's words, but not its code.
+            _ if error.code() == Some("NOAUTH") || error.to_string().contains("Authentication required") => {
+                "needs a password (authentication failed); add it to `store`".into()
+            }
             _ if error.is_timeout() => format!("gave no answer in {STORE_ANSWER:?}"),
             _ if error.is_io_error() => format!("is unreachable: {error}"),
             _ => format!("answered with an error: {}", self.url.without_password(&error.to_string())),

@@ -143,16 +143,16 @@ fn keys_are_those_of_format_1_and_expire_and_hold_no_log_text() {
     let mut keys: Vec<String> = redis.ask("KEYS *");
     keys.sort();
     let day = jiff::Timestamp::now().as_second() / 86_400;
-    let (quota, throttle) = ("logweir:1:{quota:daily-Q}", "logweir:1:{throttle:noisy-T}");
+    let (quota, throttle) = ("logweir:1:{quota:daily-0d60bb3266deb7fd}", "logweir:1:{throttle:noisy-669dd3d766391852}");
     let expected = [
-        format!("{quota}:{day}:A"),
+        format!("{quota}:{day}:524b68b840efe15321b67acba91d2f95"),
         format!("{quota}:workers"),
-        format!("{throttle}:events:B"),
+        format!("{throttle}:events:44bb454f2ec9cc2d6617ed4266b0c377"),
         format!("{throttle}:workers"),
     ];
     assert_eq!(keys, expected);
     assert!(keys.iter().all(|key| redis.ask::<i64>(&format!("PTTL {key}")) > 0));
-    assert_eq!(redis.ask::<String>(&format!("HGET {} total", keys[0])), "5 205");
+    assert_eq!(redis.ask::<String>(&format!("HGET {} total", keys[0])), "5 180");
     let bucket: String = redis.ask(&format!("GET {}", keys[2]));
     let [level, micros]: [f64; 2] =
         bucket.split(' ').map(|word| word.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap();

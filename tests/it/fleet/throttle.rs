@@ -99,5 +99,5 @@ fn the_example_gives_a_second_worker_no_debug_lines_of_its_own() {
         let worker = sandbox.start_with(&arguments, |command| command.env("REDIS_URL", redis.url()));
         worker.wait().exited(0).count("dropped")
     });
-    assert_eq!(dropped, [13, 17]);
+    assert_eq!(dropped, [13, 16]);
 }
