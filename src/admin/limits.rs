@@ -29,7 +29,7 @@ pub async fn adjust(worker: Shared, Body(keys): Body) -> Answer {
     {
         let mut requests = worker.quotas.settings.lock();
         let runs;
-        (runs, *requests) = adjusted(worker.gate.settings(), *requests, &Node::root(&keys))?;
+        (runs, *requests) = adjusted(worker.gate.wanted(), *requests, &Node::root(&keys))?;
         worker.gate.adjust(runs);
     }
     log::info!("the API adjusted quotas: {keys}");

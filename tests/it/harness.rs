@@ -72,9 +72,20 @@ impl Sandbox {
     }
 
     pub fn start_with(&self, args: &[&str], adjust: impl FnOnce(&mut Command) -> &mut Command) -> Worker {
+        Self::spawn(self.command(args), adjust)
+    }
+
+    /// Starts a pipeline after these shell commands, which may set its limits.
+    pub fn start_under(&self, setup: &str, args: &[&str]) -> Worker {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_logweir")]);
+        shell.args(args).current_dir(self.0.path());
+        Self::spawn(shell, |shell| shell)
+    }
+
+    fn spawn(mut command: Command, adjust: impl FnOnce(&mut Command) -> &mut Command) -> Worker {
         let outputs = Self::new();
         let file = |name| File::create(outputs.path(name)).unwrap();
-        let mut command = self.command(args);
         command.arg("--report").arg(outputs.path("report"));
         command.stdin(Stdio::piped()).stdout(file("stdout")).stderr(file("stderr"));
         Worker { child: adjust(&mut command).spawn().unwrap(), outputs }

@@ -9,6 +9,7 @@ mod examples;
 mod failures;
 mod fair_share;
 mod fleet;
+mod flow_control;
 mod formats;
 mod harness;
 mod layers;

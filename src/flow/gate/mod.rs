@@ -4,6 +4,8 @@ mod descriptors;
 mod rejections;
 mod rules;
 mod run;
+#[cfg(test)]
+mod tests;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -35,6 +37,7 @@ struct Shared {
 #[derive(Default)]
 struct State {
     rules: Rules,
+    wanted: FlowControl,
     wakers: HashMap<Id, Waker>,
     alarm: Option<Duration>,
     rejections: Rejections,
@@ -65,12 +68,17 @@ impl Gate {
         self.0.state.lock().rules.settings
     }
 
+    /// The settings as they were asked for. A change starts from these, so that a cut can grow back.
+    pub fn wanted(&self) -> FlowControl {
+        self.0.state.lock().wanted
+    }
+
     /// Raising a threshold starts queued runs at once. Lowering one ends none.
     pub fn adjust(&self, wanted: FlowControl) {
         let room = self.0.state.lock().descriptors;
         let settings = room.map_or(wanted, |room| descriptors::fit(wanted, room));
         descriptors::report_cut(wanted, settings);
-        self.update(|state, _| state.rules.settings = settings);
+        self.update(|state, _| (state.wanted, state.rules.settings) = (wanted, settings));
     }
 
     /// Raises the descriptor limit, and from now on cuts the settings to what it leaves for runs.
@@ -97,10 +105,10 @@ impl Gate {
     /// Takes a place in line, in the order of the calls. Read nothing before [`Run::started`].
     pub fn enter(&self, peer: SocketAddr) -> Result<Run, Rejection> {
         let entered = self.update(|state, now| {
-            let entered = state.rules.enter(now);
+            let entered = state.rules.enter(now, state.descriptors.unwrap_or(usize::MAX));
             entered.map_err(|threshold| state.rejections.record(peer, state.reason(threshold), now))
         });
-        entered.map(|id| Run::new(self.clone(), id)).map_err(|(rejection, warning)| {
+        entered.map(|id| Run::new(self.clone(), id, peer)).map_err(|(rejection, warning)| {
             // Outside the lock, since stderr may block.
             warning.inspect(|warning| log::warn!("{warning}"));
             rejection
@@ -145,7 +153,7 @@ impl State {
             Threshold::Runs => format!("runs_threshold ({runs_threshold})"),
         };
         let backlog_state = if backlog == 0 { "is off".into() } else { format!("({backlog}) is full") };
-        let is_cut = self.descriptors.is_some_and(|room| runs_threshold + backlog >= room);
+        let is_cut = self.descriptors.is_some_and(|room| self.rules.len() >= room);
         let cause = if is_cut { "; the descriptor limit (ulimit -n) has room for no more" } else { "" };
         format!("{threshold} is reached and the backlog {backlog_state}{cause}")
     }

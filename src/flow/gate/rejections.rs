@@ -1,4 +1,4 @@
-//! The record of rejected runs.
+//! The record of runs that were rejected, or closed to make room.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::limits::RECENT_REJECTIONS;
+use crate::limits::{RECENT_REJECTIONS, SILENCE};
 
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
 
@@ -25,6 +25,8 @@ pub struct Rejections {
     count: u64,
     recent: VecDeque<Rejection>,
     next_warning: Duration,
+    closed: u64,
+    next_closing_warning: Duration,
 }
 
 impl Rejections {
@@ -42,6 +44,19 @@ impl Rejections {
         }
         self.recent.push_back(rejection.clone());
         (rejection, warning)
+    }
+
+    /// Gives a warning for the log, unless the last one is recent.
+    pub fn record_closing(&mut self, peer: SocketAddr, now: Duration) -> Option<String> {
+        self.closed += 1;
+        (now >= self.next_closing_warning).then(|| {
+            self.next_closing_warning = now + BETWEEN_WARNINGS;
+            format!(
+                "closed {peer} after {SILENCE:?} of silence, to make room for a queued run. Closed so far: {}. \
+                 See flow_control",
+                self.closed
+            )
+        })
     }
 
     pub fn count(&self) -> u64 {

@@ -37,10 +37,12 @@ pub struct Rules {
 
 impl Rules {
     /// The run is queued until the next [`Self::advance`] that finds room for it.
-    pub fn enter(&mut self, now: Duration) -> Result<Id, Threshold> {
+    ///
+    /// `most` bounds all runs together: those that a lowered threshold spares still hold descriptors.
+    pub fn enter(&mut self, now: Duration, most: usize) -> Result<Id, Threshold> {
         self.advance(now);
         if let Some(threshold) = self.reached()
-            && self.queue.len() >= self.settings.backlog
+            && (self.queue.len() >= self.settings.backlog || self.len() >= most)
         {
             return Err(threshold);
         }
@@ -117,6 +119,10 @@ impl Rules {
     /// How many runs are launching, running and queued.
     pub fn counts(&self) -> [usize; 3] {
         [self.launching.len(), self.started.len() - self.launching.len(), self.queue.len()]
+    }
+
+    pub fn len(&self) -> usize {
+        self.started.len() + self.queue.len()
     }
 
     fn launch_deadline(&self) -> Option<Duration> {

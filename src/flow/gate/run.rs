@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::io;
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -18,25 +19,29 @@ pub struct Run(Arc<Place>);
 struct Place {
     gate: Gate,
     id: Id,
+    peer: SocketAddr,
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.gate.update(|state, _| {
+        let warning = self.gate.update(|state, now| {
             state.wakers.remove(&self.id);
+            let was_closed = state.rules.must_close(self.id);
             state.rules.leave(self.id);
+            was_closed.then(|| state.rejections.record_closing(self.peer, now))?
         });
+        warning.inspect(|warning| log::warn!("{warning}"));
     }
 }
 
 impl Run {
-    pub(super) fn new(gate: Gate, id: Id) -> Self {
-        Self(Arc::new(Place { gate, id }))
+    pub(super) fn new(gate: Gate, id: Id, peer: SocketAddr) -> Self {
+        Self(Arc::new(Place { gate, id, peer }))
     }
 
     /// Waits while the run is queued.
     pub async fn started(&self) {
-        let Place { gate, id } = &*self.0;
+        let Place { gate, id, .. } = &*self.0;
         poll_fn(|context| {
             gate.update(|state, _| {
                 if !state.rules.is_queued(*id) {
@@ -61,7 +66,7 @@ impl Run {
 
     /// Call this when a read finds nothing. It is ready when the run must close to make room.
     pub fn poll_silence(&self, context: &Context) -> Poll<io::Error> {
-        let Place { gate, id } = &*self.0;
+        let Place { gate, id, .. } = &*self.0;
         gate.update(|state, now| {
             if state.rules.must_close(*id) {
                 let reason = format!("closed after {SILENCE:?} of silence, to make room for a queued run");
