@@ -5,6 +5,7 @@ mod formats;
 mod harness;
 mod peers;
 mod sections;
+mod soak;
 mod workload;
 
 use std::process::ExitCode;
@@ -29,6 +30,9 @@ fn main() -> ExitCode {
 
 fn run(options: Options) -> Result {
     let mut bench = Bench::new(options)?;
+    if let Some(seconds) = bench.options.soak {
+        return soak::run(&bench, seconds);
+    }
     for (name, section) in sections::ALL {
         bench.section = name;
         section(&bench)?;

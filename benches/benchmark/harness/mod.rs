@@ -8,7 +8,10 @@ mod worker;
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use tempfile::{NamedTempFile, TempDir};
 
@@ -69,6 +72,12 @@ impl Bench {
         self.logweir().args(workload.flags())
     }
 
+    /// An empty `redis-server`, which may not be listening yet.
+    pub fn redis(&self, port: u16) -> Result<Worker> {
+        let options = ["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()];
+        self.job("redis-server").args(options).start(Stdio::null(), Stdio::null())
+    }
+
     /// A file that is removed when it is dropped.
     pub fn file(
         &self,
@@ -121,6 +130,10 @@ impl Bench {
         format!("{figure:.2} ({target}: {verdict})")
     }
 
+    pub fn has_missed(&self) -> bool {
+        self.missed.get() > 0
+    }
+
     pub fn conclude(&self) -> Result {
         let (met, missed) = (self.met.get(), self.missed.get());
         if met + missed == 0 {
@@ -129,5 +142,16 @@ impl Bench {
         let floor = self.job("true").time()?.peak_mib;
         println!("\n{met} targets met, {missed} missed. A program that does nothing shows {floor:.1} MiB.");
         Ok(())
+    }
+}
+
+/// A loopback port below those that the system hands out, so that nothing takes it while its server is down.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(23_000);
+    loop {
+        let port = NEXT.fetch_add(1, Ordering::Relaxed);
+        if TcpListener::bind(("127.0.0.1", port)).is_ok() {
+            return port;
+        }
     }
 }

@@ -27,6 +27,10 @@ pub struct Options {
     /// Leave out Vector and Fluent Bit
     #[arg(long)]
     pub no_peers: bool,
+    /// Run the soak, and nothing else, for this long
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, default_missing_value = "600")]
+    #[arg(value_parser = value_parser!(u64).range(20..))]
+    pub soak: Option<u64>,
     /// Cargo adds this
     #[arg(long = "bench", hide = true)]
     _bench: bool,

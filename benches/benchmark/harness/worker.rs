@@ -54,6 +54,18 @@ impl Worker {
         Ok(Self { child: Some(child), program, stderr, started })
     }
 
+    pub fn id(&self) -> u32 {
+        self.child().id()
+    }
+
+    pub fn signal(&self, signal: Signal) -> Result {
+        Ok(kill_process(Pid::from_child(self.child()), signal)?)
+    }
+
+    fn child(&self) -> &Child {
+        self.child.as_ref().expect("reaping consumes the worker")
+    }
+
     /// Waits for it to end by itself.
     pub fn wait(self) -> Result<Usage> {
         self.reap(|status| status.success())
@@ -61,9 +73,7 @@ impl Worker {
 
     /// Ends it with SIGTERM.
     pub fn stop(self) -> Result<Usage> {
-        if let Some(child) = &self.child {
-            kill_process(Pid::from_child(child), Signal::TERM)?;
-        }
+        self.signal(Signal::TERM)?;
         self.reap(|status| status.success() || status.signal() == Some(Signal::TERM.as_raw()))
     }
 

@@ -1,8 +1,7 @@
 //! What sharing a throttle through Redis costs.
 
 use std::io::ErrorKind;
-use std::net::TcpListener;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use redis::Client;
 use serde_json::json;
 
 use crate::harness::Target::{AtLeast, AtMost};
-use crate::harness::{Bench, Job, Result, Table, Worker};
+use crate::harness::{Bench, Job, Result, Table, free_port};
 use crate::workload::{CALM, STORM, Workload};
 
 pub fn run(bench: &Bench) -> Result {
@@ -23,9 +22,9 @@ pub fn run(bench: &Bench) -> Result {
         println!("\nThe fleet is left out: `redis-server` is not on the PATH.");
         return Ok(());
     }
-    let port = TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
+    let port = free_port();
     let url = format!("redis://127.0.0.1:{port}");
-    let (_server, client) = (start_redis(bench, port)?, Client::open(&*url)?);
+    let (_server, client) = (bench.redis(port)?, Client::open(&*url)?);
     let mut connection = (0..500)
         .find_map(|_| client.get_connection().inspect_err(|_| sleep(Duration::from_millis(10))).ok())
         .ok_or("redis-server did not start")?;
@@ -46,11 +45,6 @@ pub fn run(bench: &Bench) -> Result {
         table.run(workload.name, results[1], &figures);
     }
     Ok(())
-}
-
-fn start_redis(bench: &Bench, port: u16) -> Result<Worker> {
-    let options = ["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()];
-    bench.job("redis-server").args(options).start(Stdio::null(), Stdio::null())
 }
 
 fn shared(bench: &Bench, workload: &Workload, url: &str) -> Result<Job> {

@@ -143,7 +143,8 @@ fn keys_are_those_of_format_1_and_expire_and_hold_no_log_text() {
     let mut keys: Vec<String> = redis.ask("KEYS *");
     keys.sort();
     let day = jiff::Timestamp::now().as_second() / 86_400;
-    let (quota, throttle) = ("logweir:1:{quota:daily-0d60bb3266deb7fd}", "logweir:1:{throttle:noisy-669dd3d766391852}");
+    let (quota, throttle) =
+        ("logweir:1:{quota:daily-0d60bb3266deb7fd}", "logweir:1:{throttle:noisy-669dd3d766391852}");
     let expected = [
         format!("{quota}:{day}:524b68b840efe15321b67acba91d2f95"),
         format!("{quota}:workers"),

@@ -1,0 +1,85 @@
+//! Receivers that die, with whatever they had read but not yet acknowledged, and come back.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::Ordering;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rmpv::Value;
+
+use super::{Scene, pause};
+use crate::harness::Result;
+
+/// Reads one message. Gives the numbers of its events, and the answer to it.
+type Receiver = fn(&mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)>;
+
+pub fn serve(port: u16, receive: Receiver, scene: &Scene) {
+    while !scene.is_over.load(Ordering::Relaxed) {
+        live(port, receive, scene).expect("a receiver can listen on loopback");
+        pause(0..3000);
+    }
+}
+
+fn live(port: u16, receive: Receiver, scene: &Scene) -> std::io::Result<()> {
+    let listener = TcpListener::bind(("127.0.0.1", port))?;
+    listener.set_nonblocking(true)?;
+    let death = Instant::now() + Duration::from_secs(fastrand::u64(5..30));
+    let is_alive = || Instant::now() < death || scene.is_ending.load(Ordering::Relaxed);
+    thread::scope(|threads| {
+        let mut sockets = Vec::new();
+        while is_alive() && !scene.is_over.load(Ordering::Relaxed) {
+            if let Ok((socket, _)) = listener.accept() {
+                sockets.push(socket.try_clone()?);
+                threads.spawn(move || {
+                    let _ = converse(&socket, receive, scene);
+                    socket.shutdown(Shutdown::Both)
+                });
+            }
+            pause(10..20);
+        }
+        sockets.iter().for_each(|socket| _ = socket.shutdown(Shutdown::Both));
+        Ok(())
+    })
+}
+
+fn converse(mut socket: &TcpStream, receive: Receiver, scene: &Scene) -> Result {
+    let mut input = BufReader::new(socket);
+    loop {
+        let (ids, answer) = receive(&mut input)?;
+        if fastrand::u16(..500) == 0 {
+            return Ok(());
+        }
+        scene.roll.arrive(ids.into_iter());
+        socket.write_all(&answer)?;
+    }
+}
+
+pub fn http(input: &mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)> {
+    let body = read_rest_of_http_message(input)?;
+    let id = |line: &str| serde_json::from_str::<serde_json::Value>(line).ok()?["id"].as_u64();
+    let ids = str::from_utf8(&body)?.lines().filter_map(id).collect();
+    Ok((ids, b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n".to_vec()))
+}
+
+pub fn forward(input: &mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)> {
+    let message = rmpv::decode::read_value(input)?;
+    let entries = message[1].as_array().ok_or("not in Forward mode")?;
+    let mut answer = Vec::new();
+    rmpv::encode::write_value(&mut answer, &Value::Map(vec![("ack".into(), message[2]["chunk"].clone())]))?;
+    Ok((entries.iter().filter_map(|entry| entry[1]["id"].as_u64()).collect(), answer))
+}
+
+/// Passes over the head, and returns the body.
+pub fn read_rest_of_http_message(input: &mut impl BufRead) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    loop {
+        let line = input.by_ref().lines().next().ok_or("closed")??.to_lowercase();
+        if let Some(length) = line.strip_prefix("content-length:") {
+            body.resize(length.trim().parse()?, 0);
+        } else if line.is_empty() {
+            input.read_exact(&mut body)?;
+            return Ok(body);
+        }
+    }
+}
