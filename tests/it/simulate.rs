@@ -161,11 +161,12 @@ fn a_suggested_limit_keeps_its_share_when_it_is_run() {
 fn a_quota_gets_each_day_of_the_logs_and_a_wild_time_ends_none() {
     let file = "processors: [{type: quota, limit: {enforce: events, limit: 3}, partition_fields: [service]}]";
     let day = |day| line(NOON + day * DAY, "api").repeat(5);
-    let input = day(0) + &line(NOON + 9 * DAY, "api") + &day(0) + &day(1) + &day(2);
+    let wild = line(NOON + 9 * DAY, "api");
+    let input = wild.clone() + &day(0) + &wild.repeat(2) + &day(0) + &day(1) + &day(2);
     let sandbox = Sandbox::new();
     let run = simulate(sandbox.write("p.yaml", file), &["-c", "p.yaml"], &input).exited(0);
-    assert_eq!((run.count("sent"), run.count("dropped"), groups(&run).len()), (9, 12, 1));
-    assert_eq!(groups(&run)[0]["peak_per_window"], 11);
+    assert_eq!((run.count("sent"), run.count("dropped"), groups(&run).len()), (9, 14, 1));
+    assert_eq!(groups(&run)[0]["peak_per_window"], 13);
 }
 
 #[test]

@@ -5,13 +5,17 @@
 
 use std::collections::VecDeque;
 
+use smallvec::SmallVec;
+
 use super::feed::Feed;
 use crate::engine::Outline;
 
 /// The time of events that have none, and no neighbour to take one from.
 pub const UNTIMED: i64 = i64::MIN;
-/// An event this far ahead of both its neighbours would hold up its file, or end a quota's day early.
+/// An event this far ahead of those around it would hold up its file, or end a quota's day early.
 const WILD_LEAD_NANOS: i64 = 3600 * 1_000_000_000;
+/// Several, since the next event may be wild too.
+const WITNESSES: usize = 5;
 const BLOCKS_SEARCHED_FOR_A_TIME: usize = 16;
 
 pub struct Cursor {
@@ -29,13 +33,9 @@ impl Cursor {
         let blocks = feed.next().into_iter().collect();
         let mut cursor = Self { feed, blocks, place: 0, time: UNTIMED, horizon };
         if cursor.block().is_some() {
-            cursor.time = cursor.next_good_time(0).unwrap_or(UNTIMED);
-            // With one neighbour, it takes a third event to tell which of the two is wild.
-            if let (Some(second), Some(third)) = (cursor.next_good_time(1), cursor.next_good_time(2))
-                && is_wild(cursor.time, second.max(third))
-            {
-                cursor.time = second;
-            }
+            let opening = cursor.good_times_from(0);
+            let is_tame = |&time: &i64| !is_ahead_of_most(time, &opening);
+            cursor.time = opening.iter().copied().find(is_tame).unwrap_or(UNTIMED);
         }
         cursor
     }
@@ -65,30 +65,36 @@ impl Cursor {
     fn arrive(&mut self) -> bool {
         let Some(&own) = self.block().and_then(|block| block.times().get(self.place)) else { return false };
         if let Some(own) = own.filter(|&own| own <= self.horizon)
-            && !(is_wild(own, self.time)
-                && self.next_good_time(self.place + 1).is_some_and(|next| is_wild(own, next)))
+            && !(is_ahead(own, self.time) && is_ahead_of_most(own, &self.good_times_from(self.place + 1)))
         {
             self.time = own;
         }
         true
     }
 
-    fn next_good_time(&mut self, mut place: usize) -> Option<i64> {
+    fn good_times_from(&mut self, mut place: usize) -> SmallVec<[i64; WITNESSES]> {
+        let mut found = SmallVec::new();
         for index in 0..BLOCKS_SEARCHED_FOR_A_TIME {
             if index == self.blocks.len() {
-                self.blocks.push_back(self.feed.next()?);
+                self.blocks.extend(self.feed.next());
             }
-            let times = self.blocks[index].times();
-            if let Some(&time) = times.iter().skip(place).flatten().find(|&&time| time <= self.horizon) {
-                return Some(time);
+            let Some(times) = self.blocks.get(index).map(Outline::times) else { break };
+            let good = times.iter().skip(place).flatten().copied().filter(|&time| time <= self.horizon);
+            found.extend(good.take(WITNESSES - found.len()));
+            if found.len() == WITNESSES {
+                break;
             }
             place = place.saturating_sub(times.len());
         }
-        None
+        found
     }
 }
 
 #[inline]
-fn is_wild(time: i64, neighbour: i64) -> bool {
-    time.saturating_sub(neighbour) > WILD_LEAD_NANOS
+fn is_ahead(time: i64, other: i64) -> bool {
+    time.saturating_sub(other) > WILD_LEAD_NANOS
+}
+
+fn is_ahead_of_most(time: i64, others: &[i64]) -> bool {
+    others.iter().filter(|&&other| is_ahead(time, other)).count() > others.len() / 2
 }
