@@ -17,7 +17,8 @@ const PIPELINES: &[(&str, Runner, &[Figure])] = &[
     ("backlog.yaml", on_timed_sample, &[("sent", 8), ("dropped", 15)]),
     ("daily-quota.yaml", on_sample, &[("sent", 11), ("dropped", 13)]),
     ("delay.yaml", on_sample, &[("sent", 24)]),
-    ("fair-share.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
+    // The eight lone lines pass. Two come before the retries, which stop at half of the 20.
+    ("fair-share.yaml", on_sample, &[("sent", 16), ("dropped", 8)]),
     ("fleet.yaml", without_its_store, &[("sent", 11), ("dropped", 13)]),
     ("noisy-services.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
     ("overflow.yaml", on_sample, &[("sent", 8), ("overflowed", 16)]),
