@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use hashbrown::HashSet;
 use parking_lot::Mutex;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, copy, sink};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsAcceptor;
 
@@ -82,8 +82,14 @@ impl Entrance {
 }
 
 /// A close with input unread is a reset, which can destroy the last answer before it is read.
+/// Many senders read nothing until they have written all.
 pub async fn close_gently(mut connection: Connection) {
-    const LINGER: Duration = Duration::from_secs(2);
-    let linger = async { connection.shutdown().await.and(copy(&mut connection, &mut sink()).await) };
+    const SILENCE: Duration = Duration::from_secs(2);
+    const LINGER: Duration = Duration::from_secs(30);
+    let linger = async {
+        let _ = timeout(SILENCE, connection.shutdown()).await;
+        let mut unwanted = vec![0; 8 << 10];
+        while let Ok(Ok(1..)) = timeout(SILENCE, connection.read(&mut unwanted)).await {}
+    };
     let _ = timeout(LINGER, linger).await;
 }

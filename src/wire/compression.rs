@@ -10,7 +10,8 @@ use crate::event::Buffer;
 use crate::limits::{MESSAGE_BYTES, ZSTD_WINDOW_BYTES};
 
 const STEP_BYTES: usize = 256 << 10;
-/// Output past both of these may be a bomb, so it is measured before any more is kept.
+/// Output past this size, and this many times the input that it took, may be a bomb.
+/// So it is measured before any more is kept.
 const TRUSTED_BYTES: usize = 2 << 20;
 const TRUSTED_RATIO: usize = 32;
 
@@ -50,7 +51,7 @@ impl Compression {
     }
 
     /// Both read one member or frame after another.
-    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Box<dyn Read + Send + 'a>> {
+    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Box<dyn Decoder + 'a>> {
         Ok(match self {
             Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
             Self::Zstd => {
@@ -66,11 +67,27 @@ impl Compression {
     }
 }
 
+trait Decoder: Read + Send {
+    fn unread(&self) -> &[u8];
+}
+
+impl Decoder for MultiGzDecoder<&[u8]> {
+    fn unread(&self) -> &[u8] {
+        self.get_ref()
+    }
+}
+
+impl Decoder for zstd::Decoder<'_, &[u8]> {
+    fn unread(&self) -> &[u8] {
+        self.get_ref()
+    }
+}
+
 /// Decompresses a step at a time, so that the caller can account for the memory.
 pub struct Inflater<'a> {
     compression: Compression,
     compressed: &'a [u8],
-    decoder: Box<dyn Read + Send + 'a>,
+    decoder: Box<dyn Decoder + 'a>,
     is_measured: bool,
 }
 
@@ -83,7 +100,8 @@ impl<'a> Inflater<'a> {
     /// Adds to `plain`, and returns whether there may be more.
     pub fn step(&mut self, plain: &mut Buffer) -> Result<bool, Fault> {
         let Self { compression, compressed, .. } = *self;
-        if !self.is_measured && plain.len() >= TRUSTED_BYTES.max(TRUSTED_RATIO * compressed.len()) {
+        let taken = compressed.len() - self.decoder.unread().len();
+        if !self.is_measured && plain.len() >= TRUSTED_BYTES.max(TRUSTED_RATIO * taken) {
             self.is_measured = true;
             let measure =
                 |decoder| io::copy(&mut Read::take(decoder, MESSAGE_BYTES as u64 + 1), &mut io::sink());

@@ -5,7 +5,8 @@ use std::process::Command;
 use std::{fs, io};
 
 use crate::fleet::free_port;
-use crate::harness::{Collector, Finished, Sandbox, project_path};
+use crate::harness::{Collector, Finished, Sandbox, Worker, project_path};
+use crate::network::{fluent, web};
 use crate::quota::within_one_day;
 
 /// Gets the example's path, runs it, and returns how it ended.
@@ -20,6 +21,8 @@ const PIPELINES: &[(&str, Runner, &[Figure])] = &[
     // The eight lone lines pass. Two come before the retries, which stop at half of the 20.
     ("fair-share.yaml", on_sample, &[("sent", 16), ("dropped", 8)]),
     ("fleet.yaml", without_its_store, &[("sent", 11), ("dropped", 13)]),
+    ("forward-relay.yaml", as_forward_relay, &[("sent", 2), ("dropped", 1)]),
+    ("http-relay.yaml", as_http_relay, &[("sent", 18), ("dropped", 6)]),
     ("noisy-services.yaml", on_sample, &[("sent", 12), ("dropped", 12)]),
     ("overflow.yaml", on_sample, &[("sent", 8), ("overflowed", 16)]),
     ("overrides.yaml", on_sample, &[("sent", 7), ("dropped", 17)]),
@@ -53,11 +56,32 @@ fn without_its_store(pipeline: &str) -> Finished {
     finished
 }
 
+fn start_relay(sandbox: &Sandbox, pipeline: &str, collector: &Collector) -> Worker {
+    sandbox.start_with(&["--config", pipeline], |command| {
+        command.envs([("LISTEN", "127.0.0.1:0"), ("COLLECTOR", &collector.address), ("TOKEN", "sesame")])
+    })
+}
+
+fn as_forward_relay(pipeline: &str) -> Finished {
+    let (sandbox, collector) = (Sandbox::new(), Collector::up());
+    let worker = start_relay(&sandbox, pipeline, &collector);
+    let capture = fs::read(project_path("fixtures/captures/fluent-bit-forward.bin")).unwrap();
+    worker.connect("forward").write_all(&capture).unwrap();
+    fluent::receive(&mut collector.accept(), 2);
+    worker.terminate()
+}
+
+fn as_http_relay(pipeline: &str) -> Finished {
+    let (sandbox, collector) = (Sandbox::new(), Collector::up());
+    let worker = start_relay(&sandbox, pipeline, &collector);
+    worker.connect("http").write_all(&web::request("Authorization: Bearer sesame\r\n", sample())).unwrap();
+    web::serve(&mut collector.accept(), 200);
+    worker.terminate()
+}
+
 fn as_tcp_relay(pipeline: &str) -> Finished {
     let (sandbox, collector) = (Sandbox::new(), Collector::up());
-    let worker = sandbox.start_with(&["--config", pipeline], |command| {
-        command.env("LISTEN", "127.0.0.1:0").env("COLLECTOR", &collector.address)
-    });
+    let worker = start_relay(&sandbox, pipeline, &collector);
     worker.connect("tcp").write_all(sample().as_bytes()).unwrap();
     let finished = worker.terminate();
     assert_eq!(read_to_string(collector.accept()).unwrap().lines().count() as u64, finished.count("sent"));

@@ -19,6 +19,7 @@ mod limits;
 mod lines;
 mod metrics;
 mod multiline;
+mod network;
 mod operations;
 mod overflow;
 mod query;

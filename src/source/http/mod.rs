@@ -73,7 +73,11 @@ impl Server {
         if let Err(error) = conversation.await
             && error.is_parse()
         {
-            self.entrance.refuse(peer, 1, format_args!("a request that is not HTTP/1: {error}"));
+            let why = match error.is_parse_too_large() {
+                true => format!("whose head is larger than the limit of {HTTP_HEAD_BYTES} bytes"),
+                false => format!("that is not HTTP/1: {error}"),
+            };
+            self.entrance.refuse(peer, 1, format_args!("a request {why}"));
         }
         close_gently(connection).await;
     }

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use rmp::{Marker, encode};
 
-use super::time::event_time;
+use super::time::{event_time, portable};
 use crate::event::{Record, unescape_into};
 use crate::limits::FORWARD_RECORD_LEVELS;
 use crate::wire::Fault;
@@ -95,6 +95,7 @@ impl<'a> Encoder<'a> {
         entry.clear();
         entry.push(pair);
         if let Some(Record { time, metadata, fields, .. }) = record {
+            let time = &*portable(time);
             let parts: &[&[u8]] = match self.retains_metadata && !metadata.is_empty() {
                 true => &[&[pair], time, metadata, fields],
                 false => &[time, fields],
@@ -176,6 +177,8 @@ pub fn read_ack(bytes: &[u8]) -> Result<Option<(&[u8], usize)>, Fault> {
     let not_an_ack = || Fault::malformed("is not an ack");
     let mut cursor = Cursor(bytes);
     match cursor.token() {
+        // Vector answers so when its own sink has failed.
+        Some(Token::Map(0)) => return Err(Fault::malformed("declines the chunk; see the receiver's log")),
         None | Some(Token::Map(_)) => {}
         Some(Token::Array(2)) => {
             return Err(Fault::malformed("asks for a shared key, which logweir cannot give"));

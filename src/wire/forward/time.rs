@@ -1,10 +1,11 @@
 //! An entry's time: whole seconds, or the EventTime extension.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use jiff::Timestamp;
 
-use crate::wire::msgpack::Token;
+use crate::wire::msgpack::{Cursor, Token};
 
 const EVENT_TIME: u8 = 0;
 
@@ -43,9 +44,24 @@ impl Time {
 }
 
 pub fn event_time(time: Timestamp) -> [u8; 10] {
+    write_event_time(time.as_second() as u32, time.subsec_nanosecond() as u32)
+}
+
+/// Some senders write a float, or more nanoseconds than a second has. Vector reads neither.
+pub fn portable(time: &[u8]) -> Cow<'_, [u8]> {
+    if let Some(Time { seconds, nanos: Some(nanos) }) = Cursor(time).peek().and_then(Time::read)
+        && let Ok(regular) = seconds.try_into().map(|seconds| write_event_time(seconds, nanos))
+        && regular != time
+    {
+        return regular.to_vec().into();
+    }
+    time.into()
+}
+
+fn write_event_time(seconds: u32, nanos: u32) -> [u8; 10] {
     let mut bytes = [rmp::Marker::FixExt8.to_u8(), EVENT_TIME, 0, 0, 0, 0, 0, 0, 0, 0];
-    bytes[2..6].copy_from_slice(&(time.as_second() as u32).to_be_bytes());
-    bytes[6..].copy_from_slice(&time.subsec_nanosecond().to_be_bytes());
+    bytes[2..6].copy_from_slice(&seconds.to_be_bytes());
+    bytes[6..].copy_from_slice(&nanos.to_be_bytes());
     bytes
 }
 
