@@ -40,13 +40,7 @@ impl Repeats {
     /// The right to process the request that `name` stands for, or `None` if that has been done.
     /// Waits while another has the right.
     pub async fn claim(self: &Arc<Self>, name: &[&[u8]]) -> Option<Claim> {
-        let mut hasher = Xxh3::with_seed(self.seed);
-        for part in name {
-            hasher.update(&part.len().to_le_bytes());
-            hasher.update(part);
-        }
-        let id = hasher.digest128().to_le_bytes();
-        drop(hasher);
+        let id = self.id_of(name);
         loop {
             let other = {
                 let mut state = self.state.lock();
@@ -62,6 +56,15 @@ impl Repeats {
             };
             other.cancelled().await;
         }
+    }
+
+    fn id_of(&self, name: &[&[u8]]) -> Id {
+        let mut hasher = Xxh3::with_seed(self.seed);
+        for part in name {
+            hasher.update(&part.len().to_le_bytes());
+            hasher.update(part);
+        }
+        hasher.digest128().to_le_bytes()
     }
 }
 

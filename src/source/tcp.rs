@@ -88,9 +88,9 @@ fn poll_lines(
         let mut buffer = ReadBuf::new(buffer);
         match Pin::new(&mut *stream).poll_read(context, &mut buffer) {
             Poll::Ready(Ok(())) => Ok(buffer.filled().len()),
-            Poll::Ready(Err(error)) => Err(Poll::Ready(Err(error))),
+            Poll::Ready(Err(error)) => Err(Poll::Ready(error)),
             Poll::Pending => Err(Poll::Pending),
         }
     });
-    read.map_or_else(|interruption| interruption, |framed| Poll::Ready(Ok(framed)))
+    read.map_or_else(|interruption| interruption.map(Err), |framed| Poll::Ready(Ok(framed)))
 }
