@@ -11,6 +11,9 @@ pub fn run(bench: &Bench) -> Result {
     if bench.wants("input") {
         input(bench)?;
     }
+    if bench.wants("simulate") {
+        simulate(bench)?;
+    }
     Ok(())
 }
 
@@ -33,5 +36,20 @@ fn input(bench: &Bench) -> Result {
     let time = bench.judge(all.usage.cpu / tenth.usage.cpu, AtMost(12.0));
     let memory = bench.judge(all.usage.peak_mib / tenth.usage.peak_mib, AtMost(1.2));
     table.run("storm, all", all, &[time, memory]);
+    Ok(())
+}
+
+fn simulate(bench: &Bench) -> Result {
+    let file = bench.first_tenth()?;
+    let mut table = Table::of_runs("Simulating ten times the input", &["Times the memory"]);
+    let suggesting = [STORM.selection(), vec!["--window=1m".into()]].concat();
+    for (name, flags) in [("simulate", STORM.flags()), ("suggesting", suggesting)] {
+        let job = || bench.logweir().args(["simulate"]).args(&flags);
+        let results = bench.measure(&[job().reading(&file), job()])?;
+        let (tenth, all) = (results[0], results[1]);
+        table.run(&format!("{name}, a tenth"), tenth, &[String::new()]);
+        let memory = bench.judge(all.usage.peak_mib / tenth.usage.peak_mib, AtMost(2.0));
+        table.run(&format!("{name}, all"), all, &[memory]);
+    }
     Ok(())
 }
