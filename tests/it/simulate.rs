@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
 
+use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::harness::{Finished, Sandbox};
@@ -95,7 +96,7 @@ fn groups_come_with_their_peaks_and_most_excess_first() {
                "admitted_bytes": admitted * size, "excess_bytes": excess * size, "peak_per_window": peak})
     };
     assert_eq!(*groups(&run), [group("loud", 4, 4, 5), group("quiet", 1, 0, 1)]);
-    assert!(run.text().contains("service=loud: peak 5, p99 5 per 1m"), "{}", run.text());
+    assert!(run.text().contains("service=loud: peak 5, p99 5 per minute"), "{}", run.text());
     assert_eq!(run.stderr, "");
 }
 
@@ -269,12 +270,28 @@ fn log_text_stays_text_in_the_terminal_and_the_page() {
 }
 
 #[test]
+fn the_page_says_what_is_saved_and_who_would_feel_it() {
+    let input = line(NOON, "api").repeat(8) + &line(NOON, "").repeat(4) + &line(NOON, "web");
+    let sandbox = Sandbox::new();
+    simulate(&sandbox, &["-r", "2/1m", "-g", "service,host", "--html", "page.html"], &input).exited(0);
+    let text = Regex::new("(<[^>]*>| )+").unwrap().replace_all(&sandbox.read("page.html"), " ").into_owned();
+    for words in [
+        "Volume saved 282 B 61.8%",
+        "2 of 3 groups hit the limit, and 75.0% of the lost events came from api",
+        "service · host in kept lost",
+        "(empty) (missing) 4",
+    ] {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+}
+
+#[test]
 fn a_group_that_turns_loud_among_thousands_is_charted() {
     let crowd: String = (0..3000).map(|n| line(NOON + n, &format!("s{n}")).repeat(3)).collect();
     let input = crowd + &line(NOON + 9000, "late").repeat(20);
     let run = simulate(&Sandbox::new(), &["-r", "5/1m", "-g", "service"], &input).exited(0);
     let mut lines = run.text().lines().skip_while(|line| !line.contains("Top 10 of 3,001 groups")).skip(1);
-    assert_eq!(lines.next(), Some("  service=late: peak 20, p99 20* per 1m"));
+    assert_eq!(lines.next(), Some("  service=late: peak 20, p99 20* per minute"));
     assert!(lines.next().unwrap().ends_with('█') && groups(&run).len() == 3001);
 }
 

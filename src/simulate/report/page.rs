@@ -4,7 +4,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::axis::{Axis, Column, Span, clock};
 use super::view::{PARTIAL_NOTE, Row, Section, period, strays_note};
-use super::words::{count, counted, duration, percent, printable, rate_flag, size};
+use super::words::{count, counted, grouping, length, percent, printable, rate_flag, size};
+use crate::engine::Label;
 use crate::simulate::Simulation;
 
 const TOP_GROUPS: usize = 20;
@@ -48,6 +49,10 @@ pub fn page(simulation: &Simulation) -> String {
                         (tile("kept", "Sent", count(accounts.sent), share(accounts.sent)))
                         (tile("lost", "Dropped", count(accounts.dropped), share(accounts.dropped)))
                     }
+                    @if let Some(bytes @ 1..) = simulation.dropped_bytes() {
+                        @let share = percent(bytes, simulation.received_bytes);
+                        (tile("lost", "Volume saved", size(bytes), share + " of bytes"))
+                    }
                     @if accounts.overflowed > 0 {
                         (tile("lost", "Overflowed", count(accounts.overflowed), share(accounts.overflowed)))
                     }
@@ -77,11 +82,26 @@ fn section(section: &Section, span: Span) -> Markup {
                 }
             }
             @if section.whole.events > 0 {
+                (finding(section))
                 (suggestions(section))
                 (volume(section, span))
                 (table(section, span))
             } @else if section.study.settings.enabled {
                 p { "No event matched." }
+            }
+        }
+    }
+}
+
+/// Who would feel the limit, for a reader who goes no further.
+fn finding(section: &Section) -> Markup {
+    let (over, all) = (section.study.groups_with_excess() as u64, section.study.group_count() as u64);
+    html! {
+        @if let Some(worst) = section.groups.first().filter(|_| over > 0 && all > 1) {
+            p.finding {
+                (count(over)) " of " (counted(all, "group")) " hit the limit, and "
+                (percent(worst.counts.excess, section.whole.counts.excess)) " of the " (section.excess)
+                " events came from " b { (label(worst)) } "."
             }
         }
     }
@@ -122,7 +142,7 @@ fn volume(section: &Section, span: Span) -> Markup {
     };
     html! {
         .caption {
-            h3 { "Events per " (duration(axis.width())) span.quiet { " · times in UTC" } }
+            h3 { "Events per " (length(axis.width())) span.quiet { " · times in UTC" } }
             @if section.whole.counts.excess > 0 {
                 .legend { i.kept {} "kept" i.lost {} (section.excess) }
             }
@@ -149,9 +169,9 @@ fn table(section: &Section, span: Span) -> Markup {
     let has_excess = section.whole.counts.excess > 0;
     let row = |row: &Row| {
         let (columns, counts) = (row.columns(axis), row.counts);
-        let part = |events, bytes| html! { (count(events)) small { (size(bytes)) " · " (percent(events, row.events)) } };
+        let part = |events, bytes| html! { (count(events)) small { (percent(events, row.events)) " · " (size(bytes)) } };
         html! {
-            th scope="row" { bdi { (printable(&row.label, LABEL_CHARS)) } }
+            th scope="row" { (label(row)) }
             td data-name="in" { (count(row.events)) small { (size(row.bytes)) } }
             @if has_excess {
                 td data-name="kept" { (part(counts.admitted, counts.admitted_bytes)) }
@@ -167,9 +187,9 @@ fn table(section: &Section, span: Span) -> Markup {
         @if !section.groups.is_empty() { h3 { (section.groups_heading()) } }
         table {
             thead { tr {
-                th { "group" } th { "in" }
+                th { (printable(&grouping(&section.study.settings).join(" · "), LABEL_CHARS)) } th { "in" }
                 @if has_excess { th { "kept" } th { (section.excess) } }
-                th { (peak) } th.spark { "over time" }
+                th { (peak) } th.spark { "over time" @if !section.groups.is_empty() { ", each to its own scale" } }
             } }
             tbody {
                 tr.whole { (row(&section.whole)) }
@@ -177,6 +197,23 @@ fn table(section: &Section, span: Span) -> Markup {
             }
         }
         @if section.groups.iter().any(|group| group.is_partial) { p.quiet { (PARTIAL_NOTE) } }
+    }
+}
+
+/// A group's values. The table's head names the fields.
+fn label(row: &Row) -> Markup {
+    html! {
+        @if let Some(Label(Some(fields))) = &row.label {
+            @for (_, value) in fields {
+                @match value.as_deref() {
+                    None => span { i { "(missing)" } },
+                    Some("") => span { i { "(empty)" } },
+                    Some(value) => span { bdi { (printable(value, LABEL_CHARS)) } },
+                }
+            }
+        } @else {
+            (row.name(LABEL_CHARS))
+        }
     }
 }
 

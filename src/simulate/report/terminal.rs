@@ -2,7 +2,7 @@
 
 use super::axis::{Axis, Column, Span};
 use super::view::{PARTIAL_NOTE, Row, Section, period, strays_note};
-use super::words::{count, counted, duration, percent, printable, rate_flag, size};
+use super::words::{count, counted, duration, percent, rate_flag, size};
 use crate::simulate::Simulation;
 
 const TOP_GROUPS: usize = 10;
@@ -64,7 +64,7 @@ fn row(section: &Section, row: &Row, axis: Axis) -> Vec<String> {
     let mark = if row.is_partial { "*" } else { "" };
     let peaks = format!("peak {}, p99 {}{mark} per {}", count(row.peak), count(row.p99), section.window);
     let counts = row.counts;
-    let mut lines = vec![format!("  {}: {peaks}", printable(&row.label, LABEL_CHARS))];
+    let mut lines = vec![format!("  {}: {peaks}", row.name(LABEL_CHARS))];
     lines.push(line("in", row.events, row.bytes, |column| column.kept + column.lost));
     if counts.excess > 0 {
         lines.push(line("kept", counts.admitted, counts.admitted_bytes, |column| column.kept));

@@ -2,7 +2,8 @@
 
 use super::axis::{Axis, Column, Span, clock};
 use super::words::{self, counted, printable};
-use crate::engine::Counts;
+use crate::config::OverflowAction;
+use crate::engine::{Counts, Label};
 use crate::simulate::Simulation;
 use crate::simulate::study::{Profile, Record, Study};
 
@@ -22,8 +23,8 @@ pub struct Section<'a> {
 }
 
 pub struct Row<'a> {
-    /// Log text, which has yet to be made printable.
-    pub label: String,
+    /// Log text, which has yet to be made printable. `None` for the whole processor.
+    pub label: Option<Label>,
     pub counts: Counts,
     pub events: u64,
     pub bytes: u64,
@@ -40,6 +41,14 @@ impl Simulation {
         self.studies.iter().all(Study::is_suggesting)
     }
 
+    /// Unknown where a quota drops one kind of excess and not the other.
+    pub(super) fn dropped_bytes(&self) -> Option<u64> {
+        let dropping = self.studies.iter().filter(|it| it.settings.overflow_action == OverflowAction::Drop);
+        let counts = dropping.map(|study| study.whole.counts);
+        let (events, bytes) = counts.fold((0, 0), |sum, it| (sum.0 + it.excess, sum.1 + it.excess_bytes));
+        (events == self.accounts.dropped).then_some(bytes)
+    }
+
     pub(super) fn span(&self) -> Span {
         Span::of(&self.received, self.extremes)
     }
@@ -47,16 +56,15 @@ impl Simulation {
     pub(super) fn sections(&self, top: usize) -> impl Iterator<Item = Section<'_>> {
         self.studies.iter().map(move |study| {
             let settings = &study.settings;
-            let row = |group| {
-                Row::new(study.label(group).to_string(), study.record(group), study.profile_of(group))
-            };
+            let row =
+                |group| Row::new(Some(study.label(group)), study.record(group), study.profile_of(group));
             Section {
                 study,
                 name: printable(settings.display_name.as_ref().unwrap_or(&settings.id), LIMIT_CHARS),
                 limit: printable(&words::limit(settings), LIMIT_CHARS),
                 excess: words::excess(settings),
-                window: words::duration(study.window),
-                whole: Row::new("all matching events".into(), study.whole, Some(&study.profile)),
+                window: words::length(study.window),
+                whole: Row::new(None, study.whole, Some(&study.profile)),
                 groups: study.top(if settings.has_groups() { top } else { 0 }).into_iter().map(row).collect(),
             }
         })
@@ -82,7 +90,7 @@ impl Section<'_> {
 }
 
 impl<'a> Row<'a> {
-    fn new(label: String, record: Record, profile: Option<&'a Profile>) -> Self {
+    fn new(label: Option<Label>, record: Record, profile: Option<&'a Profile>) -> Self {
         let (counts, events) = (record.counts, record.events());
         Self {
             label,
@@ -94,6 +102,12 @@ impl<'a> Row<'a> {
             is_partial: profile.map_or(0, |profile| profile.series.events()) < events - events / 100,
             profile,
         }
+    }
+
+    pub fn name(&self, max_chars: usize) -> String {
+        self.label
+            .as_ref()
+            .map_or("all matching events".into(), |label| printable(&label.to_string(), max_chars))
     }
 
     pub fn bin_width(&self) -> i64 {

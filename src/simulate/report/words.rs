@@ -40,6 +40,17 @@ pub fn duration(length: Duration) -> String {
     }
 }
 
+/// Completes "events per…".
+pub fn length(length: Duration) -> String {
+    let units = [(86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
+    let is_whole = |seconds: u64| length.subsec_nanos() == 0 && length.as_secs().is_multiple_of(seconds);
+    match units.into_iter().find(|&(seconds, _)| is_whole(seconds)) {
+        Some((seconds, unit)) if length.as_secs() == seconds => unit.into(),
+        Some((seconds, unit)) => counted(length.as_secs() / seconds, unit),
+        None => duration(length),
+    }
+}
+
 pub fn rate_flag(threshold: u64, window: Duration) -> String {
     format!("--rate {threshold}/{}", duration(window))
 }
@@ -61,10 +72,15 @@ pub fn excess(processor: &Processor) -> &'static str {
     if processor.overflow_action == OverflowAction::Drop { "lost" } else { "excess" }
 }
 
+/// What its groups go by.
+pub fn grouping(processor: &Processor) -> Vec<String> {
+    let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
+    processor.group_by.iter().map(Path::to_string).chain(pattern).collect()
+}
+
 /// Completes "the limit is…".
 pub fn limit(processor: &Processor) -> String {
-    let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
-    let fields: Vec<_> = processor.group_by.iter().map(Path::to_string).chain(pattern).collect();
+    let fields = grouping(processor);
     let each = if fields.is_empty() { String::new() } else { format!(" for each {}", fields.join(" and ")) };
     let (mut words, overrides) = match &processor.kind {
         _ if !processor.enabled => return "disabled".into(),
@@ -74,7 +90,7 @@ pub fn limit(processor: &Processor) -> String {
                 (Some(own), None) => format!("{own}{each}"),
                 (None, Some(total)) if fields.is_empty() => format!("{total} in total"),
                 (None, Some(total)) => format!("{total} in total, with a fair share{each}"),
-                (None, None) => format!("no limit yet{each}"),
+                (None, None) => format!("a limit to be chosen{each}"),
             };
             (words, throttle.overrides.len())
         }
@@ -107,7 +123,7 @@ fn rate(limit: &Limit) -> Option<String> {
         },
     );
     let amounts = given.collect::<Vec<_>>().join(" and ");
-    (!amounts.is_empty()).then(|| format!("{amounts} per {}", duration(limit.window)))
+    (!amounts.is_empty()).then(|| format!("{amounts} per {}", length(limit.window)))
 }
 
 fn amount(unit: Unit, amount: u64) -> String {
@@ -127,6 +143,12 @@ mod tests {
         assert_eq!(printable("a\x1b[2J\n\u{9b}\u{202e}\u{200b}", 99), r"a\u{1b}[2J\n\u{9b}\u{202e}\u{200b}");
         let plain = r#"C:\dir "it's" नमस्ते 用户"#;
         assert_eq!((printable(plain, 99).as_str(), printable(plain, 4).as_str()), (plain, r"C:\d…"));
+    }
+
+    #[test]
+    fn a_length_is_in_its_largest_whole_unit() {
+        let lengths = ["1m", "90s", "1h30m", "48h", "1500ms"].map(|it| length(scalar::duration(it).unwrap()));
+        assert_eq!(lengths, ["minute", "90 seconds", "90 minutes", "2 days", "1s500ms"]);
     }
 
     #[test]

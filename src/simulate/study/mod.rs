@@ -142,6 +142,10 @@ impl Study {
         self.groups.len()
     }
 
+    pub fn groups_with_excess(&self) -> usize {
+        self.groups.ids().filter(|&group| self.record(group).counts.excess > 0).count()
+    }
+
     /// The groups with most excess, then with most events, then in the order in which they came.
     pub fn top(&self, count: usize) -> Vec<GroupId> {
         let spill = (self.record(GroupId::SPILL).events() > 0).then_some(GroupId::SPILL);
