@@ -10,6 +10,8 @@ mod engine;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod event;
 mod flow;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod limit;
 mod limits;

@@ -9,6 +9,8 @@ mod cursor;
 mod fields;
 mod format;
 mod framer;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod joiner;
 mod json;
 mod logfmt;

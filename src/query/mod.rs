@@ -2,6 +2,8 @@
 
 mod error;
 mod explain;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod matcher;
 mod number;
 mod parser;

@@ -2,6 +2,8 @@
 
 mod compression;
 pub mod forward;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 pub mod json;
 mod msgpack;
 mod sniff;

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::reference;
+use crate::event::fuzz::reference;
 use crate::event::{BatchBuilder, FieldSet, Format, Path, Reader};
 
 const KEYS: &[&str] =

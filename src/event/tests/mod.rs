@@ -2,4 +2,3 @@ mod formats;
 mod framing;
 mod joining;
 mod json;
-pub mod reference;

@@ -1,0 +1,49 @@
+use std::sync::LazyLock;
+
+use crate::event::{
+    BatchBuilder, FieldSet, Format, LineRegex, Path, Reader, combined, syslog, write_pattern,
+};
+
+static CAPTURES: LazyLock<LineRegex> =
+    LazyLock::new(|| LineRegex::new(r"^(?<a>\S+)( (?<message>.+))?").expect("it is valid"));
+
+/// A line's fields depend neither on its neighbours nor on its ending.
+pub fn fields(input: &[u8]) {
+    let lines: Vec<_> = super::lines(input).filter(|line| !line.ends_with(b"\r")).collect();
+    for (format, names) in [
+        (Format::Logfmt, &["a", "b", "a.b", ""][..]),
+        (Format::Syslog, &syslog::NAMES),
+        (Format::Combined, &combined::NAMES),
+        (Format::Regex(CAPTURES.clone()), &["a"]),
+    ] {
+        let mut set = FieldSet::new(&["message", "msg"].map(Path::key));
+        set.add_message();
+        let fields: Vec<_> = names.iter().map(|name| set.add(&Path::key(name))).collect();
+        let mut reader = Reader::default();
+        let mut read = |lines: &[&[u8]], ending: &[u8]| {
+            let (mut builder, mut found) = (BatchBuilder::default(), Vec::new());
+            lines.iter().for_each(|line| builder.push(&[line, ending].concat()));
+            reader.read(&set, &builder.finish(format.clone()), |_, event| {
+                let values = fields.iter().map(|&field| event.first(field)).chain([event.message()]);
+                found.push(values.map(|value| Some(value?.text().into_owned())).collect::<Vec<_>>());
+            });
+            found
+        };
+        let alone: Vec<_> = lines.iter().flat_map(|line| read(&[line], b"\r\n")).collect();
+        assert_eq!(read(&lines, b"\n"), alone, "as {format}");
+    }
+    lines.iter().for_each(|line| pattern(line));
+}
+
+/// No digit survives, and no choice of digits changes the pattern.
+fn pattern(message: &[u8]) {
+    let of = |message: &[u8]| {
+        let mut pattern = Vec::new();
+        write_pattern(message, &mut pattern);
+        pattern
+    };
+    let zeroed: Vec<_> =
+        message.iter().map(|&byte| if byte.is_ascii_digit() { b'0' } else { byte }).collect();
+    assert!(!of(message).iter().any(u8::is_ascii_digit));
+    assert_eq!(of(message), of(&zeroed));
+}

@@ -1,0 +1,48 @@
+use std::io::Read;
+use std::sync::LazyLock;
+
+use crate::event::batch::without_cr;
+use crate::event::framer::is_blank;
+use crate::event::{Format, Framed, Framer, LineRegex, Multiline};
+
+const MAX_LINE_BYTES: usize = 40;
+
+static MULTILINE: LazyLock<Format> = LazyLock::new(|| {
+    let start = LineRegex::new(r"^\S").expect("it is valid");
+    Format::Multiline(Multiline { start, first_line: Format::Text }.into())
+});
+
+/// However the reads fall, each line that is not blank comes out as it was, or is refused.
+pub fn framing(input: &[u8]) {
+    let (mut kept, mut refused) = (Vec::new(), Vec::new());
+    for (number, line) in (1..).zip(super::lines(input)) {
+        if without_cr(line).len() > MAX_LINE_BYTES {
+            refused.push(number);
+        } else if !is_blank(line) {
+            kept.push([line, b"\n"].concat());
+        }
+    }
+    let short_read = 1 + input.len() % 61;
+    assert_eq!(frame(&Format::Text, input, short_read), (kept.clone(), refused.clone()));
+
+    let joined = frame(&MULTILINE, input, short_read);
+    assert_eq!(joined, frame(&MULTILINE, input, usize::MAX));
+    let text = joined.0.concat();
+    let lines = super::lines(&text).filter(|line| !is_blank(line)).map(|line| [line, b"\n"].concat());
+    assert_eq!((lines.collect(), joined.1), (kept, refused));
+}
+
+/// The events, and the numbers of the lines that were refused.
+fn frame(format: &Format, mut input: &[u8], most_per_read: usize) -> (Vec<Vec<u8>>, Vec<u64>) {
+    let (mut events, mut refused) = (Vec::new(), Vec::new());
+    let mut keep = |Framed { batch, overlong }| {
+        events.extend((0..batch.len()).map(|index| batch.line(index).to_vec()));
+        refused.extend(overlong);
+    };
+    let mut framer = Framer::new(format.clone(), MAX_LINE_BYTES);
+    while let Ok(Some(framed)) = framer.read(|buffer| (&mut input).take(most_per_read as u64).read(buffer)) {
+        keep(framed);
+    }
+    keep(framer.finish());
+    (events, refused)
+}

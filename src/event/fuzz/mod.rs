@@ -1,0 +1,18 @@
+//! What must hold of the readers, whatever the input.
+
+mod fields;
+mod framing;
+pub(super) mod reference;
+mod time;
+
+pub use fields::fields;
+pub use framing::framing;
+pub use time::time;
+
+pub fn json(input: &[u8]) {
+    reference::check(&lines(input).collect::<Vec<_>>());
+}
+
+fn lines(input: &[u8]) -> impl Iterator<Item = &[u8]> {
+    input.split(|&byte| byte == b'\n')
+}

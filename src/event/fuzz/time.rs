@@ -1,0 +1,20 @@
+use jiff::Timestamp;
+
+use crate::event::read_time;
+
+const NOW: Timestamp = Timestamp::constant(1_768_478_400, 0);
+
+/// The input is a time, and may go on with a newline and a `time_format`.
+pub fn time(input: &[u8]) {
+    let mut lines = super::lines(input);
+    let (text, pattern) = (lines.next().unwrap_or_default(), lines.next().map(String::from_utf8_lossy));
+    let plain = |text: &[u8]| read_time(text, None, NOW);
+
+    if let Some(nanos) = read_time(text, pattern.as_deref(), NOW) {
+        let time = Timestamp::from_nanosecond(nanos.into()).expect("the calendar reaches further");
+        assert_eq!(plain(time.to_string().as_bytes()), Some(nanos), "{time} does not read back");
+    }
+    if let (Some(b'-'), Ok(Ok(time))) = (text.get(4), str::from_utf8(text).map(str::parse::<Timestamp>)) {
+        assert_eq!(plain(text), time.as_nanosecond().try_into().ok());
+    }
+}

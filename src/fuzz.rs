@@ -1,0 +1,105 @@
+//! The targets of `fuzz/run`. Each check lies beside the parser that it checks.
+
+use crate::{event, query, wire};
+
+pub struct Target {
+    pub name: &'static str,
+    /// Panics on a fault.
+    pub check: fn(&[u8]),
+    /// Where the search starts.
+    pub samples: &'static [&'static [u8]],
+}
+
+pub static TARGETS: &[Target] = &[
+    Target {
+        name: "query",
+        check: query::fuzz::query,
+        samples: &[
+            b"a:(x OR y* OR \"z z\") AND -b.c:>=1.5e3 or NOT @d:[1 TO *}\n{\"a\":\"yes\",\"b\":[{\"c\":2}]}",
+            b"\"time out\" || disk OR *f?ll* && !_exists_:a\n{\"msg\":\"Time-out: \\u212a disk FULL\"}",
+            b"env:p*d +service:a\\ b tags:x _missing_:y rack:<b\n{\"tags\":[\"env:prod\"],\"service\":\"a b\"}",
+            "a.\"b c\":{é TO z] OR message:(É*ß -1) *:*\nÉtat ß".as_bytes(),
+        ],
+    },
+    Target {
+        name: "json",
+        check: |input| {
+            event::fuzz::json(input);
+            wire::fuzz::json(input);
+        },
+        samples: &[
+            b"{\"a\":1,\"b\":\"x\"}\n{\"a\":-2.5e3,\"b\":\"\\n\\ud83d\\ude00\"}\n{\"a\":null,\"b\":\"\"}",
+            br#" {"a": {"b": [{"a": true}, [{"a": false}]]}, "\u00e9": [], "\u0061": {"a": {}}}"#,
+            b"{\"a long key of many bytes\":{\"a\":18446744073709551617},\"b\":{\"a\":\"\xff\"}}\r",
+            b"[\n {\"a\": [1,\r\n 2]},\n \"b\", 0.1\n]",
+        ],
+    },
+    Target {
+        name: "fields",
+        check: |input| {
+            event::fuzz::fields(input);
+            event::fuzz::framing(input);
+        },
+        samples: &[
+            b"a=1 b=\"x \\\"y\\u00e9\\x21\" a.b\n\tmsg=hi \"b\"=\r\n\n",
+            b"<34>Oct  1 22:14:15 box su[7]: no root\nJan 5 2026 01:02:03 h syslogd 1.4.1: restart.",
+            b"<165>1 2026-01-15T12:00:00Z box app 7 ID [x a=\"\\]\"][y] \xef\xbb\xbfhi",
+            br#"10.0.0.7 - kim [15/Jan/2026:13:00:00 +0100] "GET /a?b HTTP/1.1" 200 5 "-" "curl \"8\"""#,
+            b"Fri, Jan 2: fe80::ab at db.shop.co.uk\n  at deadbeefcafe",
+        ],
+    },
+    Target {
+        name: "time",
+        check: event::fuzz::time,
+        samples: &[
+            b"2026-01-15T21:00:00.123+09:00",
+            b"1969-12-31 23:59:60,5",
+            b"1.768478400123e9",
+            b"1768478400123456789",
+            b"15/Jan/2026:13:00:00.123 +0100",
+            b"Feb 29 12:00:00",
+            b"Thu 015 1:02 PM\n%a %j %-I:%M %p",
+            b"2026-W03-4 12:00:00.5 +01:00 Europe/Paris\n%G-W%V-%u %T%.f %:z %Q",
+            b"-1768478400\n%s",
+        ],
+    },
+    Target {
+        name: "forward",
+        check: wire::fuzz::forward,
+        samples: &[
+            include_bytes!("../fixtures/captures/fluent-bit-forward.bin"),
+            include_bytes!("../fixtures/captures/fluent-bit-forward-ack-gzip.bin"),
+            b"\xc0\x94\xa1t\x01\x82\xa1a\x92\xc3\xca\0\0\0\0\x01\xd4\x05\x06\x82\xa5chunk\xa1c\xa8metadata\x80",
+            b"\x93\xa1t\xc4\x06\x92\x01\x81\xa3tag\x81\xaacompressed\xa4zstd",
+            b"\x92\xa1t\xc4\x0f\x92\xd7\0\0\0\0\x01\0\0\0\x02\x81\xa1a\xff",
+            b"\x81\xa3ack\xa1c",
+        ],
+    },
+];
+
+#[cfg(test)]
+mod tests {
+    use std::panic::catch_unwind;
+
+    use super::TARGETS;
+
+    #[test]
+    fn every_check_holds_on_spliced_samples() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for (target, round) in TARGETS.iter().flat_map(|target| (0..500).map(move |round| (target, round))) {
+            let mut input = target.samples[round % target.samples.len()].to_vec();
+            for _ in 0..(round / target.samples.len()) % 4 {
+                let donor = target.samples[random.usize(..target.samples.len())];
+                let piece = donor[random.usize(..donor.len())..].iter().take(random.usize(..12));
+                let start = random.usize(..=input.len());
+                input.splice(start..input.len().min(start + random.usize(..4)), piece.copied());
+            }
+            assert!(
+                catch_unwind(|| (target.check)(&input)).is_ok(),
+                "{}: {}",
+                target.name,
+                input.escape_ascii()
+            );
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What must hold of Forward messages and HTTP bodies, whatever the input.
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+
+use super::forward::{Decoder, Encoder, Message, MessageScanner, read_ack};
+use super::json::{Walker, array_as_lines, write_object};
+use super::{Fault, Inflater};
+use crate::event::{Batch, Buffer};
+
+/// Small, so that short inputs pass it.
+const MAX_LINE_BYTES: usize = 600;
+
+/// A stream gives the same JSON objects however it is cut up, and again once it has been sent on.
+pub fn forward(stream: &[u8]) {
+    let (batches, outcome) = receive(stream, usize::MAX, MAX_LINE_BYTES);
+    let (in_pieces, outcome_in_pieces) = receive(stream, 1 + stream.len() % 7, MAX_LINE_BYTES);
+    assert_eq!((lines(&batches), outcome.is_ok()), (lines(&in_pieces), outcome_in_pieces.is_ok()));
+    for line in lines(&batches) {
+        assert!(line.len() <= MAX_LINE_BYTES && is_object(line), "{}", line.escape_ascii());
+    }
+
+    let mut encoder = Encoder::new("tag", true, Timestamp::UNIX_EPOCH, Some(1));
+    for batch in &batches {
+        assert!((0..batch.len()).all(|index| encoder.push(b"", true, batch.record(index), usize::MAX)));
+    }
+    let (sent_on, outcome) = receive(&encoder.finish().0, usize::MAX, MAX_LINE_BYTES);
+    assert_eq!((lines(&sent_on), outcome), (lines(&batches), Ok(())));
+
+    if let Ok(Some((chunk, size))) = read_ack(stream) {
+        assert_eq!(read_ack(&stream[..size]), Ok(Some((chunk, size))));
+        assert_eq!(read_ack(&stream[..size - 1]), Ok(None));
+    }
+}
+
+/// An array is split as serde_json would split it, and any line can go to any sink.
+pub fn json(body: &[u8]) {
+    let expected = serde_json::from_slice::<Vec<IgnoredAny>>(body.trim_ascii()).ok();
+    let split = array_as_lines(body);
+    let split = split.as_ref().map(|lines| lines.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    assert_eq!(split.as_ref().map(Vec::len), expected.map(|elements| elements.len()));
+    assert!(split.iter().flatten().all(|line| serde_json::from_slice::<IgnoredAny>(line).is_ok()));
+
+    let mut object = Vec::new();
+    write_object(&mut object, body, true, &mut Walker::default());
+    assert!(is_object(&object), "{}", object.escape_ascii());
+
+    let mut encoder = Encoder::new("tag", false, Timestamp::UNIX_EPOCH, None);
+    encoder.push(body, true, None, usize::MAX);
+    let (batches, outcome) = receive(&encoder.finish().0, usize::MAX, usize::MAX / 2);
+    assert_eq!((lines(&batches).len(), outcome), (1, Ok(())));
+}
+
+fn is_object(text: &[u8]) -> bool {
+    text.trim_ascii_start().starts_with(b"{")
+        && str::from_utf8(text).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
+}
+
+fn lines(batches: &[Batch]) -> Vec<&[u8]> {
+    batches.iter().flat_map(|batch| (0..batch.len()).map(|index| &batch.bytes()[batch.span(index)])).collect()
+}
+
+/// Reads as a Forward source does.
+fn receive(stream: &[u8], bytes_per_read: usize, max_line_bytes: usize) -> (Vec<Batch>, Result<(), Fault>) {
+    let (mut scanner, mut decoder) = (MessageScanner::default(), Decoder::new(max_line_bytes, true));
+    let (mut batches, mut taken, mut arrived) = (Vec::new(), 0, 0);
+    let outcome = stream.chunks(bytes_per_read).try_for_each(|read| {
+        arrived += read.len();
+        while let Some(scanned) = scanner.next(&stream[taken..arrived])? {
+            taken += scanned.size;
+            if let Some(message) = scanned.message()? {
+                let plain = plain_payload(&message)?;
+                let mut entries = message.entries(&plain)?;
+                batches.extend(std::iter::from_fn(|| decoder.fill(&mut entries)));
+            }
+        }
+        Ok(())
+    });
+    batches.push(decoder.flush());
+    (batches, outcome)
+}
+
+fn plain_payload(message: &Message) -> Result<Buffer, Fault> {
+    let mut plain = Buffer::default();
+    match message.compression {
+        Some(compression) => {
+            let mut inflater = Inflater::new(compression, message.payload)?;
+            while inflater.step(&mut plain)? {}
+        }
+        None => plain.append(message.payload),
+    }
+    Ok(plain)
+}
