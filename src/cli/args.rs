@@ -70,6 +70,14 @@ pub enum Command {
     Query(QueryFlags),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a directory
+    Man {
+        /// Such as ~/.local/share/man/man1; it is created if need be
+        #[arg(value_hint = ValueHint::DirPath)]
+        directory: PathBuf,
+    },
+    /// Print the JSON Schema of the pipeline file, for editors
+    Schema,
 }
 
 #[derive(clap::Args)]

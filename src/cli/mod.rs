@@ -5,6 +5,7 @@ mod check;
 mod draft;
 mod endpoints;
 mod logger;
+mod man;
 mod origin;
 mod query;
 mod rate;
@@ -54,6 +55,14 @@ fn execute(command: Command) -> Result<ExitCode, String> {
             clap_complete::generate(shell, &mut Args::command(), "logweir", &mut script);
             print(&script)
         }
+        Command::Man { directory } => match man::write_pages(&directory) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => {
+                log::error!("cannot write the man pages to {}: {error}", directory.display());
+                ExitCode::FAILURE
+            }
+        },
+        Command::Schema => print(include_bytes!("../../docs/pipeline.schema.json")),
     })
 }
 

@@ -1,6 +1,7 @@
 //! Reads a tree into settings, and refuses what is unknown, out of range or contradictory.
 //!
-//! To add a key, put it in the list that its mapping allows, and read it below that.
+//! To add a key, put it in the list that its mapping allows, and read it below that. Then add it to
+//! `docs/pipeline.schema.json` and `fixtures/every-key.yaml`.
 
 pub mod api;
 mod endpoints;
