@@ -105,6 +105,9 @@ impl Stage {
         let mut job = self.inbox.pop_front()?;
         let sifted = job.sifted.clone();
         let selection = &sifted.selections[index];
+        if job.first == 0 {
+            self.groups.prefetch(selection.matches.iter().map(|found| found.hash));
+        }
         let paused_at = self.settle(&mut job, selection, now.monotonic, output);
         let Some(event) = paused_at else {
             if job.first + job.fates.len() == sifted.batch.len() && self.typo_watch.watch(selection) {

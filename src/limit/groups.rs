@@ -1,16 +1,18 @@
 //! The table that gives each group's key a small number, within `max_groups`.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::hint::black_box;
 
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
 use super::KeyHasher;
+use super::idle::IdleGroups;
 
 /// A table this large may put new groups in the place of idle ones, so that memory follows the
 /// live groups and not every key ever seen.
 const GROUPS_BEFORE_FORGETTING: usize = 50_000;
+/// A smaller table stays in the cache.
+const GROUPS_WORTH_PREFETCHING: usize = 30_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupId(u32);
@@ -42,21 +44,13 @@ pub struct Groups {
     index: HashTable<(GroupId, u32)>,
     /// A UUID fits without an allocation.
     keys: Vec<SmallVec<[u8; 40]>>,
-    /// Each group under a time no later than the one from which it is idle.
-    by_idle_time: BinaryHeap<Reverse<(u64, GroupId)>>,
-    /// The groups that `by_idle_time` lacks. It is filled only once it is needed.
-    unlisted: Vec<GroupId>,
+    idle: IdleGroups,
 }
 
 impl Default for Groups {
     fn default() -> Self {
         let spill_key = SmallVec::new();
-        Self {
-            index: HashTable::new(),
-            keys: vec![spill_key],
-            by_idle_time: BinaryHeap::new(),
-            unlisted: Vec::new(),
-        }
+        Self { index: HashTable::new(), keys: vec![spill_key], idle: IdleGroups::default() }
     }
 }
 
@@ -71,6 +65,14 @@ impl Groups {
 
     pub fn key(&self, group: GroupId) -> &[u8] {
         &self.keys[group.index()]
+    }
+
+    /// Brings in what finding these will read. In so tight a loop, the waits for memory overlap.
+    pub fn prefetch(&self, hashes: impl Iterator<Item = u32>) {
+        if self.len() >= GROUPS_WORTH_PREFETCHING {
+            let first = |hash| self.index.iter_hash(widen(hash)).next().map_or(0, |entry| entry.1);
+            black_box(hashes.map(first).fold(0, u32::wrapping_add));
+        }
     }
 
     #[inline]
@@ -98,14 +100,14 @@ impl Groups {
             }
         };
         self.index.insert_unique(widen(hash), (group, hash), |&(_, hash)| widen(hash));
-        self.unlisted.push(group);
+        self.idle.watch(group);
         group
     }
 
     /// Must follow anything that can make groups idle sooner, such as a higher limit.
     pub fn forget_idle_times(&mut self) {
-        self.by_idle_time.clear();
-        self.unlisted = self.ids().collect();
+        self.idle = IdleGroups::default();
+        self.ids().for_each(|group| self.idle.watch(group));
     }
 
     /// Decides where a new group goes. The caller must forget a group that is replaced.
@@ -118,25 +120,10 @@ impl Groups {
     ) -> Place {
         let is_full = self.len() >= max_groups;
         let may_forget = is_full || (forgets_early && self.len() >= GROUPS_BEFORE_FORGETTING);
-        match may_forget.then(|| self.take_idle(now, idle_from)).flatten() {
+        match may_forget.then(|| self.idle.take(now, idle_from)).flatten() {
             Some(group) => Place::Replacing(group),
             None if is_full => Place::Spill,
             None => Place::Fresh,
-        }
-    }
-
-    /// The group that has been idle longest, if any is by `now`.
-    fn take_idle(&mut self, now: u64, idle_from: impl Fn(GroupId) -> u64) -> Option<GroupId> {
-        for group in self.unlisted.drain(..) {
-            self.by_idle_time.push(Reverse((idle_from(group), group)));
-        }
-        loop {
-            let mut first = self.by_idle_time.peek_mut().filter(|first| first.0.0 <= now)?;
-            let Reverse((listed, group)) = *first;
-            match idle_from(group) {
-                actual if actual > listed => first.0.0 = actual,
-                _ => return Some(std::collections::binary_heap::PeekMut::pop(first).0.1),
-            }
         }
     }
 }

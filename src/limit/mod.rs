@@ -3,6 +3,7 @@
 mod buckets;
 mod gcra;
 mod groups;
+mod idle;
 mod key;
 mod leases;
 mod meter;
