@@ -17,6 +17,7 @@ use crate::event::{Format, Framed, Framer};
 use crate::limits::MULTILINE_SILENCE;
 
 pub struct LocalStream {
+    name: String,
     input: Input,
     framer: Framer,
     /// Tells the file, which lies under the decoders, to wait for a short while only.
@@ -56,12 +57,25 @@ impl LocalStream {
             Err(error) => (Box::new(io::empty()) as Input, Some(error)),
         };
         let framer = Framer::new(format, max_line_bytes);
-        Ok(Self { input, framer, holds_event, has_ended: error.is_some(), error })
+        Ok(Self { name: name_of(kind), input, framer, holds_event, has_ended: error.is_some(), error })
     }
 
     /// Throws away a line that an error left unfinished. Returns whether there was one.
     pub fn cut_off(&mut self) -> bool {
         self.framer.cut_off()
+    }
+
+    fn finish(&mut self) -> Framed {
+        self.has_ended = true;
+        let had_no_newline = self.framer.lines_seen() == 0;
+        let last = self.framer.finish();
+        if had_no_newline && last.batch.bytes().trim_ascii().contains(&b'\r') {
+            log::warn!(
+                r#"{} is read as one line, since a CR alone ends none; convert it with tr "\r" "\n""#,
+                self.name
+            );
+        }
+        last
     }
 }
 
@@ -75,10 +89,7 @@ impl Iterator for LocalStream {
         self.holds_event.store(self.framer.holds_event(), Relaxed);
         Some(Ok(match self.framer.read(|buffer| self.input.read(buffer)) {
             Ok(Some(framed)) => framed,
-            Ok(None) => {
-                self.has_ended = true;
-                self.framer.finish()
-            }
+            Ok(None) => self.finish(),
             Err(error) if error.kind() == SILENCE => self.framer.release(),
             Err(error) => {
                 (self.has_ended, self.error) = (true, Some(error));

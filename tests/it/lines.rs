@@ -42,6 +42,14 @@ fn a_last_line_gets_its_newline() {
 }
 
 #[test]
+fn only_input_whose_lines_all_end_in_cr_is_warned_of() {
+    for (input, is_warned) in [("a\rb\r", true), ("a\rb", true), ("a\r", false), ("a\nb\rc", false)] {
+        let finished = Sandbox::new().run(GENEROUS, input).exited(0);
+        assert_eq!(finished.stderr.contains("stdin is read as one line"), is_warned, "{input:?}");
+    }
+}
+
+#[test]
 fn blank_lines_are_not_events() {
     let finished = Sandbox::new().run(&["--rate", "2/1h"], "\n\r\none\n \t\n\ntwo\n  ").exited(0);
     assert_eq!((finished.text(), finished.count("received")), ("one\ntwo\n", 2));
