@@ -1,5 +1,7 @@
 //! The four workloads, in terms that every tool's settings are made from.
 
+use serde_json::{Value, json};
+
 pub struct Workload {
     pub name: &'static str,
     pub threshold: u32,
@@ -46,6 +48,17 @@ impl Workload {
 
     pub fn flags_at_rate(&self, rate: &str) -> Vec<String> {
         [format!("--rate={rate}")].into_iter().chain(self.selection()).collect()
+    }
+
+    /// The same as a processor of a pipeline file.
+    pub fn throttle(&self) -> Value {
+        json!({
+            "type": "throttle",
+            "include": self.include.as_ref().map(|include| include.query),
+            "threshold": self.threshold,
+            "window": self.window_seconds,
+            "group_by": [self.group_by],
+        })
     }
 
     /// The flags that pick and group the events.

@@ -16,6 +16,7 @@ pub struct Job {
     input: PathBuf,
     through_pipe: bool,
     preparation: Option<Box<dyn Fn() -> Result>>,
+    client: Option<Box<dyn Fn() -> Result>>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,7 +28,7 @@ pub struct Measured {
 
 impl Job {
     pub(super) fn new(program: PathBuf, input: PathBuf) -> Self {
-        Self { program, args: Vec::new(), input, through_pipe: false, preparation: None }
+        Self { program, args: Vec::new(), input, through_pipe: false, preparation: None, client: None }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -49,6 +50,11 @@ impl Job {
         Self { preparation: Some(Box::new(preparation)), ..self }
     }
 
+    /// For a server. It is stopped once `client` has sent it its input.
+    pub fn serving(self, client: impl Fn() -> Result + 'static) -> Self {
+        Self { client: Some(Box::new(client)), ..self }
+    }
+
     /// Starts the command and leaves its input to the caller.
     pub fn start(&self, stdin: impl Into<Stdio>, stdout: impl Into<Stdio>) -> Result<Worker> {
         Worker::start(Command::new(&self.program).args(&self.args).stdin(stdin).stdout(stdout))
@@ -67,6 +73,11 @@ impl Job {
 
     fn run(&self, stdout: Stdio) -> Result<Usage> {
         self.preparation.as_ref().map_or(Ok(()), |prepare| prepare())?;
+        if let Some(client) = &self.client {
+            let server = self.start(Stdio::null(), stdout)?;
+            let sent = client();
+            return server.stop().and_then(|usage| sent.map(|()| usage));
+        }
         let mut input = File::open(&self.input)?;
         if !self.through_pipe {
             return self.start(input, stdout)?.wait();

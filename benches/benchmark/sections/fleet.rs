@@ -48,17 +48,9 @@ pub fn run(bench: &Bench) -> Result {
 }
 
 fn shared(bench: &Bench, workload: &Workload, url: &str) -> Result<Job> {
-    let config = bench.config(&json!({
-        "store": url,
-        "processors": [{
-            "type": "throttle",
-            "scope": "fleet",
-            "include": workload.include.as_ref().map(|include| include.query),
-            "threshold": workload.threshold,
-            "window": workload.window_seconds,
-            "group_by": [workload.group_by],
-        }],
-    }))?;
+    let mut throttle = workload.throttle();
+    throttle["scope"] = "fleet".into();
+    let config = bench.config(&json!({"store": url, "processors": [throttle]}))?;
     Ok(bench.logweir().args(["--config"]).args([config]))
 }
 

@@ -3,6 +3,7 @@
 mod features;
 mod fleet;
 mod latency;
+mod network;
 mod scaling;
 mod workloads;
 mod worst;
@@ -14,6 +15,7 @@ type Section = fn(&Bench) -> Result;
 pub const ALL: &[(&str, Section)] = &[
     ("workloads", workloads::run),
     ("features", features::run),
+    ("network", network::run),
     ("fleet", fleet::run),
     ("scaling", scaling::run),
     ("latency", latency::run),
