@@ -35,7 +35,7 @@ pub fn forward(stream: &[u8]) {
 
 /// An array is split as serde_json would split it, and any line can go to any sink.
 pub fn json(body: &[u8]) {
-    let expected = serde_json::from_slice::<Vec<IgnoredAny>>(body.trim_ascii()).ok();
+    let expected = serde_json::from_slice::<Vec<IgnoredAny>>(body).ok();
     let split = array_as_lines(body);
     let split = split.as_ref().map(|lines| lines.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
     assert_eq!(split.as_ref().map(Vec::len), expected.map(|elements| elements.len()));
@@ -90,4 +90,11 @@ fn plain_payload(message: &Message) -> Result<Buffer, Fault> {
         None => plain.append(message.payload),
     }
     Ok(plain)
+}
+
+#[test]
+fn a_form_feed_is_not_white_space() {
+    for body in ["\x0c{}", "{}\x0c", "[\x0c]", "\x0c[1]", "[1\x0c,2]"] {
+        json(body.as_bytes());
+    }
 }

@@ -4,20 +4,21 @@ mod text;
 mod walker;
 
 pub use text::{write_text, write_text_within};
+use walker::trim;
 pub use walker::{Piece, Walker};
 
 use crate::event::Buffer;
 
 /// One line for each element, if all of `body` is one JSON array.
 pub fn array_as_lines(body: &[u8]) -> Option<Buffer> {
-    let elements = body.trim_ascii().strip_prefix(b"[")?.strip_suffix(b"]")?.trim_ascii();
+    let elements = trim(trim(body).strip_prefix(b"[")?.strip_suffix(b"]")?);
     let (mut walker, mut lines, mut start) = (Walker::default(), Buffer::default(), 0);
     walker.prepare(elements);
     lines.make_room(elements.len() + 1);
     while !elements.is_empty() {
         let end = walker.value(elements, start, |_| {})?;
         write_on_one_line(&mut lines, &elements[start..end]);
-        match elements[end..].trim_ascii_start() {
+        match trim(&elements[end..]) {
             [] => break,
             [b',', rest @ ..] => start = elements.len() - rest.len(),
             _ => return None,
@@ -30,7 +31,7 @@ pub fn array_as_lines(body: &[u8]) -> Option<Buffer> {
 fn write_on_one_line(out: &mut Vec<u8>, element: &[u8]) {
     let mut start = 0;
     for end in memchr::memchr2_iter(b'\n', b'\r', element).chain([element.len()]) {
-        out.extend_from_slice(element[start..end].trim_ascii());
+        out.extend_from_slice(trim(&element[start..end]));
         start = end;
     }
     out.push(b'\n');

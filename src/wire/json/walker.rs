@@ -26,7 +26,7 @@ impl Walker {
     }
 
     pub fn is_object<'a>(&mut self, line: &'a [u8], visit: impl FnMut(Piece<'a>)) -> bool {
-        let line = line.trim_ascii();
+        let line = trim(line);
         line.starts_with(b"{") && {
             self.prepare(line);
             self.value(line, 0, visit) == Some(line.len())
@@ -91,8 +91,19 @@ fn next(text: &[u8], at: &mut usize) -> Option<u8> {
     loop {
         let byte = *text.get(*at)?;
         *at += 1;
-        if byte > b' ' || !matches!(byte, b' ' | b'\t' | b'\n' | b'\r') {
+        if byte > b' ' || !is_space(&byte) {
             return Some(byte);
         }
     }
+}
+
+/// Unlike `trim_ascii`, this leaves a form feed, which JSON does not allow.
+pub fn trim(text: &[u8]) -> &[u8] {
+    let text = &text[text.iter().take_while(|byte| is_space(byte)).count()..];
+    &text[..text.len() - text.iter().rev().take_while(|byte| is_space(byte)).count()]
+}
+
+#[inline(always)]
+fn is_space(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
 }
