@@ -196,8 +196,10 @@ data_dir: state"
 
 #[test]
 fn a_delay_is_reported_as_excess() {
-    let flags = ["-r", "2/1h", "--delay", "--time-field", "ts"];
-    let run = simulate(&Sandbox::new(), &flags, &line(NOON, "api").repeat(5)).exited(0);
+    let (sandbox, flags) =
+        (Sandbox::new(), ["-r", "2/1h", "--delay", "--time-field", "ts", "--html", "page"]);
+    let run = simulate(&sandbox, &flags, &line(NOON, "api").repeat(5)).exited(0);
+    assert!(sandbox.read("page").contains("Events over the limit would still have been sent"));
     assert_eq!((run.count("sent"), &run.report["processors"][0]["excess"]), (5, &json!(3)));
 }
 

@@ -20,6 +20,7 @@ pub fn page(simulation: &Simulation) -> String {
     let share = |number| percent(number, accounts.received);
     let sections: Vec<_> = simulation.sections(TOP_GROUPS).collect();
     let has_limit = !simulation.is_suggesting();
+    let has_excess = sections.iter().any(|section| section.whole.counts.excess > 0);
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -36,6 +37,7 @@ pub fn page(simulation: &Simulation) -> String {
                     h1 {
                         @match (accounts.dropped, accounts.overflowed) {
                             _ if !has_limit => "Limits that fit these logs",
+                            (0, 0) if has_excess => "Events over the limit would still have been sent",
                             (0, 0) => "Every event would have been sent",
                             (0, diverted) => { (share(diverted)) " of events would have overflowed" }
                             (dropped, _) => { (share(dropped)) " of events would have been dropped" }
