@@ -1,4 +1,4 @@
-//! Growing buffers that are used again, for messages whose size is not known in advance.
+//! Buffers that are used again, since a fresh one costs a page fault every 4 KiB.
 
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut, RangeInclusive};
@@ -9,27 +9,39 @@ use parking_lot::Mutex;
 const POOLED: RangeInclusive<usize> = 64 << 10..=16 << 20;
 const MAX_SPARE_BYTES: usize = 48 << 20;
 
-/// Oldest first. Each capacity is a power of two.
+/// Oldest first. Each capacity is a power of two. They keep their old bytes, so that none needs zeroing again.
 static SPARE: Mutex<VecDeque<Vec<u8>>> = Mutex::new(VecDeque::new());
 
 #[derive(Default)]
 pub struct Buffer(Vec<u8>);
 
 impl Buffer {
+    /// `length` bytes of any value, to be read into.
+    pub fn scratch(length: usize) -> Self {
+        let mut bytes = take(length.next_power_of_two());
+        bytes.resize(length, 0);
+        Self(bytes)
+    }
+
     /// As `reserve`, but with memory that has been touched before, if there is any.
     pub fn make_room(&mut self, more: usize) {
         if self.capacity() - self.len() >= more {
             return;
         }
-        let capacity = (self.len() + more).next_power_of_two();
-        if !POOLED.contains(&capacity) {
-            return self.reserve(more);
+        match (self.len() + more).next_power_of_two() {
+            capacity if POOLED.contains(&capacity) => self.move_to(take(capacity)),
+            _ => self.reserve(more),
         }
-        let found = {
-            let mut spare = SPARE.lock();
-            spare.iter().rposition(|bytes| bytes.capacity() == capacity).and_then(|place| spare.remove(place))
-        };
-        self.move_to(found.unwrap_or_else(|| Vec::with_capacity(capacity)));
+    }
+
+    /// The same for a buffer that should come to hold `promised` bytes. It grows in fewer steps, so
+    /// less is copied, but to no more than a small multiple of what it has.
+    pub fn make_room_toward(&mut self, more: usize, promised: usize) {
+        let (needed, mut room) = (self.len() + more, promised);
+        while room / 8 >= needed.max(1) {
+            room /= 8;
+        }
+        self.make_room(room.max(needed) - self.len());
     }
 
     pub fn append(&mut self, bytes: &[u8]) {
@@ -50,9 +62,16 @@ impl Buffer {
     }
 
     fn move_to(&mut self, mut bytes: Vec<u8>) {
+        bytes.clear();
         bytes.extend_from_slice(self);
         *self = Self(bytes);
     }
+}
+
+fn take(capacity: usize) -> Vec<u8> {
+    let mut spare = SPARE.lock();
+    let place = spare.iter().rposition(|bytes| bytes.capacity() == capacity);
+    place.and_then(|place| spare.remove(place)).unwrap_or_else(|| Vec::with_capacity(capacity))
 }
 
 impl Deref for Buffer {
@@ -78,7 +97,6 @@ impl AsRef<[u8]> for Buffer {
 impl Drop for Buffer {
     fn drop(&mut self) {
         if POOLED.contains(&self.capacity()) && self.capacity().is_power_of_two() {
-            self.clear();
             let mut spare = SPARE.lock();
             spare.push_back(std::mem::take(&mut self.0));
             while spare.iter().map(Vec::capacity).sum::<usize>() > MAX_SPARE_BYTES {

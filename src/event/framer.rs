@@ -5,9 +5,10 @@ use std::mem;
 use bytes::Bytes;
 
 use super::batch::{Line, without_cr};
-use super::block::{BLOCK_BYTES, Block};
 use super::joiner::Joiner;
-use super::{Batch, Format};
+use super::{Batch, Buffer, Format};
+
+const BLOCK_BYTES: usize = 512 << 10;
 
 /// What one read completed.
 pub struct Framed {
@@ -41,31 +42,40 @@ impl Framer {
     ///
     /// The buffer is only borrowed for the call, so a quiet stream owns none.
     pub fn read<E>(&mut self, read: impl FnOnce(&mut [u8]) -> Result<usize, E>) -> Result<Option<Framed>, E> {
-        let mut block = Block::take();
+        let mut block = Buffer::scratch(BLOCK_BYTES);
         // Leave room to put a short partial line in front, which saves copying the block behind it.
         let room = if self.partial.len() <= BLOCK_BYTES / 4 { self.partial.len() } else { 0 };
-        let end = room + read(&mut block.buffer[room..])?;
+        let end = room + read(&mut block[room..])?;
         if end == room {
             return Ok(None);
         }
-        let fresh = &block.buffer[room..end];
+        let fresh = &block[room..end];
         let Some(last_newline) = memchr::memrchr(b'\n', fresh) else {
             if !self.skipping {
                 self.partial.extend_from_slice(fresh);
             }
             return Ok(Some(self.frame(Bytes::new(), 0, false)));
         };
-        block.used = room + last_newline + 1;
-        let mut head = mem::replace(&mut self.partial, block.buffer[block.used..end].to_vec());
+        let used = room + last_newline + 1;
+        let mut head = mem::replace(&mut self.partial, block[used..end].to_vec());
         // A few lines must not pin a whole block.
-        let (capacity, bytes) = if room == head.len() && block.used >= BLOCK_BYTES / 8 {
-            block.buffer[..room].copy_from_slice(&head);
-            (BLOCK_BYTES, Bytes::from_owner(block))
+        let (capacity, bytes) = if room == head.len() && used >= BLOCK_BYTES / 8 {
+            block[..room].copy_from_slice(&head);
+            (BLOCK_BYTES, Bytes::from_owner(block).slice(..used))
         } else {
-            head.extend_from_slice(&block.buffer[room..block.used]);
+            head.extend_from_slice(&block[room..used]);
             (head.capacity(), head.into())
         };
         Ok(Some(self.frame(bytes, capacity, false)))
+    }
+
+    /// Frames an input that is all there and ends with a newline. Its batches share it, and copy nothing.
+    pub fn frame_whole(mut self, mut rest: Bytes) -> impl Iterator<Item = Framed> {
+        std::iter::from_fn(move || {
+            let least = rest.len().min(BLOCK_BYTES).checked_sub(1)?;
+            let size = least + memchr::memchr(b'\n', &rest[least..])? + 1;
+            Some(self.frame(rest.split_to(size), size, rest.is_empty()))
+        })
     }
 
     /// Ends the input: frames a last line that has no newline, and the held event.

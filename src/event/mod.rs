@@ -1,7 +1,6 @@
 //! Batches of lines, and the fields that are read out of them.
 
 mod batch;
-mod block;
 mod buffer;
 mod captures;
 mod combined;

@@ -29,10 +29,11 @@ pub struct Cursor<'a>(pub &'a [u8]);
 impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn token(&mut self) -> Option<Token<'a>> {
-        let [first] = self.fixed()?;
-        if let 0xa0..=0xbf = first {
-            return self.bytes(usize::from(first & 0x1f)).map(Token::Text);
+        if let Some((length, rest)) = self.text_head() {
+            self.0 = rest;
+            return self.bytes(length).map(Token::Text);
         }
+        let [first] = self.fixed()?;
         Some(match Marker::from_u8(first) {
             Marker::Null => Token::Nil,
             Marker::True => Token::Bool(true),
@@ -49,23 +50,33 @@ impl<'a> Cursor<'a> {
             Marker::I64 => Token::Signed(i64::from_be_bytes(self.fixed()?)),
             Marker::F32 => Token::Single(f32::from_be_bytes(self.fixed()?)),
             Marker::F64 => Token::Double(f64::from_be_bytes(self.fixed()?)),
-            Marker::Str8 | Marker::Bin8 => Token::Text(self.counted::<1>(0)?),
-            Marker::Str16 | Marker::Bin16 => Token::Text(self.counted::<2>(0)?),
-            Marker::Str32 | Marker::Bin32 => Token::Text(self.counted::<4>(0)?),
             Marker::FixExt1 | Marker::FixExt2 | Marker::FixExt4 | Marker::FixExt8 | Marker::FixExt16 => {
                 Token::Ext(self.bytes(1 + (1 << (first - 0xd4)))?)
             }
-            Marker::Ext8 => Token::Ext(self.counted::<1>(1)?),
-            Marker::Ext16 => Token::Ext(self.counted::<2>(1)?),
-            Marker::Ext32 => Token::Ext(self.counted::<4>(1)?),
+            Marker::Ext8 => Token::Ext(self.extension::<1>()?),
+            Marker::Ext16 => Token::Ext(self.extension::<2>()?),
+            Marker::Ext32 => Token::Ext(self.extension::<4>()?),
             Marker::FixArray(items) => Token::Array(items.into()),
             Marker::Array16 => Token::Array(self.number::<2>()?),
             Marker::Array32 => Token::Array(self.number::<4>()?),
             Marker::FixMap(pairs) => Token::Map(pairs.into()),
             Marker::Map16 => Token::Map(self.number::<2>()?),
             Marker::Map32 => Token::Map(self.number::<4>()?),
-            Marker::FixStr(_) | Marker::Reserved => return None,
+            _ => return None,
         })
+    }
+
+    /// If a [`Token::Text`] comes next: its length, and all that follows its head.
+    #[inline(always)]
+    pub fn text_head(mut self) -> Option<(usize, &'a [u8])> {
+        let length = match self.0 {
+            [head @ 0xa0..=0xbf, rest @ ..] => return Some(((head & 0x1f).into(), rest)),
+            [0xd9 | 0xc4, length, rest @ ..] => return Some(((*length).into(), rest)),
+            [0xda | 0xc5, ..] => self.bytes(1).and(self.number::<2>())?,
+            [0xdb | 0xc6, ..] => self.bytes(1).and(self.number::<4>())?,
+            _ => return None,
+        };
+        Some((length, self.0))
     }
 
     /// The next value's bytes, with all that is nested in it.
@@ -100,9 +111,9 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    fn counted<const N: usize>(&mut self, uncounted: usize) -> Option<&'a [u8]> {
+    fn extension<const N: usize>(&mut self) -> Option<&'a [u8]> {
         let count = self.number::<N>()?;
-        self.bytes(count + uncounted)
+        self.bytes(1 + count)
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::net::SocketAddr;
 use std::pin::Pin;
 
+use bytes::Bytes;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hyper::body::{Body, Incoming};
 use hyper::header::{AUTHORIZATION, CONTENT_ENCODING};
@@ -14,6 +15,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Server;
 use super::answer::Answer;
 use crate::event::{Buffer, Framed, Framer};
+use crate::flow::Charge;
 use crate::limits::{MESSAGE_BYTES, REQUEST_WAIT};
 use crate::source::reading::{Interruption, Reading};
 use crate::source::repeats::Claim;
@@ -92,11 +94,13 @@ impl Server {
         peer: SocketAddr,
     ) -> Result<Answer, Answer> {
         let intake = &self.intake;
+        let lines = Bytes::from_owner(Charged { _charge: intake.memory.charge(lines.footprint()), lines });
+        reading.finish_message();
         let place = timeout_at(deadline, intake.queue.reserve()).await.ok().and_then(Result::ok);
         let mut place = Some(place.ok_or_else(|| self.interrupted(peer, Interruption::Busy))?);
         let (tab, mut received, mut refused, mut first_refused) = (OpenTab::new(claim), 0, 0, None);
         for Framed { batch, overlong } in
-            frame(&lines, Framer::new(self.format.clone(), intake.max_line_bytes))
+            Framer::new(self.format.clone(), intake.max_line_bytes).frame_whole(lines)
         {
             received += batch.len();
             refused += overlong.len();
@@ -109,8 +113,7 @@ impl Server {
                 }
             }
         }
-        drop((lines, place));
-        reading.finish_message();
+        drop(place);
 
         // A retry would bring an overlong line again, and its neighbours too. So the answer is still 200.
         let mut body = json!({"received": received});
@@ -151,7 +154,7 @@ async fn read_body(
     compression: Option<Compression>,
     reading: &mut Reading,
 ) -> Result<Buffer, Interruption> {
-    let mut body = Buffer::default();
+    let (mut body, promised) = (Buffer::default(), incoming.size_hint().lower() as usize);
     // With the head read, the request is unfinished even before its first byte.
     reading.hold(1);
     while let Some(frame) = reading
@@ -164,7 +167,8 @@ async fn read_body(
         if body.len() + data.len() > MESSAGE_BYTES {
             return Err(Fault::TooLarge.into());
         }
-        body.append(data);
+        body.make_room_toward(data.len(), promised);
+        body.extend_from_slice(data);
         reading.hold(body.footprint());
     }
     match compression {
@@ -185,13 +189,21 @@ fn as_lines(mut body: Buffer) -> Buffer {
         decoder.read_to_end(&mut decoded).expect("reading from memory cannot fail");
         body = decoded;
     }
-    json::array_as_lines(&body).unwrap_or(body)
+    let mut lines = json::array_as_lines(&body).unwrap_or(body);
+    if !lines.ends_with(b"\n") {
+        lines.append(b"\n");
+    }
+    lines
 }
 
-fn frame(mut lines: &[u8], framer: Framer) -> impl Iterator<Item = Framed> {
-    let mut framer = Some(framer);
-    std::iter::from_fn(move || {
-        let framed = framer.as_mut()?.read(|buffer| lines.read(buffer)).ok()?;
-        framed.or_else(|| Some(framer.take()?.finish()))
-    })
+/// A body counts as input in memory for as long as any of its batches holds it.
+struct Charged {
+    lines: Buffer,
+    _charge: Charge,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.lines
+    }
 }

@@ -5,7 +5,7 @@ use std::mem;
 use super::line::LineWriter;
 use super::time::{Time, TimeWriter};
 use crate::event::{Batch, BatchBuilder, Format, Record};
-use crate::wire::json::write_text;
+use crate::wire::json::{TextWriter, write_text};
 use crate::wire::msgpack::{Cursor, Token};
 
 /// Small enough for a batch and its input to stay in a core's cache.
@@ -19,6 +19,7 @@ pub struct Entries<'a> {
     /// In Message mode, the time and metadata of the bare record that follows.
     pub(super) shared_head: Option<(&'a [u8], &'a [u8])>,
     pub(super) rest: Cursor<'a>,
+    pub(super) texts: TextWriter,
 }
 
 impl<'a> Entries<'a> {
@@ -84,8 +85,12 @@ impl Decoder {
         }
         let written = self.builder.push_with(|out| {
             let limit = out.len() + self.max_line_bytes;
-            let mut writer = LineWriter { rest: entries.rest, out, times: &mut self.times, limit };
-            writer.record(tag, time).map(|()| writer.rest)
+            LineWriter { texts: &mut entries.texts, times: &mut self.times, limit }.record(
+                entries.rest,
+                out,
+                tag,
+                time,
+            )
         });
         self.overlong += usize::from(written.is_none());
         let fields = written?.since(entries.rest);

@@ -1,141 +1,147 @@
 //! Writes a record as one line of JSON.
+//!
+//! The input and the output are arguments, not fields, which lets their places stay in registers.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use super::time::{Time, TimeWriter};
 use crate::limits::NESTING_LEVELS;
-use crate::wire::json::{write_text, write_text_within};
+use crate::wire::json::{TextWriter, write_text};
 use crate::wire::msgpack::{Cursor, Token};
 
-pub struct LineWriter<'a, 'b> {
-    pub rest: Cursor<'a>,
-    pub out: &'b mut Vec<u8>,
-    pub times: &'b mut TimeWriter,
-    /// Writing stops once `out` is longer than this.
+pub struct LineWriter<'a> {
+    pub texts: &'a mut TextWriter,
+    pub times: &'a mut TimeWriter,
+    /// Writing stops once the output is longer than this.
     pub limit: usize,
 }
 
-impl LineWriter<'_, '_> {
+impl LineWriter<'_> {
     /// Writes the map that comes next, with `tag`, which is JSON, and `time` unless it has its own.
-    pub fn record(&mut self, tag: &[u8], time: Time) -> Option<()> {
-        let Token::Map(pairs) = self.rest.token()? else { return None };
-        let (mut has_tag, mut has_time) = (false, false);
-        self.out.push(b'{');
+    /// Gives what comes after it.
+    pub fn record<'a>(
+        &mut self,
+        mut rest: Cursor<'a>,
+        out: &mut Vec<u8>,
+        tag: &[u8],
+        time: Time,
+    ) -> Option<Cursor<'a>> {
+        let Token::Map(pairs) = rest.token()? else { return None };
+        let (start, mut has_tag, mut has_time) = (out.len(), false, false);
+        out.push(b'{');
         for _ in 0..pairs {
-            if let Some(Token::Text(key)) = self.rest.peek() {
-                has_tag |= key == b"tag";
-                has_time |= key == b"timestamp";
-            }
-            self.pair(1)?;
+            let key = self.key(&mut rest, out)?;
+            has_tag |= matches!(key, b"tag");
+            has_time |= matches!(key, b"timestamp");
+            self.item(&mut rest, out, 1)?;
         }
         if !has_tag {
-            self.out.extend_from_slice(b"\"tag\":");
-            self.out.extend_from_slice(tag);
-            self.out.push(b',');
+            out.extend_from_slice(b"\"tag\":");
+            out.extend_from_slice(tag);
+            out.push(b',');
         }
         if !has_time {
-            self.out.extend_from_slice(b"\"timestamp\":");
-            self.times.write(self.out, time);
-            self.out.push(b',');
+            out.extend_from_slice(b"\"timestamp\":");
+            self.times.write(out, time);
+            out.push(b',');
         }
-        self.close(b'}')
+        close(out, b'}');
+        // One check of the whole line is quicker than one of each string.
+        if !out[start..].is_ascii() && str::from_utf8(&out[start..]).is_err() {
+            let line = out.split_off(start);
+            out.extend_from_slice(String::from_utf8_lossy(&line).as_bytes());
+        }
+        (out.len() <= self.limit).then_some(rest)
+    }
+
+    /// Writes a colon after it. Gives its text, if it is a string.
+    #[inline(always)]
+    fn key<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>) -> Option<&'a [u8]> {
+        if let Some(text) = self.text(rest, out, b':') {
+            return Some(text);
+        }
+        // JSON's keys are strings, so anything else is quoted.
+        let start = out.len();
+        *rest = self.other(*rest, out, NESTING_LEVELS)?;
+        if out[start] != b'"' {
+            out.insert(start, b'"');
+            out.push(b'"');
+        }
+        out.push(b':');
+        Some(&[])
     }
 
     /// Writes a comma after it.
     #[inline(always)]
-    fn pair(&mut self, depth: usize) -> Option<()> {
-        if !self.text()? {
-            self.odd_key()?;
+    fn item(&mut self, rest: &mut Cursor, out: &mut Vec<u8>, depth: usize) -> Option<()> {
+        if self.text(rest, out, b',').is_none() {
+            *rest = self.other(*rest, out, depth)?;
+            out.push(b',');
         }
-        self.out.push(b':');
-        self.item(depth)
+        (out.len() <= self.limit).then_some(())
     }
 
-    /// Writes a comma after it.
+    /// Most tokens are strings, so they take no call. `None` for anything else, or one past the limit.
     #[inline(always)]
-    fn item(&mut self, depth: usize) -> Option<()> {
-        if !self.text()? {
-            self.value(depth)?;
-        }
-        self.out.push(b',');
-        Some(())
+    fn text<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>, separator: u8) -> Option<&'a [u8]> {
+        let (length, source) = rest.text_head()?;
+        let (text, after) = source.split_at_checked(length).filter(|_| out.len() + length <= self.limit)?;
+        self.texts.write(out, source, length, separator);
+        *rest = Cursor(after);
+        Some(text)
     }
 
-    /// Most tokens are strings, so they take no call. False if something else comes next.
-    #[inline(always)]
-    fn text(&mut self) -> Option<bool> {
-        let (length, source) = match self.rest.0 {
-            [head @ 0xa0..=0xbf, source @ ..] => (head & 0x1f, source),
-            [0xd9, length, source @ ..] => (*length, source),
-            _ => return Some(false),
-        };
-        self.rest = Cursor(source.get(length.into()..)?);
-        write_text_within(self.out, source, length.into());
-        (self.out.len() <= self.limit).then_some(true)
-    }
-
-    fn value(&mut self, depth: usize) -> Option<()> {
-        let start = self.rest;
-        match self.rest.token()? {
-            Token::Nil => self.out.extend_from_slice(b"null"),
-            Token::Bool(truth) => self.scalar(truth),
-            Token::Unsigned(number) => self.scalar(number),
-            Token::Signed(number) => self.scalar(number),
-            Token::Single(number) => self.scalar(number),
-            Token::Double(number) => self.scalar(number),
-            Token::Text(text) if self.out.len() + text.len() > self.limit => return None,
-            Token::Text(text) => {
-                let source = &start.0[start.0.len() - self.rest.0.len() - text.len()..];
-                write_text_within(self.out, source, text.len());
-            }
+    fn other<'a>(&mut self, start: Cursor<'a>, out: &mut Vec<u8>, depth: usize) -> Option<Cursor<'a>> {
+        let mut rest = start;
+        match rest.token()? {
+            Token::Text(_) => return None,
+            Token::Nil => out.extend_from_slice(b"null"),
+            Token::Bool(truth) => scalar(out, truth),
+            Token::Unsigned(number) => scalar(out, number),
+            Token::Signed(number) => scalar(out, number),
+            Token::Single(number) => scalar(out, number),
+            Token::Double(number) => scalar(out, number),
             Token::Array(items) if depth < NESTING_LEVELS => {
-                self.out.push(b'[');
-                (0..items).try_for_each(|_| self.item(depth + 1))?;
-                self.close(b']')?;
+                out.push(b'[');
+                for _ in 0..items {
+                    self.item(&mut rest, out, depth + 1)?;
+                }
+                close(out, b']');
             }
             Token::Map(pairs) if depth < NESTING_LEVELS => {
-                self.out.push(b'{');
-                (0..pairs).try_for_each(|_| self.pair(depth + 1))?;
-                self.close(b'}')?;
+                out.push(b'{');
+                for _ in 0..pairs {
+                    self.key(&mut rest, out)?;
+                    self.item(&mut rest, out, depth + 1)?;
+                }
+                close(out, b'}');
             }
             token => match Time::read(token) {
-                Some(time) => self.times.write(self.out, time),
-                None => self.opaque(start)?,
+                Some(time) => self.times.write(out, time),
+                None => return self.opaque(start, out),
             },
         }
-        (self.out.len() <= self.limit).then_some(())
-    }
-
-    /// JSON's keys are strings, so anything else is quoted.
-    #[cold]
-    fn odd_key(&mut self) -> Option<()> {
-        let start = self.out.len();
-        self.value(NESTING_LEVELS)?;
-        if self.out[start] != b'"' {
-            self.out.insert(start, b'"');
-            self.out.push(b'"');
-        }
-        Some(())
+        Some(rest)
     }
 
     /// What JSON cannot say goes as its MessagePack, in Base64.
     #[cold]
-    fn opaque(&mut self, start: Cursor<'_>) -> Option<()> {
-        let value = { start }.value().filter(|value| self.out.len() + value.len() <= self.limit)?;
-        write_text(self.out, BASE64_STANDARD.encode(value).as_bytes());
-        let unread = start.0.len() - value.len();
-        self.rest = Cursor(&self.rest.0[self.rest.0.len() - unread..]);
-        Some(())
+    fn opaque<'a>(&self, mut rest: Cursor<'a>, out: &mut Vec<u8>) -> Option<Cursor<'a>> {
+        let value = rest.value().filter(|value| out.len() + value.len() <= self.limit)?;
+        write_text(out, BASE64_STANDARD.encode(value).as_bytes());
+        Some(rest)
     }
+}
 
-    fn scalar(&mut self, scalar: impl Serialize) {
-        serde_json::to_writer(&mut *self.out, &scalar).expect("a vector takes any write");
-    }
+fn scalar(out: &mut Vec<u8>, scalar: impl Serialize) {
+    serde_json::to_writer(out, &scalar).expect("a vector takes any write");
+}
 
-    fn close(&mut self, bracket: u8) -> Option<()> {
-        self.out.pop_if(|last| *last == b',');
-        self.out.push(bracket);
-        (self.out.len() <= self.limit).then_some(())
+#[inline(always)]
+fn close(out: &mut Vec<u8>, bracket: u8) {
+    match out.as_mut_slice() {
+        [.., last @ b','] => *last = bracket,
+        _ => out.push(bracket),
     }
 }

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::Entries;
 use crate::limits::FORWARD_NAME_BYTES;
+use crate::wire::json::TextWriter;
 use crate::wire::msgpack::{Cursor, Scanner, Token};
 use crate::wire::{Compression, Fault};
 
@@ -139,6 +140,6 @@ impl<'a> Message<'a> {
             }
         }
         let shared_head = self.time.map(|time| (time, self.metadata));
-        Ok(Entries { tag: self.tag, shared_head, rest: Cursor(plain) })
+        Ok(Entries { tag: self.tag, shared_head, rest: Cursor(plain), texts: TextWriter::new(plain) })
     }
 }

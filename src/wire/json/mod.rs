@@ -3,7 +3,7 @@
 mod text;
 mod walker;
 
-pub use text::{write_text, write_text_within};
+pub use text::{TextWriter, write_text};
 use walker::trim;
 pub use walker::{Piece, Walker};
 
@@ -15,9 +15,14 @@ pub fn array_as_lines(body: &[u8]) -> Option<Buffer> {
     let (mut walker, mut lines, mut start) = (Walker::default(), Buffer::default(), 0);
     walker.prepare(elements);
     lines.make_room(elements.len() + 1);
+    let has_breaks = memchr::memchr2(b'\n', b'\r', elements).is_some();
     while !elements.is_empty() {
         let end = walker.value(elements, start, |_| {})?;
-        write_on_one_line(&mut lines, &elements[start..end]);
+        match &elements[start..end] {
+            element if has_breaks => write_on_one_line(&mut lines, element),
+            element => lines.extend_from_slice(trim(element)),
+        }
+        lines.push(b'\n');
         match trim(&elements[end..]) {
             [] => break,
             [b',', rest @ ..] => start = elements.len() - rest.len(),
@@ -34,7 +39,6 @@ fn write_on_one_line(out: &mut Vec<u8>, element: &[u8]) {
         out.extend_from_slice(trim(&element[start..end]));
         start = end;
     }
-    out.push(b'\n');
 }
 
 /// Writes a JSON object as it is, and any other line as the message of one.

@@ -1,6 +1,9 @@
 //! Writes bytes as a JSON string.
 
-const STRIDE: usize = 16;
+use crate::event::Stops;
+
+/// A copy of a fixed size takes no call. Most strings fit in this, with the two bytes after them.
+const SHORT: usize = 48;
 
 /// Bytes that are not UTF-8 become U+FFFD.
 #[cold]
@@ -8,32 +11,41 @@ pub fn write_text(out: &mut Vec<u8>, text: &[u8]) {
     serde_json::to_writer(out, &String::from_utf8_lossy(text)).expect("a vector takes any write");
 }
 
-/// The same for the first `length` bytes of `source`, but quicker: plain ASCII is checked and copied
-/// in whole strides, which may run past the text's end.
-#[inline(always)]
-pub fn write_text_within(out: &mut Vec<u8>, source: &[u8], length: usize) {
-    let start = out.len();
-    out.push(b'"');
-    let mut done = 0;
-    while let Some(stride) = source[done..].first_chunk::<STRIDE>() {
-        out.extend_from_slice(stride);
-        let plain = plain_prefix(stride);
-        if done + plain >= length {
-            out.truncate(start + 1 + length);
-            return out.push(b'"');
-        } else if plain < STRIDE {
-            break;
-        }
-        done += STRIDE;
-    }
-    out.truncate(start);
-    write_text(out, &source[..length]);
+/// Quickly writes the strings that lie in one input, in their order. It may leave bytes that are not UTF-8.
+pub struct TextWriter {
+    stops: Stops,
+    input_bytes: usize,
+    /// Nothing needs an escape from the last string's start up to here.
+    plain_until: usize,
 }
 
-#[inline(always)]
-fn plain_prefix(stride: &[u8; STRIDE]) -> usize {
-    // Compilers turn this map into vector compares. As signed bytes, all but ASCII are below the space.
-    let marks =
-        stride.map(|byte| u8::from(((byte as i8) < 0x20) | (byte == b'"') | (byte == b'\\')).wrapping_neg());
-    u128::from_le_bytes(marks).trailing_zeros() as usize / 8
+impl TextWriter {
+    pub fn new(input: &[u8]) -> Self {
+        let mut stops = Stops::default();
+        stops.mark(input);
+        Self { stops, input_bytes: input.len(), plain_until: 0 }
+    }
+
+    /// Writes the first `length` bytes of `rest`, which runs to the input's end, and then `separator`.
+    #[inline(always)]
+    pub fn write(&mut self, out: &mut Vec<u8>, rest: &[u8], length: usize, separator: u8) {
+        let start = self.input_bytes - rest.len();
+        if start + length > self.plain_until {
+            self.plain_until = self.stops.next(start);
+            if start + length > self.plain_until {
+                write_text(out, &rest[..length]);
+                return out.push(separator);
+            }
+        }
+        let end = out.len() + 1 + length;
+        out.push(b'"');
+        if let (Some(short), ..=SHORT) = (rest.first_chunk::<SHORT>(), length + 2) {
+            out.extend_from_slice(short);
+            (out[end], out[end + 1]) = (b'"', separator);
+            out.truncate(end + 2);
+        } else {
+            out.extend_from_slice(&rest[..length]);
+            out.extend_from_slice(&[b'"', separator]);
+        }
+    }
 }

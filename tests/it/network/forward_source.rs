@@ -80,6 +80,29 @@ fn a_record_is_one_line_of_json_with_its_tag_and_time() {
 }
 
 #[test]
+fn strings_of_every_length_and_content_read_as_serde_json_writes_them() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut text = |length| {
+        let mut bytes: Vec<u8> = (0..length).map(|_| rng.alphanumeric() as u8).collect();
+        if length > 0 && rng.bool() {
+            bytes[rng.usize(..length)] = *rng.choice(b"\"\\\n\0\x7f\xc3\xff").unwrap();
+        }
+        bytes
+    };
+    let pairs: Vec<_> = (0..3000).map(|n| n / 10).chain([70_000]).map(|n| (text(n % 60), text(n))).collect();
+    let records = pairs.iter().map(|(key, value)| Value::Map(vec![(key[..].into(), value[..].into())]));
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, FORWARD);
+    deliver(&mut worker.connect("forward"), "id", records.map(|record| array([0.into(), record])).collect());
+    let run = worker.terminate().exited(0);
+    assert_eq!(run.text().lines().count(), pairs.len());
+    for (line, (key, value)) in run.text().lines().zip(&pairs) {
+        let [key, value] = [key, value].map(|text| serde_json::json!(String::from_utf8_lossy(text)));
+        assert_eq!(line, format!(r#"{{{key}:{value},"tag":"app","timestamp":"1970-01-01T00:00:00Z"}}"#));
+    }
+}
+
+#[test]
 fn queries_groups_and_event_time_see_the_tag_and_the_time() {
     let sandbox = Sandbox::new();
     let throttle = "{type: throttle, include: 'tag:kube.*', threshold: 1, window: 1h, group_by: [tag]}";
