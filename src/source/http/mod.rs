@@ -2,28 +2,38 @@
 
 mod answer;
 mod idle;
+mod loan;
 mod request;
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::net::SocketAddr;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 
-use hyper::server::conn::http1;
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1::{self, Parts};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use idle::{IdleConnections, Idler};
+use loan::Loan;
+use tokio::io::AsyncReadExt;
 use tokio::time::timeout;
 
 use super::Intake;
 use super::draining::Draining;
-use super::entrance::{Entrance, close_gently};
+use super::entrance::{Connection, Entrance, close_gently};
 use super::listener::Listener;
 use super::repeats::Repeats;
 use crate::config::Token;
 use crate::event::Format;
 use crate::limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
 
-/// hyper keeps a connection's buffer while it is idle.
+/// For each request that is being read.
 const BUFFER_BYTES: usize = 64 << 10;
 
 struct Server {
@@ -58,27 +68,61 @@ impl Server {
         else {
             return;
         };
-        let service = service_fn(|request| async move {
-            let answer = idler.while_busy(self.answer(request, peer)).await;
-            Ok::<_, Infallible>(answer.into_response(self.intake.stop.is_cancelled()))
+        let mut unread = Vec::new();
+        while let Some(rest) = self.answer_until_idle(&mut connection, &unread, peer, idler).await {
+            unread = rest;
+            if unread.is_empty() {
+                let Ok(Ok(first)) = timeout(UNFINISHED_MESSAGE, connection.read_u8()).await else { break };
+                unread.push(first);
+            }
+        }
+        close_gently(connection).await;
+    }
+
+    /// Gives what has been read of the next request, or `None` if there will be no more.
+    async fn answer_until_idle(
+        &self,
+        connection: &mut Connection,
+        unread: &[u8],
+        peer: SocketAddr,
+        idler: &Idler,
+    ) -> Option<Vec<u8>> {
+        let (is_between_requests, is_blocked) = (&AtomicBool::new(false), &AtomicBool::new(false));
+        let service = service_fn(|request: Request<Incoming>| {
+            is_between_requests.store(false, Relaxed);
+            async move {
+                let brings_logs = !request.method().is_safe();
+                let answer = idler.while_busy(self.answer(request, peer)).await;
+                let response = answer.into_response(self.intake.stop.is_cancelled());
+                // Any other request may have a body left, which must not be taken for the next one's head.
+                is_between_requests.store(brings_logs && response.status().is_success(), Relaxed);
+                Ok::<_, Infallible>(response)
+            }
         });
-        let conversation = http1::Builder::new()
+        let mut conversation = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(UNFINISHED_MESSAGE)
             .max_header_size(HTTP_HEAD_BYTES)
             .max_buf_size(BUFFER_BYTES)
             // hyper then does not watch for the client's going, so it never drops a request halfway.
             .half_close(true)
-            .serve_connection(TokioIo::new(&mut connection), service);
-        if let Err(error) = conversation.await
-            && error.is_parse()
-        {
-            let why = match error.is_parse_too_large() {
-                true => format!("whose head is larger than the limit of {HTTP_HEAD_BYTES} bytes"),
-                false => format!("that is not HTTP/1: {error}"),
-            };
-            self.entrance.refuse(peer, 1, format_args!("a request {why}"));
-        }
-        close_gently(connection).await;
+            .serve_connection(TokioIo::new(Loan { connection, unread, is_blocked }), service);
+        let ending = poll_fn(|context| match Pin::new(&mut conversation).poll(context) {
+            Poll::Pending if is_between_requests.load(Relaxed) && !is_blocked.load(Relaxed) => {
+                Poll::Ready(None)
+            }
+            ending => ending.map(Some),
+        });
+        let Some(ending) = ending.await else {
+            let Parts { io, read_buf, .. } = conversation.into_parts();
+            return Some([&read_buf, io.inner().unread].concat());
+        };
+        let error = ending.err().filter(hyper::Error::is_parse)?;
+        let why = match error.is_parse_too_large() {
+            true => format!("whose head is larger than the limit of {HTTP_HEAD_BYTES} bytes"),
+            false => format!("that is not HTTP/1: {error}"),
+        };
+        self.entrance.refuse(peer, 1, format_args!("a request {why}"));
+        None
     }
 }

@@ -45,6 +45,28 @@ fn a_body_is_an_array_s_elements_or_else_lines() {
 }
 
 #[test]
+fn a_connection_may_pause_anywhere_in_the_request_after_an_answer() {
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, HTTP);
+    let (mut sender, event) = (worker.connect("http"), events("a", 0..1));
+    let chunked = format!(
+        "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n{:x}\r\n{event}\r\n0\r\n\r\n",
+        event.len()
+    );
+    let mut requests = 0;
+    for whole in [request("", &event), chunked.into_bytes()] {
+        for cut in 0..whole.len() {
+            for part in [&[&whole, &whole[..cut]].concat(), &whole[cut..]] {
+                sender.write_all(part).unwrap();
+                assert_eq!(reply(&mut sender).ok(), json!({"received": 1}));
+                requests += 1;
+            }
+        }
+    }
+    assert_eq!(worker.terminate().exited(0).text(), event.repeat(requests));
+}
+
+#[test]
 fn a_large_body_keeps_its_lines_whole_and_in_order() {
     let sandbox = Sandbox::new();
     let worker = start(&sandbox, HTTP);
