@@ -5,6 +5,7 @@ mod fleet;
 mod latency;
 mod network;
 mod scaling;
+mod service;
 mod workloads;
 mod worst;
 
@@ -17,6 +18,7 @@ pub const ALL: &[(&str, Section)] = &[
     ("features", features::run),
     ("network", network::run),
     ("fleet", fleet::run),
+    ("service", service::run),
     ("scaling", scaling::run),
     ("latency", latency::run),
     ("worst", worst::run),

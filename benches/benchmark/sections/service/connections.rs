@@ -1,0 +1,82 @@
+//! The memory of many clients that have each sent a batch, and stay connected.
+
+use std::io::Write;
+use std::net::TcpStream;
+use std::process::Stdio;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use serde_json::{Value, json};
+
+use super::Api;
+use crate::harness::Target::AtMost;
+use crate::harness::{Bench, Result, Table, free_port};
+
+const CONNECTIONS: usize = 5000;
+const LINES_EACH: u64 = 100;
+const AT_A_TIME: usize = 50;
+
+type Encoder = fn(&str) -> Result<Vec<u8>>;
+
+pub fn run(bench: &Bench) -> Result {
+    let mut table = Table::new(
+        &format!("{CONNECTIONS} open connections"),
+        &["Source", &format!("Peak MiB, {AT_A_TIME} sending at a time"), "Peak MiB, all at once"],
+    );
+    let sources: [(_, Encoder); 3] =
+        [("tcp", |lines| Ok(lines.into())), ("http", http), ("forward", forward)];
+    for (source, encode) in sources {
+        if bench.wants(&format!("{source} connections")) {
+            let [in_turn, at_once] =
+                [AT_A_TIME, CONNECTIONS].map(|senders| peak_mib(bench, source, encode, senders));
+            // The second is mostly input that waits for the engine, which has a limit of its own.
+            table.row(source, &[bench.judge(in_turn?, AtMost(100.0)), format!("{:.1}", at_once?)]);
+        }
+    }
+    Ok(())
+}
+
+fn peak_mib(bench: &Bench, source: &str, encode: Encoder, at_a_time: usize) -> Result<f64> {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
+    let (api, address) = (Api::new(), format!("127.0.0.1:{}", free_port()));
+    let config = bench.config(&json!({
+        "sources": [{"type": source, "address": address}],
+        "processors": [{"type": "throttle", "threshold": 100, "window": "10h", "group_by": ["service"]}],
+        "api": {"address": api.0},
+    }))?;
+    let worker = bench.logweir().args(["--config"]).args([config]).start(Stdio::null(), Stdio::null())?;
+    api.wait_for("logweir_ready", 1)?;
+
+    let mut lines = Vec::new();
+    bench.corpus.copy_lines(LINES_EACH, &mut lines)?;
+    let lines = String::from_utf8_lossy(&lines);
+    let message = encode(&lines)?;
+    let mut clients = Vec::new();
+    for _ in 0..CONNECTIONS {
+        let mut client = TcpStream::connect(&address)
+            .map_err(|error| format!("after {} connections: {error}; see `ulimit -Hn`", clients.len()))?;
+        client.write_all(&message)?;
+        clients.push(client);
+        if clients.len() % at_a_time == 0 {
+            api.wait_for("logweir_received_events_total", clients.len() * lines.lines().count())?;
+        }
+    }
+    Ok(worker.stop()?.peak_mib)
+}
+
+fn http(lines: &str) -> Result<Vec<u8>> {
+    Ok(format!("POST / HTTP/1.1\r\nHost: logweir\r\nContent-Length: {}\r\n\r\n{lines}", lines.len()).into())
+}
+
+/// Forward mode. Each record has its line as the message, and the service beside it.
+fn forward(lines: &str) -> Result<Vec<u8>> {
+    let entry = |line: &str| {
+        let event: Value = serde_json::from_str(line).unwrap_or_default();
+        let service = event["service"].as_str().unwrap_or_default();
+        let record = vec![("log".into(), line.into()), ("service".into(), service.into())];
+        rmpv::Value::Array(vec![1_700_000_000.into(), rmpv::Value::Map(record)])
+    };
+    let (message, mut bytes) = (vec!["app".into(), lines.lines().map(entry).collect()], Vec::new());
+    rmpv::encode::write_value(&mut bytes, &rmpv::Value::Array(message))?;
+    Ok(bytes)
+}
