@@ -50,6 +50,11 @@ impl Memory {
         }
     }
 
+    /// Whether a reader may take more than it needs yet, without crowding others out.
+    pub fn is_plentiful(&self) -> bool {
+        self.state.lock().used < self.limit / 16
+    }
+
     pub fn has_room(&self) -> bool {
         let state = &mut *self.state.lock();
         // Nothing would ever leave, so the largest message has to.

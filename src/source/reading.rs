@@ -121,6 +121,15 @@ impl Reading {
         Ok(plain)
     }
 
+    /// Adds to an unfinished message that should come to `promised` bytes.
+    pub fn append(&mut self, message: &mut Buffer, bytes: &[u8], promised: usize) {
+        if self.memory.is_plentiful() {
+            message.make_room_toward(bytes.len(), promised);
+        }
+        message.append(bytes);
+        self.hold(message.footprint());
+    }
+
     /// Says how much of an unfinished message is in memory.
     pub fn hold(&mut self, bytes: usize) {
         self.unfinished.set(bytes);

@@ -34,6 +34,17 @@ fn every_command_passes_check() {
     }
 }
 
+#[test]
+fn every_pipeline_passes_check() {
+    for recipe in blocks("yaml\n# logweir.yaml") {
+        let sandbox = Sandbox::new();
+        assert_quiet_success(
+            &mut sandbox.write("p.yaml", &recipe).command(&["check", "-c", "p.yaml"]),
+            &recipe,
+        );
+    }
+}
+
 struct Rsyslogd(Child);
 
 impl Drop for Rsyslogd {

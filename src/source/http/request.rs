@@ -167,9 +167,7 @@ async fn read_body(
         if body.len() + data.len() > MESSAGE_BYTES {
             return Err(Fault::TooLarge.into());
         }
-        body.make_room_toward(data.len(), promised);
-        body.extend_from_slice(data);
-        reading.hold(body.footprint());
+        reading.append(&mut body, data, promised);
     }
     match compression {
         Some(compression) if !body.is_empty() => reading.inflate(compression, &body, body.footprint()).await,

@@ -167,6 +167,28 @@ fn a_body_of_exactly_the_limit_is_taken_and_one_byte_more_is_not() {
 }
 
 #[test]
+fn unfinished_bodies_are_refused_only_once_they_fill_the_input_memory() {
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, HTTP);
+    let begin = |promised: usize, sent: usize| {
+        let mut sender = worker.connect("http");
+        let head = format!("POST / HTTP/1.1\r\nContent-Length: {promised}\r\n\r\n");
+        sender.write_all(head.as_bytes()).and_then(|()| sender.write_all(&vec![b'x'; sent])).unwrap();
+        sender
+    };
+    let modest: Vec<_> = (0..20).map(|_| begin(10 << 20, 3 << 20)).collect();
+    post(&mut worker.connect("http"), "", "one").ok();
+    assert!(!worker.stderr().contains("refused"), "{}", worker.stderr());
+
+    let mut largest = begin(LIMIT, 60 << 20);
+    let others: Vec<_> = (0..3).map(|_| begin(LIMIT, 44 << 20)).collect();
+    reply(&mut largest).refused(503, "largest of the unfinished");
+    post(&mut worker.connect("http"), "", "two").ok();
+    assert_eq!(worker.stdout(), "one\ntwo\n");
+    drop((modest, others));
+}
+
+#[test]
 fn a_sender_of_the_wrong_protocol_is_told_of_the_right_source() {
     let forward = chunk("id", entries("api", 0..1));
     for (source, name, sent, fix) in [

@@ -54,6 +54,18 @@ fn all_four_modes_are_read_however_they_are_cut_up() {
 }
 
 #[test]
+fn packed_entries_may_be_a_str_and_a_time_an_ext8_as_fluentd_writes_them() {
+    let entry = b"\x92\xc7\x08\x00\x69\xa5\x51\x90\x00\x00\x00\x07\x80";
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, FORWARD);
+    worker.connect("forward").write_all(&[&b"\x92\xa3app\xdb\x00\x00\x00\x0d"[..], entry].concat()).unwrap();
+    assert_eq!(
+        worker.wait_for_lines(1),
+        "{\"tag\":\"app\",\"timestamp\":\"2026-03-02T09:00:00.000000007Z\"}\n"
+    );
+}
+
+#[test]
 fn a_record_is_one_line_of_json_with_its_tag_and_time() {
     let time = r#""tag":"app","timestamp":"2026-03-02T09:00:00.000000007Z""#;
     let cases = [
