@@ -159,7 +159,7 @@ impl fmt::Display for Interruption {
             }
             Self::Busy => write!(
                 f,
-                "could not enter the pipeline within {REQUEST_WAIT:?}; a sink or a limit is holding it up"
+                "could not enter the pipeline within {REQUEST_WAIT:?}; a sink, a limit or flow_control is holding it up"
             ),
             Self::Faulty(fault) => fault.fmt(f),
             Self::Broken(error) => write!(f, "was cut off: {error}"),
