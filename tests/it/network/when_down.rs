@@ -64,11 +64,15 @@ fn with_drop_a_sink_that_is_back_gets_the_events_from_then_on() {
     web::post(&mut sender, "", "lost").ok();
     collector.listen();
     let mut receiver = collector.accept();
-    let receiving = std::thread::spawn(move || web::serve(&mut receiver, 200));
+    let receiving = std::thread::spawn(move || {
+        let serve = || web::read(&mut receiver).ok().inspect(|_| web::answer(&mut receiver, 200, ""));
+        std::iter::from_fn(serve).map(|request| request.text().to_owned()).collect::<String>()
+    });
     wait_for("the sink to be up", || {
         web::post(&mut sender, "", "kept").ok();
         api.metric(IS_UP).filter(|up| *up == 1)
     });
-    assert_eq!(receiving.join().unwrap().text(), "kept\n");
     assert!(worker.terminate().exited(1).stderr.contains("sink archive is sending to"));
+    let received = receiving.join().unwrap();
+    assert!(received.contains("kept") && !received.contains("lost"), "{received}");
 }
