@@ -23,6 +23,7 @@ fn settings(bench: &Bench) -> Result {
         ("quota of 100 events", 1.15, quota(bench, "events", STORM.threshold.into())?),
         // Loud services use this up and quiet ones do not, as on a real day.
         ("quota of 2 MB", 1.15, quota(bench, "bytes", 2_000_000)?),
+        ("quota of 50 GB", 1.15, quota(bench, "bytes", 50_000_000_000)?),
         ("event time", 1.40, bench.workload(&STORM).args(["--time-field=timestamp"])),
         ("fair share by pattern", 3.0, bench.workload(&STORM).args(["--by-pattern", "--total=5000/10h"])),
         ("simulate", 4.0, bench.logweir().args(["simulate"]).args(STORM.flags())),
