@@ -58,7 +58,8 @@ impl Summary {
 
     /// The events for all excess since the last call, if there was any.
     pub fn take(&mut self, settings: &Processor, groups: &Groups, now: Now) -> Option<Batch> {
-        let mut rest = self.excess.remove(&GroupId::SPILL).unwrap_or_default();
+        let spilled = self.excess.remove(&GroupId::SPILL).unwrap_or_default();
+        let mut rest = spilled;
         let mut named: Vec<_> = self.excess.drain().collect();
         let rank = |&(group, excess): &(GroupId, Usage)| (Reverse(excess.events), group);
         if named.len() > NAMED_GROUPS {
@@ -70,19 +71,26 @@ impl Summary {
 
         let mut events = BatchBuilder::default();
         for &(group, excess) in &named {
-            events.push(event(settings, Label::new(settings, groups, group), excess, now).as_bytes());
+            // A quota has an action of its own for what is past `max_groups`, and the rest may hold both kinds.
+            let action = settings.action_for(group == GroupId::SPILL && spilled.events > 0);
+            let verb =
+                if action == settings.overflow_action || rest == spilled { verb(action) } else { "counted" };
+            events.push(event(settings, verb, Label::new(settings, groups, group), excess, now).as_bytes());
         }
         (!named.is_empty()).then(|| events.finish(Format::Json))
     }
 }
 
-fn event(settings: &Processor, group: Label, excess: Usage, now: Now) -> String {
-    let verb = match settings.overflow_action {
+fn verb(action: OverflowAction) -> &'static str {
+    match action {
         OverflowAction::Drop => "dropped",
         OverflowAction::NoAction => "let pass",
         OverflowAction::OverflowRouting => "sent to overflow",
         OverflowAction::Delay => "delayed",
-    };
+    }
+}
+
+fn event(settings: &Processor, verb: &str, group: Label, excess: Usage, now: Now) -> String {
     let Usage { events, bytes } = excess;
     let (plural, size) = (if events == 1 { "" } else { "s" }, ByteSize(bytes).display().si());
     let event = json!({

@@ -78,3 +78,19 @@ proptest! {
         prop_assert!((limit - crashes * (limit / 100)..=limit).contains(&(rig.sent.len() as u64)));
     }
 }
+
+#[test]
+fn a_summary_says_what_became_of_partitions_past_max_groups() {
+    for (max_groups, rest) in
+        [(20, "let pass 10 events"), (25, "counted 10 events"), (30, "dropped 10 events")]
+    {
+        let mut rig = Rig::new(&format!(
+            "processors: [{{type: quota, limit: {{enforce: events, limit: 0}}, partition_fields: [g], summary: 1h,
+              max_groups: {max_groups}, too_many_buckets_action: no_action}}]"
+        ));
+        rig.feed((0..30).map(event));
+        rig.finish();
+        let message = |place: usize| rig.summaries[place]["message"].as_str().unwrap();
+        assert!(message(0).contains("dropped 1 event") && message(20).contains(rest), "{}", message(20));
+    }
+}
