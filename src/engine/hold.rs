@@ -2,10 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::iter::repeat;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::event::OwnedEvent;
+use crate::event::{Batch, OwnedEvent};
 use crate::limit::{Buckets, GroupId, Total};
 
 /// A timer fires a little late. A release within this long of its time is charged as at that
@@ -58,10 +60,10 @@ impl Hold {
         self.next_due(None).is_some_and(|due| due <= now)
     }
 
-    pub fn push(&mut self, group: GroupId, held: Held, tiers: &[Buckets]) {
+    pub fn push(&mut self, group: GroupId, held: Held, tiers: &[Buckets], now: u64) {
         self.weight += held.size.max(MIN_WEIGHT);
         let queue = self.queues.entry(group).or_insert_with(|| {
-            self.due.push(Reverse((held.ready_at(group, tiers), self.turns, group)));
+            self.due.push(Reverse((held.ready_at(group, tiers).max(now), self.turns, group)));
             VecDeque::with_capacity(1)
         });
         queue.push_back(held);
@@ -98,24 +100,42 @@ impl Hold {
         released
     }
 
-    /// Follows a change of limits. `new_tier` says where each old tier's events now belong.
-    pub fn reschedule(&mut self, tiers: &[Buckets], new_tier: &[usize], now: u64) {
-        self.due.clear();
-        for (&group, queue) in &mut self.queues {
-            queue.iter_mut().for_each(|held| held.tier = new_tier[held.tier]);
-            self.due.extend(
-                queue
-                    .front()
-                    .map(|first| Reverse((first.ready_at(group, tiers).max(now), self.turns, group))),
-            );
+    /// Files every event again after a change of settings. `tiers_of` gives each event of a batch its
+    /// new tier, or none if the throttle no longer applies to it. Returns those, free of charge.
+    pub fn refile(
+        &mut self,
+        tiers: &[Buckets],
+        mut tiers_of: impl FnMut(&Arc<Batch>) -> Vec<Option<usize>>,
+        now: u64,
+    ) -> Vec<OwnedEvent> {
+        let split = |(group, held): (GroupId, Held)| (held.event, (group, held.size, held.since));
+        let (events, details): (Vec<_>, Vec<_>) = self.take_all().map(split).unzip();
+        let (mut details, mut released) = (details.into_iter(), Vec::new());
+        for batch in OwnedEvent::gather(events).map(Arc::new) {
+            for ((index, tier), (group, size, since)) in
+                tiers_of(&batch).into_iter().enumerate().zip(&mut details)
+            {
+                let event = OwnedEvent::copy(&batch, index);
+                match tier {
+                    Some(tier) => self.push(group, Held { event, size, tier, since }, tiers, now),
+                    None => released.push(event),
+                }
+            }
         }
+        released
     }
 
     /// Takes out everything, free of charge.
     pub fn flush(&mut self) -> Vec<OwnedEvent> {
-        let mut held: Vec<Held> = std::mem::take(self).queues.into_values().flatten().collect();
-        held.sort_by_key(|held| held.since);
-        held.into_iter().map(|held| held.event).collect()
+        self.take_all().map(|(_, held)| held.event).collect()
+    }
+
+    /// The oldest first.
+    fn take_all(&mut self) -> impl Iterator<Item = (GroupId, Held)> + use<> {
+        let queues = std::mem::take(self).queues.into_iter();
+        let mut all: Vec<_> = queues.flat_map(|(group, queue)| repeat(group).zip(queue)).collect();
+        all.sort_by_key(|(_, held)| held.since);
+        all.into_iter()
     }
 }
 

@@ -118,10 +118,7 @@ impl Engine {
     pub fn advance(&mut self, now: Now) {
         for index in 0..self.stages.len() {
             let released = self.stages[index].tick(now, &mut self.output);
-            for batch in OwnedEvent::gather(released) {
-                let sifted = self.plan.sift(Arc::new(batch), now.wall, &mut self.scratch);
-                self.pass_to(index + 1, Job::new(sifted, Vec::new()));
-            }
+            self.release_to(index + 1, released, now);
             while let Some(job) = self.stages[index].settle_next(index, now, &mut self.output) {
                 self.pass_to(index + 1, job);
             }
@@ -184,6 +181,13 @@ impl Engine {
     pub fn top_groups(&self, id: &str, ranking: Ranking, count: usize, now: Now) -> Option<Vec<GroupReport>> {
         let stage = self.stages.iter().find(|stage| stage.settings.id == id)?;
         Some(stage.top_groups(ranking, count, now.monotonic))
+    }
+
+    fn release_to(&mut self, index: usize, events: Vec<OwnedEvent>, now: Now) {
+        for batch in OwnedEvent::gather(events) {
+            let sifted = self.plan.sift(Arc::new(batch), now.wall, &mut self.scratch);
+            self.pass_to(index, Job::new(sifted, Vec::new()));
+        }
     }
 
     fn pass_to(&mut self, index: usize, job: Job) {

@@ -6,6 +6,7 @@ use super::rule::Rule;
 use super::stage::Stage;
 use super::{Engine, Now, Plan};
 use crate::config::Processor;
+use crate::event::Batch;
 
 impl Engine {
     /// A processor with the same id and grouping keeps its state. Sources must then take the new plan.
@@ -24,7 +25,7 @@ impl Engine {
         let earlier = std::mem::replace(&mut self.stages, processors.iter().map(new_stage).collect());
         self.plan = Arc::new(Plan::new(processors, &self.reading));
 
-        let (mut waiting, mut after_last_kept) = (Vec::new(), 0);
+        let (mut waiting, mut changed, mut after_last_kept) = (Vec::new(), Vec::new(), 0);
         for mut stage in earlier {
             let place = place_of(&stage);
             // Jobs that wait at a stage which is gone meet whatever stands in its place.
@@ -32,7 +33,10 @@ impl Engine {
             after_last_kept = place.map_or(after_last_kept, |place| place + 1);
             match place {
                 Some(place) if is_kept(&stage) => {
-                    stage.change(&processors[place], self.reading.clock, now, &mut self.output);
+                    if stage.settings != processors[place] {
+                        stage.change(&processors[place], self.reading.clock, now, &mut self.output);
+                        changed.push(place);
+                    }
                     self.stages[place] = stage;
                 }
                 _ => {
@@ -50,6 +54,14 @@ impl Engine {
                 job.sifted = Arc::new(self.plan.sift(job.batch().clone(), now.wall, &mut self.scratch));
                 self.pass_to(place, job);
             }
+        }
+        for place in changed {
+            let tiers_of = |batch: &Arc<Batch>| {
+                self.plan.sift(batch.clone(), now.wall, &mut self.scratch).selections[place]
+                    .tiers(batch.len())
+            };
+            let released = self.stages[place].refile(tiers_of, now);
+            self.release_to(place + 1, released, now);
         }
         self.advance(now);
     }

@@ -49,6 +49,13 @@ impl Selection {
         &self.keys[found.key_start..][..found.key_len as usize]
     }
 
+    /// The tier of each of a batch's `count` events, if it is selected.
+    pub fn tiers(&self, count: usize) -> Vec<Option<usize>> {
+        let mut tiers = vec![None; count];
+        self.matches.iter().for_each(|found| tiers[found.event as usize] = Some(found.tier as usize));
+        tiers
+    }
+
     pub fn matches_from(&self, event: usize) -> &[Match] {
         &self.matches[self.matches.partition_point(|found| (found.event as usize) < event)..]
     }

@@ -1,6 +1,7 @@
 //! One processor at work: it finds each event's group, has it judged, and acts on the excess.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::journal::Journal;
 use super::lease::{LeaseAnswer, LeaseRequest};
@@ -61,10 +62,8 @@ impl Stage {
 
     /// Moves to settings that the state [carries over](Rule::carries_over) to.
     pub fn change(&mut self, settings: &Processor, clock: Clock, now: Now, output: &mut VecDeque<Output>) {
-        if *settings == self.settings {
-            return;
-        }
-        if settings.summary.is_none() || settings.overflow_action != self.settings.overflow_action {
+        let actions = |settings: &Processor| [false, true].map(|is_spill| settings.action_for(is_spill));
+        if settings.summary.is_none() || actions(settings) != actions(&self.settings) {
             self.summarise(now, output);
         }
         let earlier = std::mem::replace(
@@ -77,6 +76,18 @@ impl Stage {
         self.rule.change(&self.settings, settings, clock, now);
         self.groups.forget_idle_times();
         self.settings = settings.clone();
+    }
+
+    /// Has held events follow a [change](Self::change). Returns those that go on now.
+    pub fn refile(
+        &mut self,
+        tiers_of: impl FnMut(&Arc<Batch>) -> Vec<Option<usize>>,
+        now: Now,
+    ) -> Vec<OwnedEvent> {
+        match &mut self.rule {
+            Rule::Throttle(throttle) => throttle.refile(tiers_of, now.monotonic),
+            _ => Vec::new(),
+        }
     }
 
     /// Does what the time calls for. Returns the delayed events that go on now.

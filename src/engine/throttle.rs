@@ -1,5 +1,7 @@
 //! A throttle's state: its buckets, and the events that it delays.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
 
 use super::Fate;
@@ -33,7 +35,7 @@ impl Throttle {
         }
     }
 
-    /// Takes over the state of the same throttle under its earlier settings.
+    /// Takes over the state of the same throttle under its earlier settings. [`refile`](Self::refile) must follow.
     pub fn inherit(&mut self, earlier: Self, new_tier: &[Option<usize>], now: u64) {
         (self.latest, self.hold) = (earlier.latest, earlier.hold);
         let time = |group| self.latest.as_ref().map_or(now, |latest| latest.get(group));
@@ -45,8 +47,15 @@ impl Throttle {
         if let (Some(total), Some(earlier)) = (&mut self.total, earlier.total) {
             total.inherit(earlier, self.latest.is_none().then_some(now));
         }
-        let new_tier: Vec<usize> = new_tier.iter().map(|tier| tier.unwrap_or(0)).collect();
-        self.hold.reschedule(&self.tiers, &new_tier, now);
+    }
+
+    /// Puts the held events under the limits that now apply to them, and returns those that none does.
+    pub fn refile(
+        &mut self,
+        tiers_of: impl FnMut(&Arc<Batch>) -> Vec<Option<usize>>,
+        now: u64,
+    ) -> Vec<OwnedEvent> {
+        self.hold.refile(&self.tiers, tiers_of, now)
     }
 
     pub fn remaining(&self, group: GroupId, tier: usize, now: u64) -> u64 {
@@ -110,7 +119,7 @@ impl Throttle {
         }
         let event = OwnedEvent::copy(batch, found.event as usize);
         let held = Held { event, size: found.size.into(), tier: found.tier as usize, since: now };
-        self.hold.push(group, held, &self.tiers);
+        self.hold.push(group, held, &self.tiers, now);
         Fate::Held
     }
 

@@ -59,6 +59,32 @@ fn held_events_follow_a_new_rate_and_leave_with_their_throttle() {
 }
 
 #[test]
+fn held_events_follow_new_overrides_and_queries() {
+    let delay = |keys: &str| {
+        throttle(&format!("threshold: 10, window: 1s, burst: 1, overflow_action: delay, {keys}"))
+    };
+    let line = |group, number| format!(r#"{{"g":"{group}","n":{number}}}"#);
+    let mut rig = Rig::new(&delay(""));
+    rig.feed(
+        (0..200).flat_map(|number| ["cut", "raised", "spared", "same"].map(|group| line(group, number))),
+    );
+    let assert_sent = |rig: &Rig, counts: [usize; 4]| {
+        for (group, count) in ["cut", "raised", "spared", "same"].into_iter().zip(counts) {
+            let sent = rig.sent.iter().map(|(_, line)| line.clone()).filter(|line| line.contains(group));
+            assert_eq!(Vec::from_iter(sent), Vec::from_iter((0..count).map(|number| line(group, number))));
+        }
+    };
+    rig.reload(&delay(
+        "exclude: 'g:spared', overrides: [{include: 'g:cut', threshold: 1}, {include: 'g:raised', threshold: 50}]",
+    ));
+    rig.wait(SECOND);
+    assert_sent(&rig, [3, 101, 200, 11]);
+    rig.reload(&delay(""));
+    rig.wait(SECOND - 1);
+    assert_sent(&rig, [13, 111, 200, 20]);
+}
+
+#[test]
 fn a_quota_keeps_its_usage_through_new_limits_and_a_new_id() {
     let named =
         |id: &str, limit| quota("events", limit).replace("type:", &format!("id: {id}, name: budget, type:"));
