@@ -4,6 +4,7 @@ mod args;
 mod check;
 mod draft;
 mod endpoints;
+mod files;
 mod logger;
 mod man;
 mod origin;

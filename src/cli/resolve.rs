@@ -21,6 +21,7 @@ pub struct RunOptions {
     pub threads: usize,
     pub quiet: bool,
     pub report: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 }
 
 pub struct QueryRequest {
@@ -32,8 +33,8 @@ pub struct QueryRequest {
     pub explain: bool,
 }
 
-pub fn run_options(RunFlags { threads, quiet, report, .. }: RunFlags) -> RunOptions {
-    RunOptions { threads: threads.count(), quiet, report }
+pub fn run_options(RunFlags { pipeline, threads, quiet, report, .. }: RunFlags) -> RunOptions {
+    RunOptions { threads: threads.count(), quiet, report, config: pipeline.config }
 }
 
 pub fn query_request(flags: QueryFlags) -> Result<QueryRequest, String> {

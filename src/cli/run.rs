@@ -1,13 +1,11 @@
 //! `logweir run`.
 
-use std::fs::{File, Metadata};
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::process::ExitCode;
 
+use super::files::Files;
 use super::{RunOptions, logger, status};
-use crate::config::{OverflowAction, Pipeline, SinkKind, SourceKind};
+use crate::config::{OverflowAction, Pipeline};
 use crate::daemon::{self, Reloader};
 use crate::flow::{Ledger, Report};
 
@@ -23,9 +21,11 @@ fn try_run(
     options: &RunOptions,
     reloader: Option<Reloader>,
 ) -> Result<ExitCode, String> {
+    let mut files = Files::of(pipeline, options.config.as_deref());
+    files.check_sinks()?;
     // Opened first, so that a bad path is found before a day's run rather than after it.
     let report_file =
-        options.report.as_ref().map(|path| create_output("--report", path, pipeline)).transpose()?;
+        options.report.as_ref().map(|path| files.create_report("--report", path)).transpose()?;
     if options.quiet {
         logger::quieten();
     }
@@ -44,31 +44,6 @@ fn try_run(
         has_failed = true;
     }
     Ok(ExitCode::from(u8::from(has_failed)))
-}
-
-/// Creating a report empties its file, which therefore must not be one of the pipeline's logs.
-pub fn create_output(flag: &str, path: &Path, pipeline: &Pipeline) -> Result<File, String> {
-    let inputs = pipeline.sources.iter().filter_map(|source| match &source.kind {
-        SourceKind::File { path } => Some(path.as_path()),
-        SourceKind::Stdin => Some(Path::new("/dev/stdin")),
-        _ => None,
-    });
-    let outputs = pipeline.sinks.iter().chain(&pipeline.overflow).filter_map(|sink| match &sink.kind {
-        SinkKind::File { path } => Some(path.as_path()),
-        _ => None,
-    });
-    if identity(path).is_some_and(|report| inputs.chain(outputs).any(|log| identity(log) == Some(report))) {
-        return Err(format!(
-            "{flag} would overwrite {}, which holds logs; name another file",
-            path.display()
-        ));
-    }
-    File::create(path).map_err(|error| format!("cannot write the {flag} file: {}: {error}", path.display()))
-}
-
-/// What tells a regular file from every other, by whatever name it goes.
-pub fn identity(path: &Path) -> Option<(u64, u64)> {
-    path.metadata().ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
 }
 
 fn print_totals(Report { accounts, processors }: &Report) {

@@ -2,14 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 use super::args::SimulateFlags;
-use super::run::{create_output, identity};
+use super::files::Files;
 use super::{logger, print, resolve, warn_about};
 use crate::config::{Pipeline, ProcessorKind, Source, SourceKind};
 use crate::simulate::{self, report};
@@ -18,16 +18,9 @@ pub fn run(flags: SimulateFlags) -> Result<ExitCode, String> {
     let pipeline = pipeline(&flags)?;
     warn_about(&pipeline);
     // Opened first, so that a bad path is found before a long replay rather than after it.
-    let mut taken: Vec<PathBuf> = flags.pipeline.config.iter().cloned().collect();
-    let mut create = |flag, path: &PathBuf| {
-        if identity(path).is_some() && taken.iter().any(|taken| identity(taken) == identity(path)) {
-            return Err(format!("{flag} would overwrite {}; name another file", path.display()));
-        }
-        taken.push(path.clone());
-        create_output(flag, path, &pipeline)
-    };
-    let json_file = flags.report.as_ref().map(|path| create("--report", path)).transpose()?;
-    let page_file = flags.html.as_ref().map(|path| create("--html", path)).transpose()?;
+    let mut files = Files::of(&pipeline, flags.pipeline.config.as_deref());
+    let json_file = flags.report.as_ref().map(|path| files.create_report("--report", path)).transpose()?;
+    let page_file = flags.html.as_ref().map(|path| files.create_report("--html", path)).transpose()?;
 
     let bar = if flags.quiet { ProgressBar::hidden() } else { progress_bar(&pipeline.sources) };
     let simulation = simulate::run(&pipeline, flags.threads.count(), |bytes| bar.inc(bytes));

@@ -153,6 +153,11 @@ fn bad_files_exit_2_with_the_place() {
     assert_refused("-c p.yaml", NOISY.replace("_THRESHOLD", "_UNSET"), "p.yaml:5:5: ");
     assert_refused("-c p.yaml", b"clock: event\n# Caf\xe9\n", "p.yaml:2: this line is not UTF-8");
     assert_refused("-c p.yaml", "#".repeat((1 << 20) + 1), "limit of 1 MiB");
+    assert_refused(
+        "-c p.yaml",
+        format!("data_dir: ~/state\n{NOISY}"),
+        "p.yaml:1:1: data_dir: only a shell expands `~`",
+    );
     assert_refused("-c absent.yaml", "", "cannot read the pipeline file absent.yaml");
 }
 
@@ -183,6 +188,7 @@ fn bad_flags_exit_2_and_name_the_flag() {
         ("-r 1/s --threads 0", "--threads"),
         ("-r 1/s - -", "stdin can be read only once"),
         ("-r 1/s --overflow p.yaml p.yaml", "--overflow: this is also a source"),
+        ("-r 1/s --report -", "--report: `-` is not a file"),
         ("-r 1/s check", "the command comes before the flags"),
         ("query (a", "never closed"),
         ("query --cuont p.yaml", "looks like a flag"),

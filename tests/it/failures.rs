@@ -94,12 +94,27 @@ fn an_input_that_is_also_stdout_is_not_read() {
 }
 
 #[test]
-fn the_report_does_not_overwrite_a_log() {
+fn neither_the_report_nor_a_sink_takes_a_file_that_has_another_use() {
+    let pipeline = "processors: [{type: throttle, threshold: 1, window: 1}]";
     let sandbox = Sandbox::new();
-    sandbox.write("log", "line\n").write("other", "");
-    for rest in [&["./log"][..], &["--overflow", "log", "other"], &["-"]] {
-        let mut command = sandbox.command(&["--rate", "1/s", "--report", "log"]);
-        let output = command.args(rest).stdin(File::open(sandbox.path("log")).unwrap()).output().unwrap();
-        assert_eq!((output.status.code(), sandbox.read("log").as_str()), (Some(2), "line\n"), "{rest:?}");
+    sandbox.write("log", "line\n").write("out", "old\n").write("other", "").write("p.yaml", pipeline);
+    std::fs::hard_link(sandbox.path("log"), sandbox.path("link")).unwrap();
+    for (args, reason) in [
+        ("-r 1/s --report log ./log", "log, which is a source"),
+        ("-r 1/s --report log", "log, which is stdin"),
+        ("-r 1/s --report out", "out, which is stdout"),
+        ("-r 1/s --report log --overflow log other", "log, which is a sink"),
+        ("-r 1/s --report new --overflow ./new", "new, which is a sink"),
+        ("-c p.yaml --report p.yaml", "p.yaml, which is the pipeline file"),
+        ("-r 1/s --overflow link log", "link is also a source"),
+        ("-r 1/s --overflow log", "log is also stdin"),
+        ("-r 1/s --overflow out", "out is also stdout"),
+    ] {
+        let mut command = sandbox.command(&Vec::from_iter(args.split(' ')));
+        command.stdout(File::options().append(true).open(sandbox.path("out")).unwrap());
+        let output = command.stdin(File::open(sandbox.path("log")).unwrap()).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && stderr.contains(reason), "{args}: {stderr}");
+        assert_eq!(["log", "out", "p.yaml"].map(|name| sandbox.read(name)), ["line\n", "old\n", pipeline]);
     }
 }

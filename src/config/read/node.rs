@@ -121,7 +121,12 @@ impl<'a> Node<'a> {
 
     pub fn file_path(&self) -> Result<PathBuf> {
         self.parse("a path", |_| Ok(()))?;
-        Ok(self.text()?.into())
+        match PathBuf::from(self.text()?) {
+            path if path.starts_with("~") => {
+                Err(self.error("only a shell expands `~`; write ${HOME} in its place"))
+            }
+            path => Ok(path),
+        }
     }
 
     pub fn boolean(&self) -> Result<bool> {

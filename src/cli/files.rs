@@ -1,0 +1,73 @@
+//! Keeps a command from writing over, or reading back, a file that it uses under another name.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::config::{Pipeline, SinkKind, SourceKind};
+
+const SINK: &str = "a sink";
+
+/// The files in use, each with what it is used as.
+pub struct Files(Vec<(PathBuf, &'static str)>);
+
+impl Files {
+    pub fn of(pipeline: &Pipeline, config: Option<&Path>) -> Self {
+        let inputs = pipeline.sources.iter().filter_map(|source| match &source.kind {
+            SourceKind::File { path } => Some((path.clone(), "a source")),
+            SourceKind::Stdin => Some(("/dev/stdin".into(), "stdin")),
+            _ => None,
+        });
+        let outputs = pipeline.sinks.iter().chain(&pipeline.overflow).filter_map(|sink| match &sink.kind {
+            SinkKind::File { path } => Some((path.clone(), SINK)),
+            SinkKind::Stdout => Some(("/dev/stdout".into(), "stdout")),
+            _ => None,
+        });
+        Self(inputs.chain(outputs).chain(config.map(|path| (path.into(), "the pipeline file"))).collect())
+    }
+
+    /// A sink's events would go round for ever in an input, and stdout would write over them.
+    pub fn check_sinks(&self) -> Result<(), String> {
+        for (path, _) in self.0.iter().filter(|(_, role)| *role == SINK) {
+            if let Some(role) = self.roles_of(path).find(|role| *role != SINK) {
+                return Err(format!("the sink {} is also {role}; write elsewhere", path.display()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Creating a report empties its file, which therefore must have no other use.
+    pub fn create_report(&mut self, flag: &str, path: &Path) -> Result<File, String> {
+        if path == Path::new("-") {
+            return Err(format!("{flag}: `-` is not a file; give a path, such as /dev/stderr or ./-"));
+        }
+        if let Some(role) = self.roles_of(path).next() {
+            return Err(format!(
+                "{flag} would overwrite {}, which is {role}; name another file",
+                path.display()
+            ));
+        }
+        self.0.push((path.into(), "another report"));
+        File::create(path)
+            .map_err(|error| format!("cannot write the {flag} file: {}: {error}", path.display()))
+    }
+
+    fn roles_of(&self, path: &Path) -> impl Iterator<Item = &'static str> {
+        let wanted = identity(path);
+        self.0
+            .iter()
+            .filter(move |(other, _)| wanted.is_some() && identity(other) == wanted)
+            .map(|&(_, role)| role)
+    }
+}
+
+/// What tells a regular file from every other, by whatever name it goes. One that is yet to be made
+/// is known by its directory and its name.
+fn identity(path: &Path) -> Option<(u64, u64, Option<OsString>)> {
+    if let Ok(file) = path.metadata() {
+        return file.is_file().then(|| (file.dev(), file.ino(), None));
+    }
+    let directory = std::path::absolute(path).ok()?.parent()?.metadata().ok()?;
+    Some((directory.dev(), directory.ino(), Some(path.file_name()?.into())))
+}
