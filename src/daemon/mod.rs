@@ -38,14 +38,17 @@ pub fn run(
     reloader: Option<Reloader>,
     ledger: &Ledger,
 ) -> Result<Report, String> {
-    tls::check(pipeline)?;
-    let store = Store::open(pipeline)?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start {threads} threads: {error}"))?;
+    // First, since opening a store can take a while, and until now SIGHUP and SIGUSR1 end the process.
+    let reloads =
+        runtime.block_on(async { signals::catch_harmless().and_then(|()| reload::start(reloader)) });
+    let reloads = reloads.map_err(|error| format!("cannot watch for signals: {error}"))?;
+    tls::check(pipeline)?;
+    let store = Store::open(pipeline)?;
     let clock = Clock::start();
     let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
-    if let Err(error) =
-        runtime.block_on(serve(pipeline, threads, reloader, &mut engine, clock, store, ledger))
+    if let Err(error) = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, ledger))
     {
         log::error!("{error}");
         ledger.fail();
@@ -58,7 +61,7 @@ pub fn run(
 async fn serve(
     pipeline: &Pipeline,
     threads: usize,
-    reloader: Option<Reloader>,
+    reloads: mpsc::Receiver<Reload>,
     engine: &mut Engine,
     clock: Clock,
     store: Store,
@@ -66,9 +69,8 @@ async fn serve(
 ) -> Result<(), String> {
     let (shutdown, sinks) = (Shutdown::new(), SinkStates::default());
     let outlet = Outlet::open(pipeline, ledger, &sinks, &shutdown.stop)?;
-    let reloads = shutdown
+    shutdown
         .watch_signals(pipeline.shutdown_timeout)
-        .and_then(|()| reload::start(reloader))
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
     let (queue, input) = mpsc::channel(QUEUED_BATCHES);
     let (publisher, plan) = watch::channel(engine.plan().clone());

@@ -32,10 +32,6 @@ impl Shutdown {
 
     /// SIGTERM or SIGINT stops. The timeout, or a second signal, gives up.
     pub fn watch_signals(&self, timeout: Duration) -> io::Result<()> {
-        // Caught, so that a file at its size limit is a write error rather than the end of the process.
-        let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
-        // File sinks act on this one. It must do no harm where there are none.
-        let _ = signal(SignalKind::user_defined1())?;
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let mut either =
@@ -49,4 +45,12 @@ impl Shutdown {
         });
         Ok(())
     }
+}
+
+/// Keeps signals that ask for no shutdown from ending the process.
+pub fn catch_harmless() -> io::Result<()> {
+    // A file at its size limit is then a write error.
+    let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+    // File sinks act on this one, but there may be none.
+    signal(SignalKind::user_defined1()).map(drop)
 }

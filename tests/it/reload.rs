@@ -225,6 +225,25 @@ fn signals_with_nothing_to_act_on_do_no_harm() {
 }
 
 #[test]
+fn a_reload_or_a_rotation_during_the_start_does_not_end_the_worker() {
+    let sandbox = Sandbox::new();
+    let quota = "{type: quota, limit: {enforce: events, limit: 5}}";
+    sandbox.write(
+        "p.yaml",
+        format!("{{data_dir: state, processors: [{quota}], sinks: [{{type: file, path: pipe}}]}}"),
+    );
+    // The start gets no further than the sink until its pipe has a reader.
+    let mut worker = sandbox.start_under("mkfifo pipe", &["-c", "p.yaml"]);
+    wait_for("the store", || sandbox.path("state").exists().then_some(()));
+    worker.signal(Signal::HUP);
+    worker.signal(Signal::USR1);
+    let _reader = fs::File::options().read(true).write(true).open(sandbox.path("pipe")).unwrap();
+    worker.wait_for_stderr("reloaded the pipeline file");
+    worker.feed("line\n");
+    assert_eq!(worker.finish().exited(0).count("sent"), 1);
+}
+
+#[test]
 fn sigusr1_reopens_a_file_sink_or_else_keeps_the_old_file() {
     let sandbox = Sandbox::new();
     let mut worker =
