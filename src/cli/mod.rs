@@ -68,7 +68,11 @@ fn execute(command: Command) -> Result<ExitCode, String> {
 }
 
 fn pipeline(flags: &RunFlags) -> Result<Pipeline, String> {
-    resolve::pipeline(&flags.pipeline).inspect(warn_about)
+    let pipeline = resolve::pipeline(&flags.pipeline).inspect(warn_about)?;
+    if flags.pipeline.dry_run {
+        config::dry_run_warnings(&pipeline).for_each(|warning| log::warn!("{warning}"));
+    }
+    Ok(pipeline)
 }
 
 fn warn_about(pipeline: &Pipeline) {

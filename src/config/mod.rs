@@ -29,4 +29,4 @@ pub use network::*;
 pub use pipeline::*;
 pub use processor::*;
 pub use store_url::StoreUrl;
-pub use warnings::warnings;
+pub use warnings::{dry_run_warnings, warnings};

@@ -26,6 +26,18 @@ pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
     warnings
 }
 
+/// A dry run sounds as if it left no trace, but these processors keep their state outside the process.
+pub fn dry_run_warnings(pipeline: &Pipeline) -> impl Iterator<Item = String> {
+    pipeline.processors.iter().filter(|processor| processor.enabled).filter_map(|processor| {
+        let spent = match (processor.scope, &processor.kind) {
+            (Scope::Fleet, _) => "the limit that the fleet shares",
+            (Scope::Worker, ProcessorKind::Quota(_)) => "today's quota",
+            (Scope::Worker, ProcessorKind::Throttle(_)) => return None,
+        };
+        Some(format!("{}: a dry run still uses up {spent}; `logweir simulate` does not", processor.id))
+    })
+}
+
 fn query_warnings(processor: &Processor) -> Vec<String> {
     let overrides = match &processor.kind {
         ProcessorKind::Throttle(throttle) => throttle.overrides.as_slice(),
