@@ -29,7 +29,8 @@ pub enum Claims {
 #[derive(Clone, Debug)]
 pub struct LeaseAnswer {
     pub holder: u64,
-    /// How many workers the store has heard from lately, this one included.
+    /// How many workers the store has heard from lately, this one included. In an outage, the last
+    /// count that it gave for any processor.
     pub workers: u64,
     pub grants: Grants,
 }

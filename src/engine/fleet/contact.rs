@@ -54,6 +54,8 @@ impl Contact {
     }
 
     pub fn hear(&mut self, answer: &LeaseAnswer, now: u64) {
+        // Only a processor that a reload adds during an outage has no count of its own.
+        let is_count_news = self.standing == Standing::Starting || !matches!(answer.grants, Grants::Outage);
         self.standing = match (&answer.grants, self.standing) {
             (Grants::Outage, _) => Standing::Alone,
             (_, Standing::Alone) | (Grants::Quota { has_lost_data: true, .. }, Standing::Joined) => {
@@ -62,7 +64,9 @@ impl Contact {
             (_, Standing::Starting) => Standing::Joined,
             (_, standing) => standing,
         };
-        let least = if self.standing == Standing::Joined { 1 } else { self.workers };
-        self.workers = answer.workers.max(least);
+        if is_count_news {
+            let least = if self.standing == Standing::Joined { 1 } else { self.workers };
+            self.workers = answer.workers.max(least);
+        }
     }
 }

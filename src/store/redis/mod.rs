@@ -65,7 +65,11 @@ impl Redis {
                 Ok(reply) => replies.push(reply),
                 Err(error) => {
                     self.note_failure(prefix, request.is_last, &error);
-                    return LeaseAnswer { holder: request.holder, workers: 0, grants: Grants::Outage };
+                    return LeaseAnswer {
+                        holder: request.holder,
+                        workers: self.health().workers,
+                        grants: Grants::Outage,
+                    };
                 }
             }
             self.record.lock().health.round_trips += 1;

@@ -91,6 +91,19 @@ fn an_emergency_override_and_a_patch_apply_to_a_fleet_throttle() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn a_throttle_that_is_regrouped_during_an_outage_has_only_its_share() {
+    let mut redis = Redis::start(&[]);
+    let mut fleet = Fleet::start(2, &redis.url(), &throttle("threshold: 100, window: 300d"));
+    redis.kill();
+    for member in &fleet.members {
+        member.api.send("PATCH", "/v1/processors/noisy", r#"{"group_by": null}"#).ok();
+    }
+    fleet.feed(&[500, 500]);
+    assert_eq!(fleet.sent(), 100);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn the_example_gives_a_second_worker_no_debug_lines_of_its_own() {
     let (redis, sandbox) = (Redis::start(&[]), Sandbox::new());
     let [pipeline, sample] = ["pipelines/fleet.yaml", "fixtures/sample.ndjson"].map(project_path);
