@@ -1,8 +1,14 @@
+use std::sync::LazyLock;
+
 use jiff::Timestamp;
+use regex::bytes::Regex;
 
 use crate::event::read_time;
 
 const NOW: Timestamp = Timestamp::constant(1_768_478_400, 0);
+static RFC_3339: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)^\d{4}-\d\d-\d\d[T ][\d:]{8}(\.\d+)?(Z|[+-]\d\d:\d\d)$").expect("it is valid")
+});
 
 /// The input is a time, and may go on with a newline and a `time_format`.
 pub fn time(input: &[u8]) {
@@ -14,7 +20,9 @@ pub fn time(input: &[u8]) {
         let time = Timestamp::from_nanosecond(nanos.into()).expect("the calendar reaches further");
         assert_eq!(plain(time.to_string().as_bytes()), Some(nanos), "{time} does not read back");
     }
-    if let (Some(b'-'), Ok(Ok(time))) = (text.get(4), str::from_utf8(text).map(str::parse::<Timestamp>)) {
+    if RFC_3339.is_match(text)
+        && let Ok(time) = String::from_utf8_lossy(text).parse::<Timestamp>()
+    {
         assert_eq!(plain(text), time.as_nanosecond().try_into().ok());
     }
 }
