@@ -61,6 +61,10 @@ impl Buffer {
         self.capacity().min(*POOLED.end()).max(self.len())
     }
 
+    pub fn free_spares_above(capacity: usize) {
+        SPARE.lock().retain(|bytes| bytes.capacity() <= capacity);
+    }
+
     fn move_to(&mut self, mut bytes: Vec<u8>) {
         bytes.clear();
         bytes.extend_from_slice(self);

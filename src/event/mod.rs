@@ -30,7 +30,7 @@ pub use buffer::Buffer;
 pub use fields::{Field, FieldSet};
 pub use format::{Format, LineRegex, Multiline};
 pub use framer::{Framed, Framer};
-pub use json::{Stops, scalar_end, unescape_into};
+pub use json::{JsonReader, Stops, scalar_end, unescape_into};
 pub use owned::OwnedEvent;
 pub use path::Path;
 pub use pattern::write_pattern;

@@ -6,6 +6,12 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::event::Buffer;
+
+const LARGE_MESSAGE_BYTES: usize = 512 << 10;
+/// glibc maps a block of this size by itself. A smaller one may come from a heap, which keeps it once freed.
+const ALWAYS_MAPPED_BYTES: usize = 33 << 20;
+
 pub struct Memory {
     limit: usize,
     state: Mutex<State>,
@@ -50,9 +56,18 @@ impl Memory {
         }
     }
 
-    /// Whether a reader may take more than it needs yet, without crowding others out.
-    pub fn is_plentiful(&self) -> bool {
-        self.state.lock().used < self.limit / 16
+    /// Lets an unfinished message grow by `more`, on its way to `promised` bytes if that is known.
+    /// The fuller the memory, the less is spent on making that quick.
+    pub fn make_room(&self, message: &mut Buffer, more: usize, promised: usize) {
+        let used = self.state.lock().used;
+        if used < self.limit / 16 {
+            message.make_room_toward(more, promised);
+        } else if used < self.limit / 4 || message.len() < LARGE_MESSAGE_BYTES {
+            message.make_room(more);
+        } else if message.capacity() - message.len() < more {
+            Buffer::free_spares_above(LARGE_MESSAGE_BYTES);
+            grow_frugally(message, more);
+        }
     }
 
     pub fn has_room(&self) -> bool {
@@ -68,6 +83,19 @@ impl Memory {
         }
         state.used < self.limit
     }
+}
+
+/// Grows by an eighth, in a mapping of its own: that moves without a copy, and goes back to the
+/// system when it is dropped. Its capacity is odd, which also keeps it from becoming a spare.
+fn grow_frugally(message: &mut Vec<u8>, more: usize) {
+    let capacity = (message.len() + more.max(message.len() / 8)) | 1;
+    if message.capacity() % 2 == 1 {
+        return message.reserve_exact(capacity - message.len());
+    }
+    let mut mapped = Vec::with_capacity(capacity.max(ALWAYS_MAPPED_BYTES));
+    mapped.extend_from_slice(message);
+    mapped.shrink_to(capacity);
+    *message = mapped;
 }
 
 pub struct Charge {

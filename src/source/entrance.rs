@@ -72,7 +72,10 @@ impl Entrance {
 
     async fn expect(&self, protocol: Protocol, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
         let mut stream = BufReader::with_capacity(SNIFFED_BYTES, stream);
-        let first = stream.fill_buf().await.ok().filter(|first| !first.is_empty())?;
+        // The other protocols keep a silent connection open.
+        let patience = if self.protocol == Protocol::Http { UNFINISHED_MESSAGE } else { Duration::MAX };
+        let first =
+            timeout(patience, stream.fill_buf()).await.ok()?.ok().filter(|first| !first.is_empty())?;
         if let Some(mismatch) = protocol.mismatch(first) {
             self.refuse(peer, 1, format_args!("a connection that {mismatch}"));
             return None;

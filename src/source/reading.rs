@@ -114,6 +114,7 @@ impl Reading {
         let (mut inflater, mut plain) = (Inflater::new(how, compressed)?, Buffer::default());
         self.hold(held);
         while self.next(|_| Poll::Ready(Ok(inflater.step(&mut plain)))).await?? {
+            self.memory.make_room(&mut plain, Inflater::STEP_BYTES, 0);
             self.hold(held + plain.footprint());
             tokio::task::yield_now().await;
         }
@@ -123,10 +124,8 @@ impl Reading {
 
     /// Adds to an unfinished message that should come to `promised` bytes.
     pub fn append(&mut self, message: &mut Buffer, bytes: &[u8], promised: usize) {
-        if self.memory.is_plentiful() {
-            message.make_room_toward(bytes.len(), promised);
-        }
-        message.append(bytes);
+        self.memory.make_room(message, bytes.len(), promised);
+        message.extend_from_slice(bytes);
         self.hold(message.footprint());
     }
 

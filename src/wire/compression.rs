@@ -9,7 +9,6 @@ use super::Fault;
 use crate::event::Buffer;
 use crate::limits::{MESSAGE_BYTES, ZSTD_WINDOW_BYTES};
 
-const STEP_BYTES: usize = 256 << 10;
 /// Output past this size, and this many times the input that it took, may be a bomb.
 /// So it is measured before any more is kept.
 const TRUSTED_BYTES: usize = 2 << 20;
@@ -92,6 +91,8 @@ pub struct Inflater<'a> {
 }
 
 impl<'a> Inflater<'a> {
+    pub const STEP_BYTES: usize = 256 << 10;
+
     pub fn new(compression: Compression, compressed: &'a [u8]) -> Result<Self, Fault> {
         let decoder = compression.decoder(compressed).map_err(|error| compression.fault(&error))?;
         Ok(Self { compression, compressed, decoder, is_measured: false })
@@ -108,10 +109,10 @@ impl<'a> Inflater<'a> {
             let size = compression.decoder(compressed).and_then(measure);
             within_limit(size.map_err(|error| compression.fault(&error))? as usize)?;
         }
-        plain.make_room(STEP_BYTES);
-        let read = self.decoder.by_ref().take(STEP_BYTES as u64).read_to_end(plain);
+        plain.make_room(Self::STEP_BYTES);
+        let read = self.decoder.by_ref().take(Self::STEP_BYTES as u64).read_to_end(plain);
         within_limit(plain.len())?;
-        Ok(read.map_err(|error| compression.fault(&error))? == STEP_BYTES)
+        Ok(read.map_err(|error| compression.fault(&error))? == Self::STEP_BYTES)
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
 use super::forward::{Decoder, Encoder, Message, MessageScanner, read_ack};
-use super::json::{Walker, array_as_lines, write_object};
+use super::json::{Walker, array_to_lines, write_object};
 use super::{Fault, Inflater};
 use crate::event::{Batch, Buffer};
 
@@ -36,8 +36,10 @@ pub fn forward(stream: &[u8]) {
 /// An array is split as serde_json would split it, and any line can go to any sink.
 pub fn json(body: &[u8]) {
     let expected = serde_json::from_slice::<Vec<IgnoredAny>>(body).ok();
-    let split = array_as_lines(body);
-    let split = split.as_ref().map(|lines| lines.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let mut changed = body.to_vec();
+    let split = array_to_lines(&mut changed);
+    assert!(split.is_some() || changed == body);
+    let split = split.map(|lines| changed[lines].split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
     assert_eq!(split.as_ref().map(Vec::len), expected.map(|elements| elements.len()));
     assert!(split.iter().flatten().all(|line| serde_json::from_slice::<IgnoredAny>(line).is_ok()));
 
@@ -96,5 +98,14 @@ fn plain_payload(message: &Message) -> Result<Buffer, Fault> {
 fn a_form_feed_is_not_white_space() {
     for body in ["\x0c{}", "{}\x0c", "[\x0c]", "\x0c[1]", "[1\x0c,2]"] {
         json(body.as_bytes());
+    }
+}
+
+#[test]
+fn every_short_array_of_awkward_pieces_is_split_or_left_alone() {
+    let pieces = ["{}", ",{}", r#"{"a":"},{"}"#, r#",{"a":[{},{"b":1}]}"#, ",", "1", " \n", "\0", "]", "{"];
+    for number in 0..10_000_usize {
+        let inside = [1, 10, 100, 1000].map(|place| pieces[number / place % 10]).concat();
+        json(format!("[{inside}]").as_bytes());
     }
 }

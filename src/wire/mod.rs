@@ -10,7 +10,7 @@ mod sniff;
 
 use bytesize::ByteSize;
 pub use compression::{Compression, Inflater};
-pub use sniff::{Protocol, SNIFFED_BYTES};
+pub use sniff::{Protocol, SNIFFED_BYTES, is_msgpack};
 
 use crate::limits::MESSAGE_BYTES;
 

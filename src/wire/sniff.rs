@@ -45,7 +45,7 @@ impl Protocol {
 }
 
 /// A short array that starts with a tag, a time or another array. No UTF-8 text begins so.
-fn is_msgpack(first: &[u8]) -> bool {
+pub fn is_msgpack(first: &[u8]) -> bool {
     matches!(
         first,
         [0x92..=0x94, 0x92 | 0xa0..=0xbf | 0xcb | 0xce | 0xd7 | 0xd9 | 0xda | 0xdd, ..] | [0xdd, 0, 0, 0, ..]

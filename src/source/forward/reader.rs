@@ -11,7 +11,7 @@ use tokio::sync::mpsc::Sender;
 use super::Server;
 use super::acks::Owed;
 use crate::event::{Batch, Buffer};
-use crate::flow::Run;
+use crate::flow::{Memory, Run};
 use crate::source::overlong_lines;
 use crate::source::reading::{Interruption, Reading};
 use crate::source::tab::OpenTab;
@@ -41,12 +41,12 @@ impl<'a> Reader<'a> {
 
     /// A refusal ends the connection: nothing marks where the next message would start.
     pub async fn read_all(mut self, input: &mut (impl AsyncRead + Unpin)) {
-        let mut buffer = Buffer::default();
+        let (mut buffer, memory) = (Buffer::default(), &self.server.intake.memory);
         let why = loop {
             let read = tokio::select! {
                 biased;
                 () = self.owed.closed() => return,
-                read = self.reading.next(|context| poll_more(input, &mut buffer, context)) => read,
+                read = self.reading.next(|context| poll_more(input, &mut buffer, memory, context)) => read,
             };
             match read {
                 Ok(0) | Err(Interruption::Broken(_)) if buffer.is_empty() => return,
@@ -162,9 +162,11 @@ impl<'a> Reader<'a> {
 fn poll_more(
     input: &mut (impl AsyncRead + Unpin),
     buffer: &mut Buffer,
+    memory: &Memory,
     context: &mut Context,
 ) -> Poll<io::Result<usize>> {
-    buffer.make_room(FIRST_READ_BYTES.saturating_sub(buffer.len()).max(LEAST_READ_BYTES));
+    let room = FIRST_READ_BYTES.saturating_sub(buffer.len()).max(LEAST_READ_BYTES);
+    memory.make_room(buffer, room, 0);
     let read = pin!(input.read_buf(&mut **buffer)).poll(context);
     if read.is_pending() {
         buffer.trim();

@@ -1,6 +1,7 @@
 //! The `http` source. Its connections are kept here; each request on one is a run of its own.
 
 mod answer;
+mod body;
 mod idle;
 mod loan;
 mod request;
@@ -28,6 +29,7 @@ use super::Intake;
 use super::draining::Draining;
 use super::entrance::{Connection, Entrance, close_gently};
 use super::listener::Listener;
+use super::reading::Interruption;
 use super::repeats::Repeats;
 use crate::config::Token;
 use crate::event::Format;
@@ -64,10 +66,7 @@ pub async fn serve(
 
 impl Server {
     async fn converse(&self, stream: Draining, peer: SocketAddr, idler: &Idler) {
-        let Ok(Some(mut connection)) = timeout(UNFINISHED_MESSAGE, self.entrance.open(stream, peer)).await
-        else {
-            return;
-        };
+        let Some(mut connection) = self.entrance.open(stream, peer).await else { return };
         let mut unread = Vec::new();
         while let Some(rest) = self.answer_until_idle(&mut connection, &unread, peer, idler).await {
             unread = rest;
@@ -113,14 +112,19 @@ impl Server {
             }
             ending => ending.map(Some),
         });
-        let Some(ending) = ending.await else {
-            let Parts { io, read_buf, .. } = conversation.into_parts();
-            return Some([&read_buf, io.inner().unread].concat());
-        };
-        let error = ending.err().filter(hyper::Error::is_parse)?;
-        let why = match error.is_parse_too_large() {
-            true => format!("whose head is larger than the limit of {HTTP_HEAD_BYTES} bytes"),
-            false => format!("that is not HTTP/1: {error}"),
+        let ending = ending.await;
+        let Parts { io, read_buf, .. } = conversation.into_parts();
+        let Some(ending) = ending else { return Some([&read_buf, io.inner().unread].concat()) };
+        let why = match ending.err()? {
+            error if error.is_parse_too_large() => {
+                format!("whose head is larger than the limit of {HTTP_HEAD_BYTES} bytes")
+            }
+            error if error.is_parse() => format!("that is not HTTP/1: {error}"),
+            // No request had begun.
+            _ if read_buf.trim_ascii().is_empty() => return None,
+            error if error.is_timeout() => format!("whose head {}", Interruption::TooSlow),
+            error if error.is_incomplete_message() => "whose head was cut off".into(),
+            _ => return None,
         };
         self.entrance.refuse(peer, 1, format_args!("a request {why}"));
         None

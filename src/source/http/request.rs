@@ -1,27 +1,23 @@
 //! One request. Its body is read whole before any of it enters, so a refusal costs the sender no capacity.
 
-use std::io::{self, Read};
 use std::net::SocketAddr;
-use std::pin::Pin;
 
 use bytes::Bytes;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use hyper::body::{Body, Incoming};
 use hyper::header::{AUTHORIZATION, CONTENT_ENCODING};
 use hyper::{Method, Request, StatusCode};
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
-use super::Server;
 use super::answer::Answer;
-use crate::event::{Buffer, Framed, Framer};
-use crate::flow::Charge;
+use super::{Server, body};
+use crate::event::{Framed, Framer};
 use crate::limits::{MESSAGE_BYTES, REQUEST_WAIT};
 use crate::source::reading::{Interruption, Reading};
 use crate::source::repeats::Claim;
 use crate::source::tab::OpenTab;
 use crate::source::{overlong_lines, overlong_message};
-use crate::wire::{Compression, Fault, json};
+use crate::wire::{Compression, Fault, is_msgpack};
 
 impl Server {
     pub(super) async fn answer(&self, request: Request<Incoming>, peer: SocketAddr) -> Answer {
@@ -46,7 +42,7 @@ impl Server {
         let run = run.map_err(|rejection| Answer::error(StatusCode::TOO_MANY_REQUESTS, rejection.reason))?;
         timeout_at(deadline, run.started()).await.map_err(busy)?;
         let mut reading = Reading::new(run, &self.intake.memory).waiting_until(deadline);
-        let body = read_body(body, compression, &mut reading).await.map_err(interrupted)?;
+        let body = body::read(body, compression, &mut reading).await.map_err(interrupted)?;
         let deadline = reading.deadline().unwrap_or(deadline);
         reading.hold_whole(body.footprint());
 
@@ -61,7 +57,13 @@ impl Server {
                 return Ok(Answer::ok(json!({"received": 0, "repeated": true})));
             }
         }
-        self.enter(as_lines(body), claim, deadline, &mut reading, peer).await
+        if is_msgpack(&body) {
+            let fix = "give Fluent Bit's http output `format json`, or use a forward source";
+            self.entrance.warn(peer, format!("a request's body is MessagePack, but is read as lines; {fix}"));
+        }
+        let lines = body::as_lines(body, &self.intake.memory);
+        reading.finish_message();
+        self.enter(lines, claim, deadline, peer).await
     }
 
     /// Refuses what the head alone shows to be wrong, and says how the body is compressed.
@@ -87,15 +89,12 @@ impl Server {
     /// Once the first batch has a place in the queue, the rest follow however long that takes.
     async fn enter(
         &self,
-        lines: Buffer,
+        lines: Bytes,
         claim: Option<Claim>,
         deadline: Instant,
-        reading: &mut Reading,
         peer: SocketAddr,
     ) -> Result<Answer, Answer> {
         let intake = &self.intake;
-        let lines = Bytes::from_owner(Charged { _charge: intake.memory.charge(lines.footprint()), lines });
-        reading.finish_message();
         let place = timeout_at(deadline, intake.queue.reserve()).await.ok().and_then(Result::ok);
         let mut place = Some(place.ok_or_else(|| self.interrupted(peer, Interruption::Busy))?);
         let (tab, mut received, mut refused, mut first_refused) = (OpenTab::new(claim), 0, 0, None);
@@ -146,62 +145,5 @@ impl Server {
     fn refuse(&self, peer: SocketAddr, status: StatusCode, why: impl std::fmt::Display) -> Answer {
         self.entrance.refuse(peer, 1, format_args!("a request that {why}"));
         Answer::error(status, format!("the request {why}"))
-    }
-}
-
-async fn read_body(
-    mut incoming: Incoming,
-    compression: Option<Compression>,
-    reading: &mut Reading,
-) -> Result<Buffer, Interruption> {
-    let (mut body, promised) = (Buffer::default(), incoming.size_hint().lower() as usize);
-    // With the head read, the request is unfinished even before its first byte.
-    reading.hold(1);
-    while let Some(frame) = reading
-        .next(|context| {
-            Pin::new(&mut incoming).poll_frame(context).map(|frame| frame.transpose().map_err(cause))
-        })
-        .await?
-    {
-        let Some(data) = frame.data_ref() else { continue };
-        if body.len() + data.len() > MESSAGE_BYTES {
-            return Err(Fault::TooLarge.into());
-        }
-        reading.append(&mut body, data, promised);
-    }
-    match compression {
-        Some(compression) if !body.is_empty() => reading.inflate(compression, &body, body.footprint()).await,
-        _ => Ok(body),
-    }
-}
-
-fn cause(error: hyper::Error) -> io::Error {
-    io::Error::other(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
-}
-
-fn as_lines(mut body: Buffer) -> Buffer {
-    if matches!(body.first(), Some(0xef | 0xfe | 0xff)) {
-        let mut decoded = Buffer::default();
-        let mut decoder =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&body[..]);
-        decoder.read_to_end(&mut decoded).expect("reading from memory cannot fail");
-        body = decoded;
-    }
-    let mut lines = json::array_as_lines(&body).unwrap_or(body);
-    if !lines.ends_with(b"\n") {
-        lines.append(b"\n");
-    }
-    lines
-}
-
-/// A body counts as input in memory for as long as any of its batches holds it.
-struct Charged {
-    lines: Buffer,
-    _charge: Charge,
-}
-
-impl AsRef<[u8]> for Charged {
-    fn as_ref(&self) -> &[u8] {
-        &self.lines
     }
 }

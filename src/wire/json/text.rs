@@ -1,9 +1,13 @@
 //! Writes bytes as a JSON string.
 
+use std::ops::Range;
+
 use crate::event::Stops;
 
 /// A copy of a fixed size takes no call. Most strings fit in this, with the two bytes after them.
 const SHORT: usize = 48;
+/// Marks take an eighth of what they cover, so a large input gets them a part at a time.
+const MARKED_BYTES: usize = 256 << 10;
 
 /// Bytes that are not UTF-8 become U+FFFD.
 #[cold]
@@ -14,6 +18,7 @@ pub fn write_text(out: &mut Vec<u8>, text: &[u8]) {
 /// Quickly writes the strings that lie in one input, in their order. It may leave bytes that are not UTF-8.
 pub struct TextWriter {
     stops: Stops,
+    marked: Range<usize>,
     input_bytes: usize,
     /// Nothing needs an escape from the last string's start up to here.
     plain_until: usize,
@@ -21,9 +26,7 @@ pub struct TextWriter {
 
 impl TextWriter {
     pub fn new(input: &[u8]) -> Self {
-        let mut stops = Stops::default();
-        stops.mark(input);
-        Self { stops, input_bytes: input.len(), plain_until: 0 }
+        Self { stops: Stops::default(), marked: 0..0, input_bytes: input.len(), plain_until: 0 }
     }
 
     /// Writes the first `length` bytes of `rest`, which runs to the input's end, and then `separator`.
@@ -31,7 +34,10 @@ impl TextWriter {
     pub fn write(&mut self, out: &mut Vec<u8>, rest: &[u8], length: usize, separator: u8) {
         let start = self.input_bytes - rest.len();
         if start + length > self.plain_until {
-            self.plain_until = self.stops.next(start);
+            if !self.marked.contains(&start) {
+                self.mark(rest);
+            }
+            self.plain_until = self.marked.start + self.stops.next(start - self.marked.start);
             if start + length > self.plain_until {
                 write_text(out, &rest[..length]);
                 return out.push(separator);
@@ -47,5 +53,26 @@ impl TextWriter {
             out.extend_from_slice(&rest[..length]);
             out.extend_from_slice(&[b'"', separator]);
         }
+    }
+
+    #[cold]
+    fn mark(&mut self, rest: &[u8]) {
+        let (start, part) = (self.input_bytes - rest.len(), &rest[..rest.len().min(MARKED_BYTES)]);
+        self.stops.mark(part);
+        self.marked = start..start + part.len();
+    }
+}
+
+#[test]
+fn strings_are_escaped_on_both_sides_of_each_part_s_end() {
+    let input = "plain text, and a \"quote\" now and then\n".repeat(3 * MARKED_BYTES / 40).into_bytes();
+    for length in [1, 7, 60, MARKED_BYTES + 1] {
+        let (mut writer, mut written, mut expected) = (TextWriter::new(&input), Vec::new(), Vec::new());
+        for (index, text) in input.chunks(length).enumerate() {
+            writer.write(&mut written, &input[index * length..], text.len(), b',');
+            write_text(&mut expected, text);
+            expected.push(b',');
+        }
+        assert!(written == expected, "{length}");
     }
 }

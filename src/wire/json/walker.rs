@@ -1,5 +1,7 @@
 //! Goes through a whole JSON value, and checks it on the way.
 
+use std::ops::Range;
+
 use crate::event::{Stops, scalar_end};
 
 /// Keys and text are without their quotes, but still escaped.
@@ -26,7 +28,7 @@ impl Walker {
     }
 
     pub fn is_object<'a>(&mut self, line: &'a [u8], visit: impl FnMut(Piece<'a>)) -> bool {
-        let line = trim(line);
+        let line = &line[trimmed(line, 0..line.len())];
         line.starts_with(b"{") && {
             self.prepare(line);
             self.value(line, 0, visit) == Some(line.len())
@@ -98,9 +100,10 @@ fn next(text: &[u8], at: &mut usize) -> Option<u8> {
 }
 
 /// Unlike `trim_ascii`, this leaves a form feed, which JSON does not allow.
-pub fn trim(text: &[u8]) -> &[u8] {
-    let text = &text[text.iter().take_while(|byte| is_space(byte)).count()..];
-    &text[..text.len() - text.iter().rev().take_while(|byte| is_space(byte)).count()]
+pub fn trimmed(text: &[u8], Range { mut start, mut end }: Range<usize>) -> Range<usize> {
+    start += text[start..end].iter().take_while(|byte| is_space(byte)).count();
+    end -= text[start..end].iter().rev().take_while(|byte| is_space(byte)).count();
+    start..end
 }
 
 #[inline(always)]

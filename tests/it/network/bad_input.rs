@@ -1,24 +1,19 @@
 //! Bad input harms its own request or connection only, is counted and reported, and takes little memory.
 
-use std::fs;
 use std::io::{Read, Write};
 use std::net::Shutdown;
 
 use rmpv::Value;
 
 use super::fluent::{self, array, chunk, encode, entries, event_time, map, message};
+use super::memory::peak_kib;
 use super::web::{post, reply, request};
-use super::{FORWARD, HTTP, expect_close, gzip, numbers, start, zstd};
-use crate::harness::{Sandbox, Worker, events};
+use super::{FORWARD, HTTP, expect_close, gzip, numbers, start, tls, zstd};
+use crate::harness::{DEADLINE, Sandbox, events};
 
 const LIMIT: usize = 64 << 20;
 /// Far less than one message may take.
 const LITTLE_KIB: u64 = 24 << 10;
-
-fn peak_kib(worker: &Worker) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{}/status", worker.child.id())).unwrap();
-    status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
-}
 
 /// A gibibyte of zeros, as members or frames of a mebibyte each.
 fn bomb(compress: fn(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
@@ -167,25 +162,33 @@ fn a_body_of_exactly_the_limit_is_taken_and_one_byte_more_is_not() {
 }
 
 #[test]
-fn unfinished_bodies_are_refused_only_once_they_fill_the_input_memory() {
-    let sandbox = Sandbox::new();
-    let worker = start(&sandbox, HTTP);
-    let begin = |promised: usize, sent: usize| {
+fn a_head_or_handshake_that_is_never_finished_is_refused_but_an_idle_connection_is_only_closed() {
+    let sandbox = tls::with_certificates();
+    let (plain, secure) = (start(&sandbox, HTTP), tls::receiver(&sandbox, "http", Some(tls::SERVER)));
+    let (half, health_check) = (&b"POST / HTTP/1.1\r\nHost"[..], b"GET / HTTP/1.1\r\n\r\n");
+    let starts = [
+        (&plain, half),
+        (&plain, half),
+        (&plain, &[&request("", "line"), half].concat()),
+        (&secure, b"\x16\x03\x01"),
+        (&plain, b""),
+        (&plain, health_check),
+        (&plain, &[&request("", "line")[..], b"\r\n"].concat()),
+        (&secure, b""),
+    ];
+    let senders = starts.map(|(worker, start)| {
         let mut sender = worker.connect("http");
-        let head = format!("POST / HTTP/1.1\r\nContent-Length: {promised}\r\n\r\n");
-        sender.write_all(head.as_bytes()).and_then(|()| sender.write_all(&vec![b'x'; sent])).unwrap();
+        sender.set_read_timeout(Some(2 * DEADLINE)).and_then(|()| sender.write_all(start)).unwrap();
         sender
-    };
-    let modest: Vec<_> = (0..20).map(|_| begin(10 << 20, 3 << 20)).collect();
-    post(&mut worker.connect("http"), "", "one").ok();
-    assert!(!worker.stderr().contains("refused"), "{}", worker.stderr());
-
-    let mut largest = begin(LIMIT, 60 << 20);
-    let others: Vec<_> = (0..3).map(|_| begin(LIMIT, 44 << 20)).collect();
-    reply(&mut largest).refused(503, "largest of the unfinished");
-    post(&mut worker.connect("http"), "", "two").ok();
-    assert_eq!(worker.stdout(), "one\ntwo\n");
-    drop((modest, others));
+    });
+    senders[0].shutdown(Shutdown::Write).unwrap();
+    for mut sender in senders {
+        sender.read_to_end(&mut Vec::new()).unwrap();
+    }
+    plain.wait_for_stderr("a request whose head was cut off");
+    plain.wait_for_stderr("a request whose head was unfinished after 60s");
+    secure.wait_for_stderr("handshake failed: unfinished after 60s");
+    assert_eq!([plain, secure].map(|worker| worker.terminate().exited(0).count("refused")), [3, 1]);
 }
 
 #[test]

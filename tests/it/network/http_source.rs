@@ -5,14 +5,14 @@ use std::io::Write;
 use serde_json::json;
 
 use super::web::{self, post, reply, request};
-use super::{API, HTTP, expect_silence, gzip, numbers, start, zstd};
+use super::{API, HTTP, expect_silence, fluent, gzip, numbers, start, zstd};
 use crate::client::Api;
 use crate::harness::{Collector, Sandbox, events};
 
 #[test]
 fn a_body_is_an_array_s_elements_or_else_lines() {
     let utf16: Vec<u8> = "\u{feff}[\"é\"]".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let cases: [(&[u8], &str); 11] = [
+    let cases: [(&[u8], &str); 14] = [
         (b"{\"a\": 1.0}\r\n\nplain", "{\"a\": 1.0}\r\nplain\n"),
         (b"", ""),
         (b" [ ] ", ""),
@@ -24,6 +24,9 @@ fn a_body_is_an_array_s_elements_or_else_lines() {
         (b"[INFO] one\n[WARN] two [3]", "[INFO] one\n[WARN] two [3]\n"),
         (b"[1]\n[2]", "[1]\n[2]\n"),
         (b"[1,]", "[1,]\n"),
+        (br#"[{},{"a":"},{"},{"a":[{},{}]},{}]"#, "{}\n{\"a\":\"},{\"}\n{\"a\":[{},{}]}\n{}\n"),
+        (b"[{},{},{}, 1,x]", "[{},{},{}, 1,x]\n"),
+        (b"[{},{}]\n[{},{}]", "[{},{}]\n[{},{}]\n"),
         (b"[{\"cut\":", "[{\"cut\":\n"),
         (b"\xef\xbb\xbf[1,2]", "1\n2\n"),
         (&utf16, "\"é\"\n"),
@@ -98,6 +101,14 @@ fn an_overlong_line_is_refused_alone_and_the_answer_says_so() {
     assert!(answer["error"].as_str().unwrap().contains("max_line_bytes"));
     let run = worker.terminate().exited(0);
     assert_eq!((run.text(), run.count("refused")), ("one\nthree\n", 1));
+}
+
+#[test]
+fn a_body_of_messagepack_gets_a_warning_that_names_the_fix() {
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, HTTP);
+    post(&mut worker.connect("http"), "", fluent::encode(&fluent::entries("api", 0..1))).ok();
+    worker.wait_for_stderr("give Fluent Bit's http output `format json`");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod forward_sink;
 mod forward_source;
 mod http_sink;
 mod http_source;
+mod memory;
 mod protocol;
 mod settings;
 mod tls;

@@ -1,0 +1,74 @@
+//! Reads a request's body, and makes lines of it.
+
+use std::io::{self, Read};
+use std::pin::Pin;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use hyper::body::{Body, Incoming};
+
+use crate::event::Buffer;
+use crate::flow::{Charge, Memory};
+use crate::limits::MESSAGE_BYTES;
+use crate::source::reading::{Interruption, Reading};
+use crate::wire::{Compression, Fault, json};
+
+pub async fn read(
+    mut incoming: Incoming,
+    compression: Option<Compression>,
+    reading: &mut Reading,
+) -> Result<Buffer, Interruption> {
+    let (mut body, promised) = (Buffer::default(), incoming.size_hint().lower() as usize);
+    // With the head read, the request is unfinished even before its first byte.
+    reading.hold(1);
+    while let Some(frame) = reading
+        .next(|context| {
+            Pin::new(&mut incoming).poll_frame(context).map(|frame| frame.transpose().map_err(cause))
+        })
+        .await?
+    {
+        let Some(data) = frame.data_ref() else { continue };
+        if body.len() + data.len() > MESSAGE_BYTES {
+            return Err(Fault::TooLarge.into());
+        }
+        reading.append(&mut body, data, promised);
+    }
+    match compression {
+        Some(compression) if !body.is_empty() => reading.inflate(compression, &body, body.footprint()).await,
+        _ => Ok(body),
+    }
+}
+
+fn cause(error: hyper::Error) -> io::Error {
+    io::Error::other(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
+}
+
+/// They count as input in memory for as long as any of their batches holds them.
+pub fn as_lines(mut body: Buffer, memory: &Arc<Memory>) -> Bytes {
+    if matches!(body.first(), Some(0xef | 0xfe | 0xff)) {
+        let mut decoded = Buffer::default();
+        let mut decoder =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&body[..]);
+        decoder.read_to_end(&mut decoded).expect("reading from memory cannot fail");
+        body = decoded;
+    }
+    let lines = json::array_to_lines(&mut body).unwrap_or_else(|| {
+        if !body.ends_with(b"\n") {
+            body.append(b"\n");
+        }
+        0..body.len()
+    });
+    Bytes::from_owner(Charged { _charge: memory.charge(body.footprint()), body }).slice(lines)
+}
+
+struct Charged {
+    body: Buffer,
+    _charge: Charge,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.body
+    }
+}
