@@ -1,11 +1,14 @@
 //! The steps of shutting down, and the signals that bring them on.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+
+/// One request to stop often comes twice: to the process group, and from a wrapper that passes it on.
+const ECHO: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Shutdown {
@@ -40,7 +43,13 @@ impl Shutdown {
         tokio::spawn(async move {
             stop.run_until_cancelled(either()).await;
             stop.cancel();
-            let _ = tokio::time::timeout(timeout, either()).await;
+            let first = Instant::now();
+            let second = async {
+                while first.elapsed() < ECHO {
+                    either().await;
+                }
+            };
+            let _ = tokio::time::timeout(timeout, second).await;
             give_up.cancel();
         });
         Ok(())

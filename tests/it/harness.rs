@@ -148,6 +148,16 @@ impl Worker {
         self.wait()
     }
 
+    /// Signals until it gives up on its sinks.
+    #[track_caller]
+    pub fn insist(mut self) -> Finished {
+        wait_for("the exit", || {
+            self.signal(Signal::TERM);
+            self.child.try_wait().unwrap()
+        });
+        self.wait()
+    }
+
     /// Closes stdin, and waits.
     #[track_caller]
     pub fn finish(mut self) -> Finished {

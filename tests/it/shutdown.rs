@@ -70,11 +70,21 @@ fn at_shutdown_timeout_what_is_left_is_undelivered() {
 }
 
 #[test]
-fn a_second_signal_gives_up_at_once() {
+fn a_second_signal_gives_up_without_waiting_for_the_timeout() {
+    let (sandbox, collector) = (Sandbox::new(), Collector::down());
+    let worker = stuck(&sandbox, &collector, "1h");
+    assert_eq!(worker.insist().exited(1).count("undelivered"), 3);
+}
+
+#[test]
+fn signals_that_come_together_count_as_one() {
     let (sandbox, collector) = (Sandbox::new(), Collector::down());
     let worker = stuck(&sandbox, &collector, "1h");
     worker.signal(Signal::INT);
-    assert_eq!(worker.terminate().exited(1).count("undelivered"), 3);
+    worker.signal(Signal::TERM);
+    collector.listen();
+    assert_eq!(read_to_string(collector.accept()).unwrap(), events("api", 0..3));
+    worker.wait().exited(0);
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn it_answers_while_a_sink_is_down_and_while_it_drains() {
     api.get("/healthz");
     assert_eq!((&api.get("/v1/report")["sent"], &api.get(NOISY)["threshold"]), (&json!(0), &json!(5)));
     api.send("PATCH", NOISY, json!({"threshold": 6})).refused(503, "shutting down");
-    worker.terminate().exited(1);
+    worker.insist().exited(1);
     assert!(feeder.join().unwrap().is_err());
 }
 
