@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::event::Buffer;
 
+/// This many messages of 16 MiB fit in the half of the memory that a crowd leaves.
+const TURNS: usize = 8;
 const LARGE_MESSAGE_BYTES: usize = 512 << 10;
 /// glibc maps a block of this size by itself. A smaller one may come from a heap, which keeps it once freed.
 const ALWAYS_MAPPED_BYTES: usize = 33 << 20;
@@ -18,6 +20,7 @@ pub struct Memory {
     freed: Notify,
     /// Readers wait in line, so that freeing one batch does not wake thousands.
     line: tokio::sync::Mutex<()>,
+    turns: Arc<Semaphore>,
 }
 
 #[derive(Default)]
@@ -30,7 +33,14 @@ struct State {
 
 impl Memory {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, state: Mutex::default(), freed: Notify::new(), line: Default::default() })
+        let turns = Semaphore::new(TURNS).into();
+        Arc::new(Self {
+            limit,
+            state: Mutex::default(),
+            freed: Notify::new(),
+            line: Default::default(),
+            turns,
+        })
     }
 
     /// Counts a whole message, which will leave by itself, until the charge is dropped.
@@ -54,6 +64,16 @@ impl Memory {
             }
             freed.await;
         }
+    }
+
+    /// If all the unfinished messages grew on together, they might fill the memory before any was whole.
+    pub fn is_crowded(&self) -> bool {
+        self.state.lock().unfinished_bytes >= self.limit / 2
+    }
+
+    /// So in a crowd only a few may grow at a time, first come first served.
+    pub async fn turn(&self) -> OwnedSemaphorePermit {
+        self.turns.clone().acquire_owned().await.expect("it is never closed")
     }
 
     /// Lets an unfinished message grow by `more`, on its way to `promised` bytes if that is known.

@@ -6,12 +6,18 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, io};
 
-use tokio::time::Instant;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::event::Buffer;
 use crate::flow::{Charge, Memory, Run, Unfinished};
 use crate::limits::{REQUEST_WAIT, UNFINISHED_MESSAGE};
 use crate::wire::{Compression, Fault, Inflater};
+
+/// A message that takes less needs no turn, so ordinary lines pass a crowd.
+pub const SMALL_MESSAGE_BYTES: usize = 32 << 10;
+/// A sender that is silent for this long gives up its turn.
+const TURN_SILENCE: Duration = Duration::from_millis(100);
 
 pub struct Reading {
     run: Run,
@@ -21,6 +27,7 @@ pub struct Reading {
     /// On the unfinished message. Back-pressure is not the sender's fault, and does not count.
     time_spent: Duration,
     whole: Option<Charge>,
+    turn: Option<OwnedSemaphorePermit>,
     /// For waiting on the worker. The time that the sender takes is added to it.
     deadline: Option<Instant>,
 }
@@ -51,6 +58,7 @@ impl Reading {
             unfinished,
             time_spent: Duration::ZERO,
             whole: None,
+            turn: None,
             deadline: None,
         }
     }
@@ -68,6 +76,11 @@ impl Reading {
         &mut self,
         mut read: impl FnMut(&mut Context) -> Poll<io::Result<T>>,
     ) -> Result<T, Interruption> {
+        if self.unfinished.bytes() < SMALL_MESSAGE_BYTES || !self.memory.is_crowded() {
+            self.turn = None;
+        } else if self.turn.is_none() {
+            self.turn = Some(self.wait_for(self.memory.turn()).await?);
+        }
         loop {
             // Asked at every poll: thousands of connections may have begun to wait while there was room.
             let attempt = poll_fn(|context| match self.memory.has_room() {
@@ -79,7 +92,11 @@ impl Reading {
                 biased;
                 () = self.unfinished.refused() => return Err(Interruption::NoMemory),
                 read = attempt => read,
-                () = tokio::time::sleep(UNFINISHED_MESSAGE.saturating_sub(self.time_spent)), if is_inside_message => {
+                () = sleep(TURN_SILENCE), if self.turn.is_some() => {
+                    self.turn = None;
+                    None
+                }
+                () = sleep(UNFINISHED_MESSAGE.saturating_sub(self.time_spent)), if is_inside_message => {
                     return Err(Interruption::TooSlow);
                 }
             };
@@ -92,15 +109,19 @@ impl Reading {
                 }
                 return read.map_err(Interruption::Broken);
             }
-            self.run.end_silence();
-            let deadline = self.deadline();
-            tokio::select! {
-                () = self.unfinished.refused() => return Err(Interruption::NoMemory),
-                () = self.memory.room() => {}
-                () = tokio::time::sleep_until(deadline.unwrap_or(start)), if deadline.is_some() => {
-                    return Err(Interruption::Busy);
-                }
-            }
+            self.wait_for(self.memory.room()).await?;
+        }
+    }
+
+    /// For a wait that is the worker's doing, not the sender's.
+    async fn wait_for<T>(&self, leave: impl Future<Output = T>) -> Result<T, Interruption> {
+        self.run.end_silence();
+        let deadline = self.deadline();
+        tokio::select! {
+            biased;
+            () = self.unfinished.refused() => Err(Interruption::NoMemory),
+            leave = leave => Ok(leave),
+            () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => Err(Interruption::Busy),
         }
     }
 
@@ -139,12 +160,13 @@ impl Reading {
     pub fn hold_whole(&mut self, bytes: usize) {
         self.whole = Some(self.memory.charge(bytes));
         self.unfinished.set(0);
+        self.turn = None;
     }
 
     /// The message is whole or thrown away, and the next one starts afresh.
     pub fn finish_message(&mut self) {
         self.hold(0);
-        self.time_spent = Duration::ZERO;
+        (self.time_spent, self.turn) = (Duration::ZERO, None);
     }
 }
 

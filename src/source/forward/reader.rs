@@ -13,13 +13,12 @@ use super::acks::Owed;
 use crate::event::{Batch, Buffer};
 use crate::flow::{Memory, Run};
 use crate::source::overlong_lines;
-use crate::source::reading::{Interruption, Reading};
+use crate::source::reading::{Interruption, Reading, SMALL_MESSAGE_BYTES};
 use crate::source::tab::OpenTab;
 use crate::wire::Fault;
 use crate::wire::forward::{Decoder, Message, MessageScanner, write_ack};
 
 const FIRST_READ_BYTES: usize = 256 << 10;
-const LEAST_READ_BYTES: usize = 32 << 10;
 
 pub struct Reader<'a> {
     server: &'a Server,
@@ -165,8 +164,8 @@ fn poll_more(
     memory: &Memory,
     context: &mut Context,
 ) -> Poll<io::Result<usize>> {
-    let room = FIRST_READ_BYTES.saturating_sub(buffer.len()).max(LEAST_READ_BYTES);
-    memory.make_room(buffer, room, 0);
+    let wanted = if memory.is_crowded() { 0 } else { FIRST_READ_BYTES.saturating_sub(buffer.len()) };
+    memory.make_room(buffer, wanted.max(SMALL_MESSAGE_BYTES), 0);
     let read = pin!(input.read_buf(&mut **buffer)).poll(context);
     if read.is_pending() {
         buffer.trim();

@@ -1,10 +1,12 @@
 //! The bound on input in memory holds for the memory that the process really takes.
 
 use std::io::Write;
+use std::sync::Barrier;
+use std::time::Duration;
 use std::{fs, thread};
 
 use super::web::{post, reply, request};
-use super::{HTTP, start};
+use super::{FORWARD, HTTP, fluent, start};
 use crate::harness::{Sandbox, Worker};
 
 const LIMIT: usize = 64 << 20;
@@ -45,6 +47,32 @@ fn a_crowd_of_large_bodies_takes_little_more_than_the_bound() {
         }
     });
     assert!(peak_kib(&worker) - before < 330 << 10, "{before} to {}", peak_kib(&worker));
+}
+
+#[test]
+fn messages_that_would_fill_the_memory_together_take_turns_and_all_arrive() {
+    const SENDERS: usize = 150;
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, &format!("{FORWARD}{DISCARD}"));
+    // The bulk is in an option, which an unoptimised build passes over quickly.
+    let options = fluent::map([("chunk", "id".into()), ("padding", "x".repeat(3 << 20).into())]);
+    let message = &fluent::message(["app".into(), fluent::entries("api", 0..1).into(), options]);
+    let together = &Barrier::new(SENDERS);
+    thread::scope(|scope| {
+        for mut sender in [(); SENDERS].map(|()| worker.connect("forward")) {
+            scope.spawn(move || {
+                together.wait();
+                // At a network's pace, so that no message is there all at once.
+                for piece in message.chunks(64 << 10) {
+                    sender.write_all(piece).unwrap();
+                    thread::sleep(Duration::from_millis(20));
+                }
+                fluent::expect_ack(&mut sender, "id");
+            });
+        }
+    });
+    let run = worker.terminate().exited(0);
+    assert_eq!((run.count("sent"), run.count("refused")), (SENDERS as u64, 0));
 }
 
 #[test]
