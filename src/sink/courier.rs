@@ -38,7 +38,17 @@ struct Courier<T: Transport> {
 }
 
 impl<T: Transport> Courier<T> {
-    async fn run(mut self) -> Option<()> {
+    async fn run(mut self) {
+        self.work().await;
+        // Only a sink that drops leaves with doubts.
+        if self.transport.has_doubts() {
+            let Desk { link, target, .. } = &self.desk;
+            log::error!("sink {}: {target} may not have read the last events that count as sent", link.id);
+            link.ledger.fail();
+        }
+    }
+
+    async fn work(&mut self) -> Option<()> {
         loop {
             self.wait_for_work().await?;
             while let Ok(consignment) = self.desk.link.consignments.try_recv() {

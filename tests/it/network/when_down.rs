@@ -1,6 +1,7 @@
 //! What a sink that is down does to the others.
 
 use std::io::Write;
+use std::net::TcpListener;
 
 use super::protocol::{PROTOCOLS, Protocol};
 use super::{API, expect_silence, numbers, start, web};
@@ -75,4 +76,19 @@ fn with_drop_a_sink_that_is_back_gets_the_events_from_then_on() {
     assert!(worker.terminate().exited(1).stderr.contains("sink archive is sending to"));
     let received = receiving.join().unwrap();
     assert!(received.contains("kept") && !received.contains("lost"), "{received}");
+}
+
+#[test]
+fn with_drop_lines_that_were_left_unread_and_cannot_go_again_fail_the_run() {
+    let (sandbox, listener) = (Sandbox::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = listener.local_addr().unwrap();
+    let mut worker =
+        start(&sandbox, &format!("sinks: [{{type: tcp, address: '{address}', when_down: drop}}]"));
+    worker.feed("unread\n");
+    let (receiver, _) = listener.accept().unwrap();
+    receiver.peek(&mut [0]).unwrap();
+    drop((listener, receiver));
+    worker.wait_for_stderr("cannot send");
+    let run = worker.finish().exited(1);
+    assert!(run.stderr.contains("may not have read the last events"), "{}", run.stderr);
 }
