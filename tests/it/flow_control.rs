@@ -184,5 +184,6 @@ fn the_backlog_is_cut_to_the_descriptors_and_grows_back() {
 
     let adjust =
         |runs: u64| quotas(&api.send("PATCH", "/v1/limits", json!({"runs_threshold": runs})).ok())[2][0];
-    assert_eq!([120, 50, 100].map(adjust), [backlog - 20, backlog + 50, backlog]);
+    assert_eq!([120, 50, 100, 100].map(adjust), [backlog - 20, backlog + 50, backlog, backlog]);
+    assert_eq!(worker.stderr().matches("the backlog is cut").count(), 4, "once for each change");
 }

@@ -77,7 +77,9 @@ impl Gate {
     pub fn adjust(&self, wanted: FlowControl) {
         let room = self.0.state.lock().descriptors;
         let settings = room.map_or(wanted, |room| descriptors::fit(wanted, room));
-        descriptors::report_cut(wanted, settings);
+        if (wanted, settings) != (self.wanted(), self.settings()) {
+            descriptors::report_cut(wanted, settings);
+        }
         self.update(|state, _| (state.wanted, state.rules.settings) = (wanted, settings));
     }
 
