@@ -67,14 +67,11 @@ impl Groups {
         &self.keys[group.index()]
     }
 
-    /// Brings in what finding or adding these will touch: the table's tags, and then its entries.
-    /// In loops so tight, the waits for memory overlap.
-    pub fn prefetch(&self, hashes: impl Iterator<Item = u32> + Clone) {
+    /// Brings in what finding these will read. In so tight a loop, the waits for memory overlap.
+    pub fn prefetch(&self, hashes: impl Iterator<Item = u32>) {
         if self.len() >= GROUPS_WORTH_PREFETCHING {
-            let mask = self.index.num_buckets() - 1;
-            let entries = hashes.map(|hash| self.index.get_bucket(widen(hash) as usize & mask));
-            black_box(entries.clone().filter(Option::is_some).count());
-            black_box(entries.flatten().fold(0, |sum, entry| sum ^ entry.1));
+            let first = |hash| self.index.iter_hash(widen(hash)).next().map_or(0, |entry| entry.1);
+            black_box(hashes.map(first).fold(0, u32::wrapping_add));
         }
     }
 
