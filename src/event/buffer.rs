@@ -8,6 +8,10 @@ use parking_lot::Mutex;
 /// The allocator reuses smaller ones by itself, and larger ones are rare.
 const POOLED: RangeInclusive<usize> = 64 << 10..=16 << 20;
 const MAX_SPARE_BYTES: usize = 48 << 20;
+/// Below this, growing by doubling wastes too little to matter.
+const LARGE_BYTES: usize = 512 << 10;
+/// glibc maps a block of this size by itself. A smaller one may come from a heap, which keeps it once freed.
+const ALWAYS_MAPPED_BYTES: usize = 33 << 20;
 
 /// Oldest first. Each capacity is a power of two. They keep their old bytes, so that none needs zeroing again.
 static SPARE: Mutex<VecDeque<Vec<u8>>> = Mutex::new(VecDeque::new());
@@ -44,6 +48,25 @@ impl Buffer {
         self.make_room(room.max(needed) - self.len());
     }
 
+    /// The same when memory is short. A large buffer grows by an eighth, in a mapping of its own: that
+    /// moves without a copy, and goes back to the system when it is dropped.
+    pub fn make_room_frugally(&mut self, more: usize) {
+        if self.len() < LARGE_BYTES || self.capacity() - self.len() >= more {
+            return self.make_room(more);
+        }
+        SPARE.lock().retain(|bytes| bytes.capacity() <= LARGE_BYTES);
+        // An odd capacity marks such a mapping, and keeps it from becoming a spare.
+        let (length, is_mapped) = (self.len(), self.capacity() % 2 == 1);
+        let capacity = (length + more.max(length / 8)) | 1;
+        if is_mapped {
+            return self.reserve_exact(capacity - length);
+        }
+        let mut mapped = Vec::with_capacity(capacity.max(ALWAYS_MAPPED_BYTES));
+        mapped.extend_from_slice(self);
+        mapped.shrink_to(capacity);
+        self.0 = mapped;
+    }
+
     pub fn append(&mut self, bytes: &[u8]) {
         self.make_room(bytes.len());
         self.extend_from_slice(bytes);
@@ -59,10 +82,6 @@ impl Buffer {
     /// The memory that it takes. The spare room of a very large one has never been touched.
     pub fn footprint(&self) -> usize {
         self.capacity().min(*POOLED.end()).max(self.len())
-    }
-
-    pub fn free_spares_above(capacity: usize) {
-        SPARE.lock().retain(|bytes| bytes.capacity() <= capacity);
     }
 
     fn move_to(&mut self, mut bytes: Vec<u8>) {

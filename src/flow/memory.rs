@@ -10,9 +10,6 @@ use crate::event::Buffer;
 
 /// This many messages of 16 MiB fit in the half of the memory that a crowd leaves.
 const TURNS: usize = 8;
-const LARGE_MESSAGE_BYTES: usize = 512 << 10;
-/// glibc maps a block of this size by itself. A smaller one may come from a heap, which keeps it once freed.
-const ALWAYS_MAPPED_BYTES: usize = 33 << 20;
 
 pub struct Memory {
     limit: usize,
@@ -82,11 +79,10 @@ impl Memory {
         let used = self.state.lock().used;
         if used < self.limit / 16 {
             message.make_room_toward(more, promised);
-        } else if used < self.limit / 4 || message.len() < LARGE_MESSAGE_BYTES {
+        } else if used < self.limit / 4 {
             message.make_room(more);
-        } else if message.capacity() - message.len() < more {
-            Buffer::free_spares_above(LARGE_MESSAGE_BYTES);
-            grow_frugally(message, more);
+        } else {
+            message.make_room_frugally(more);
         }
     }
 
@@ -103,19 +99,6 @@ impl Memory {
         }
         state.used < self.limit
     }
-}
-
-/// Grows by an eighth, in a mapping of its own: that moves without a copy, and goes back to the
-/// system when it is dropped. Its capacity is odd, which also keeps it from becoming a spare.
-fn grow_frugally(message: &mut Vec<u8>, more: usize) {
-    let capacity = (message.len() + more.max(message.len() / 8)) | 1;
-    if message.capacity() % 2 == 1 {
-        return message.reserve_exact(capacity - message.len());
-    }
-    let mut mapped = Vec::with_capacity(capacity.max(ALWAYS_MAPPED_BYTES));
-    mapped.extend_from_slice(message);
-    mapped.shrink_to(capacity);
-    *message = mapped;
 }
 
 pub struct Charge {
