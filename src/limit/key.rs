@@ -29,7 +29,7 @@ impl<'a> KeyWriter<'a> {
     }
 
     /// A path that leads through an array has several values, which are joined.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, value: Value) {
         if !matches!(value, Value::Null) {
             if self.is_present {

@@ -42,20 +42,31 @@ impl JsonReader {
         values: &mut [Option<Value<'a>>],
     ) -> bool {
         let stops = &self.stops;
-        let mut found = |slot: usize, span: Range<usize>| {
-            values[slot] =
-                Some(tokens::value(&block[span.clone()], || stops.next(span.start + 1) + 1 < span.end));
-        };
-        if self.shapes.recognise(block, stops, line.clone(), &mut found) {
-            return true;
-        }
-        let is_whole = parser::parse(fields, block, stops, line.clone(), &mut self.outline);
+        self.shapes
+            .recognise(block, stops, line.clone(), |slot, span| values[slot] = value(block, stops, span))
+            || self.parse(fields, block, line, values)
+    }
+
+    #[inline(never)]
+    fn parse<'a>(
+        &mut self,
+        fields: &FieldSet,
+        block: &'a [u8],
+        line: Range<usize>,
+        values: &mut [Option<Value<'a>>],
+    ) -> bool {
+        let is_whole = parser::parse(fields, block, &self.stops, line.clone(), &mut self.outline);
         for (slot, span) in self.outline.found() {
-            found(slot, span);
+            values[slot] = value(block, &self.stops, span);
         }
         if is_whole {
             self.shapes.learn(block, line, &self.outline);
         }
         is_whole
     }
+}
+
+#[inline(always)]
+fn value<'a>(block: &'a [u8], stops: &Stops, span: Range<usize>) -> Option<Value<'a>> {
+    Some(tokens::value(&block[span.clone()], || stops.next(span.start + 1) + 1 < span.end))
 }

@@ -20,13 +20,15 @@ const MAX_ALTERNATIVES: usize = 8;
 const LINES_PER_LESSON: usize = 16;
 const MAX_CREDIT: usize = 64 * LINES_PER_LESSON;
 
+/// Nearly all fixed text is shorter, and is checked without a call.
+const HEAD_BYTES: usize = 32;
 const NONE: usize = usize::MAX;
 
 /// Fixed text, then a hole or the end of the line.
 struct Step {
-    /// The first 16 bytes of the text, and a mask of those that it has.
-    head: u128,
-    mask: u128,
+    /// The start of the text, and a mask of the bytes that it has.
+    head: [u8; HEAD_BYTES],
+    mask: [u8; HEAD_BYTES],
     text: Box<[u8]>,
     hole: Option<Hole>,
     next: usize,
@@ -158,21 +160,25 @@ impl Shapes {
 
 impl Step {
     fn new(text: &[u8], hole: Option<Hole>) -> Self {
-        let (mut head, mut mask) = ([0; 16], [0; 16]);
-        let len = text.len().min(16);
+        let (mut head, mut mask) = ([0; _], [0; _]);
+        let len = text.len().min(HEAD_BYTES);
         head[..len].copy_from_slice(&text[..len]);
         mask[..len].fill(0xff);
-        let (head, mask) = (u128::from_le_bytes(head), u128::from_le_bytes(mask));
         Self { head, mask, text: text.into(), hole, next: NONE, alternative: NONE, fields: Vec::new() }
     }
 
     #[inline(always)]
     fn fits(&self, block: &[u8], at: usize) -> bool {
-        let rest = &block[at..];
-        match rest.first_chunk() {
-            Some(&bytes) if u128::from_le_bytes(bytes) & self.mask != self.head => false,
-            Some(_) if self.text.len() <= 16 => true,
-            _ => rest.starts_with(&self.text),
-        }
+        let Some(bytes) = block.get(at..at + HEAD_BYTES) else { return self.fits_in_full(block, at) };
+        // Compilers turn this into vector compares.
+        let starts_alike =
+            (0..HEAD_BYTES).fold(true, |alike, i| alike & (bytes[i] & self.mask[i] == self.head[i]));
+        starts_alike && (self.text.len() <= HEAD_BYTES || self.fits_in_full(block, at))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fits_in_full(&self, block: &[u8], at: usize) -> bool {
+        block[at..].starts_with(&self.text)
     }
 }

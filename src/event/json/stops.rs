@@ -20,6 +20,7 @@ impl Stops {
     }
 }
 
+#[cold]
 fn escape_len(text: &[u8]) -> Option<usize> {
     match text.get(1)? {
         b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(2),
