@@ -4,6 +4,7 @@ mod corpus;
 mod formats;
 mod harness;
 mod peers;
+mod requests;
 mod sections;
 mod soak;
 mod workload;

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::harness::Target::AtMost;
 use crate::harness::{Bench, Job, Result, Table, free_port};
+use crate::requests::post;
 use crate::workload::STORM;
 
 /// About what Fluent Bit puts in a chunk.
@@ -26,7 +27,7 @@ struct Case {
 }
 
 const CASES: [Case; 3] = [
-    Case { name: "http lines", source: "http", encode: post, most: 1.5 },
+    Case { name: "http lines", source: "http", encode: |lines| Ok(post(lines)), most: 1.5 },
     Case { name: "http array", source: "http", encode: post_as_array, most: 1.5 },
     Case { name: "forward", source: "forward", encode: forward, most: 3.0 },
 ];
@@ -76,13 +77,8 @@ impl Case {
     }
 }
 
-fn post(body: &[u8]) -> Result<Vec<u8>> {
-    let head = format!("POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n", body.len());
-    Ok([head.as_bytes(), body].concat())
-}
-
 fn post_as_array(lines: &[u8]) -> Result<Vec<u8>> {
-    post(format!("[{}]", str::from_utf8(lines)?.trim_end().replace('\n', ",")).as_bytes())
+    Ok(post(format!("[{}]", str::from_utf8(lines)?.trim_end().replace('\n', ",")).as_bytes()))
 }
 
 fn await_200(answers: &mut dyn BufRead) -> Result {

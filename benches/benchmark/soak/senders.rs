@@ -12,6 +12,7 @@ use socket2::SockRef;
 use super::roll::Roll;
 use super::{Scene, pause};
 use crate::harness::Result;
+use crate::requests::post;
 
 /// Sends one message, and waits for its answer if the protocol has one.
 type Sender = fn(&mut BufReader<TcpStream>, &Roll) -> Result;
@@ -43,8 +44,7 @@ pub fn http(socket: &mut BufReader<TcpStream>, roll: &Roll) -> Result {
     let ids = some_ids(roll);
     let body: String =
         ids.clone().map(|id| format!("{{\"id\":{id},\"service\":\"{}\"}}\n", service())).collect();
-    let request = format!("POST / HTTP/1.1\r\nHost: soak\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-    write_fitfully(socket.get_mut(), request.as_bytes())?;
+    write_fitfully(socket.get_mut(), &post(body.as_bytes()))?;
     let mut status = String::new();
     socket.read_line(&mut status)?;
     if !status.starts_with("HTTP/1.1 200") {

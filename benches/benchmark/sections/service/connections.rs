@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Api;
 use crate::harness::Target::AtMost;
 use crate::harness::{Bench, Result, Table, free_port};
+use crate::requests::post;
 
 const CONNECTIONS: usize = 5000;
 const LINES_EACH: u64 = 100;
@@ -22,8 +23,11 @@ pub fn run(bench: &Bench) -> Result {
         &format!("{CONNECTIONS} open connections"),
         &["Source", &format!("Peak MiB, {AT_A_TIME} sending at a time"), "Peak MiB, all at once"],
     );
-    let sources: [(_, Encoder); 3] =
-        [("tcp", |lines| Ok(lines.into())), ("http", http), ("forward", forward)];
+    let sources: [(_, Encoder); 3] = [
+        ("tcp", |lines| Ok(lines.into())),
+        ("http", |lines| Ok(post(lines.as_bytes()))),
+        ("forward", forward),
+    ];
     for (source, encode) in sources {
         if bench.wants(&format!("{source} connections")) {
             let [in_turn, at_once] =
@@ -62,10 +66,6 @@ fn peak_mib(bench: &Bench, source: &str, encode: Encoder, at_a_time: usize) -> R
         }
     }
     Ok(worker.stop()?.peak_mib)
-}
-
-fn http(lines: &str) -> Result<Vec<u8>> {
-    Ok(format!("POST / HTTP/1.1\r\nHost: logweir\r\nContent-Length: {}\r\n\r\n{lines}", lines.len()).into())
 }
 
 /// Forward mode. Each record has its line as the message, and the service beside it.
