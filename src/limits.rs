@@ -101,19 +101,32 @@ limits! {
     pub const REQUEST_WAIT: Duration = Duration::from_secs(30);
     /// How long the id of a completed request is remembered.
     pub const REQUEST_MEMORY: Duration = Duration::from_secs(24 * 60 * 60);
+    /// How long a request whose sender left without its answer is known when it comes again.
+    pub const ABANDONED_REQUEST_MEMORY: Duration = Duration::from_secs(60 * 60);
+    pub const ABANDONED_REQUESTS: usize = 100_000;
     pub const REMEMBERED_REQUESTS: usize = 1_000_000;
     /// A tag, or a chunk id.
     pub const FORWARD_NAME_BYTES: usize = 4 << 10;
     /// Of a JSON line that becomes a record. With its message's three, msgpack-c reads no more by default.
     pub const FORWARD_RECORD_LEVELS: usize = 29;
-    /// Unless one event is larger.
+    /// The default of `max_request_bytes`.
     pub const SINK_MESSAGE_BYTES: usize = 1 << 20;
+    /// The most requests that a sink has in flight, with `auto` too.
+    pub const SINK_CONCURRENCY: usize = 128;
+    /// The memory that the events of those requests may take.
+    pub const SINK_IN_FLIGHT_BYTES: usize = 128 << 20;
+    /// The most that a `tcp` sink keeps of what the receiver's host has acknowledged, to send again.
+    pub const TCP_RESEND_BYTES: usize = 32 << 20;
     pub const CONNECT_TIME: Duration = Duration::from_secs(10);
     /// For a receiver to take a message and acknowledge it.
     pub const ANSWER_TIME: Duration = Duration::from_secs(120);
     pub const ANSWER_BYTES: usize = 64 << 10;
     /// The longest Retry-After that is honoured.
     pub const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
-    /// The time over one message after which a sink with `when_down: drop` is down.
+    /// The time without progress after which a sink with `when_down: drop` is down.
     pub const HUNG_SINK: Duration = Duration::from_secs(3);
+    /// The same for a sink that waits.
+    pub const STALLED_SINK: Duration = Duration::from_secs(5);
+    /// A sink with `when_down: drop` that is further behind than this no longer holds up the others.
+    pub const SINK_LAG: Duration = Duration::from_millis(250);
 }

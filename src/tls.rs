@@ -12,13 +12,16 @@ use rustls::{
 };
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use crate::config::{ClientTls, Identity, Pipeline, ServerTls};
+use crate::config::{ClientTls, Identity, Pipeline, ServerTls, Sink};
 
 /// Finds a missing or wrong file before anything is opened.
 pub fn check(pipeline: &Pipeline) -> Result<(), String> {
     let mut servers = pipeline.sources.iter().filter_map(|source| source.kind.listen()?.tls.as_ref());
-    let sinks = pipeline.sinks.iter().chain(&pipeline.overflow);
     servers.try_for_each(|tls| acceptor(tls).map(drop))?;
+    check_sinks(pipeline.all_sinks())
+}
+
+pub fn check_sinks<'a>(sinks: impl Iterator<Item = &'a Sink>) -> Result<(), String> {
     sinks.filter_map(|sink| sink.kind.remote()?.tls.as_ref()).try_for_each(|tls| connector(tls).map(drop))
 }
 

@@ -17,12 +17,9 @@ use crate::limits::API_REQUEST_TIME;
 /// Probes and scrapes need no token, and use no quota.
 const OPEN_PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
-pub async fn admit(
-    State((worker, token)): State<(Arc<Worker>, Option<Token>)>,
-    request: Request,
-    next: Next,
-) -> Response {
+pub async fn admit(State(worker): State<Arc<Worker>>, request: Request, next: Next) -> Response {
     let (headers, is_open) = (request.headers(), OPEN_PATHS.contains(&request.uri().path()));
+    let token = worker.pipeline.borrow().api.as_ref().and_then(|api| api.token.clone());
     let refusal = match &token {
         Some(_) if is_open => None,
         Some(token) => lacks_token(headers, token),

@@ -76,6 +76,10 @@ fn add_worker(scrape: &mut Scrape, worker: &Worker) {
         .add([("outcome", "undelivered")], accounts.undelivered);
     scrape.family(Counter, "received_events", "Events that entered the pipeline.").add([], accounts.received);
     scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], accounts.pending);
+    (scrape.family(Counter, "dead_lettered_events", "Undelivered events that are in a dead-letter file."))
+        .add([], accounts.dead_lettered);
+    (scrape.family(Counter, "in_doubt_events", "Events that a receiver without acks may not have read."))
+        .add([], accounts.in_doubt);
     scrape.family(Counter, "refused_lines", "Lines that never became events.").add([], accounts.refused);
     scrape.family(Counter, "summaries", "Summary events that were delivered.").add([], accounts.summaries);
     (scrape.family(

@@ -9,13 +9,12 @@ use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post, put};
 
 use super::{Refusal, Worker, guard, limits, metrics, processors, refusal, status};
-use crate::config::Token;
 use crate::limits::API_REQUEST_BYTES;
 
 pub type Shared = State<Arc<Worker>>;
 pub type Answer<T = serde_json::Value> = Result<axum::Json<T>, Refusal>;
 
-pub fn router(worker: Arc<Worker>, token: Option<Token>) -> Router {
+pub fn router(worker: Arc<Worker>) -> Router {
     let routes = [
         ("/healthz", get(status::health)),
         ("/readyz", get(status::readiness)),
@@ -42,6 +41,6 @@ pub fn router(worker: Arc<Worker>, token: Option<Token>) -> Router {
         })
         .layer(DefaultBodyLimit::max(API_REQUEST_BYTES))
         .layer(map_response(refusal::as_json))
-        .layer(from_fn_with_state((worker.clone(), token), guard::admit))
+        .layer(from_fn_with_state(worker.clone(), guard::admit))
         .with_state(worker)
 }

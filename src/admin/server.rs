@@ -15,7 +15,6 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::{Worker, routes};
-use crate::config::Api;
 use crate::limits::{API_CONNECTIONS, API_REQUEST_TIME};
 
 /// While others wait for a place: the time to begin a request, and then to finish it.
@@ -24,12 +23,12 @@ const TIME_TO_FINISH: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// Serves until the process ends.
-pub fn start(Api { address, token, .. }: &Api, worker: Arc<Worker>) -> Result<(), String> {
+pub fn start(address: &str, worker: Arc<Worker>) -> Result<(), String> {
     let start = || {
         let listener = net::TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
         let bound = listener.local_addr()?;
-        let router = routes::router(worker, token.clone());
+        let router = routes::router(worker);
         thread::Builder::new().name("api".into()).spawn(move || {
             if let Err(error) = run(listener, router) {
                 log::error!("the API cannot run: {error}");

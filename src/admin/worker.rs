@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{Quotas, Refusal};
-use crate::config::{Change, Live};
+use crate::config::{Change, Live, Pipeline};
 use crate::engine::{Engine, Now};
 use crate::flow::{Gate, Ledger, SinkStates};
 use crate::store::Redis;
@@ -24,6 +24,8 @@ pub struct Worker {
     pub readiness: Readiness,
     pub reloads: Mutex<Reloads>,
     pub redis: Option<Arc<Redis>>,
+    /// For the token, which a reload can change.
+    pub pipeline: watch::Receiver<Arc<Pipeline>>,
 }
 
 /// Work for the task that owns the engine, which does it between batches.

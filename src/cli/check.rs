@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use bytesize::ByteSize;
 use jiff::fmt::friendly::SpanPrinter;
 
 use super::endpoints::{sink, source};
+use super::units::size;
 use crate::config::{
     Allowance, Api, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor,
     ProcessorKind, Quota, Reading, Scope, Throttle, Unit,
@@ -30,9 +30,9 @@ pub fn describe(pipeline: &Pipeline) -> String {
         ));
     }
     sections.extend(pipeline.processors.iter().map(|each| processor(each, pipeline)));
-    sections.push(section("sinks", pipeline.sinks.iter().map(sink)));
+    sections.push(section("sinks", pipeline.sinks.iter().flat_map(sink)));
     if !pipeline.overflow.is_empty() {
-        sections.push(section("overflow sinks", pipeline.overflow.iter().map(sink)));
+        sections.push(section("overflow sinks", pipeline.overflow.iter().flat_map(sink)));
     }
     sections.extend(pipeline.api.iter().map(|settings| section("api", api(settings))));
     sections.concat()
@@ -226,13 +226,6 @@ fn list(fields: &[Path], separator: &str) -> String {
 fn rounded(number: f64) -> String {
     let decimals = if number < 1.0 { 3 } else { 1 };
     format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
-}
-
-/// In the family of units that the size was most likely written in.
-fn size(bytes: u128) -> String {
-    let size = ByteSize(bytes.try_into().unwrap_or(u64::MAX)).display();
-    let is_binary = bytes.is_multiple_of(1024) && !bytes.is_multiple_of(1000);
-    if is_binary { size.iec() } else { size.si() }.to_string().replace(".0 ", " ")
 }
 
 fn span(length: Duration) -> String {

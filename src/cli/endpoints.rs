@@ -1,7 +1,9 @@
 //! Says in plain words what a source or a sink does, for `check`.
 
+use super::units::size;
 use crate::config::{
-    Encoding, ForwardSink, HttpSink, Listen, Remote, Sink, SinkKind, Source, SourceKind, WhenDown,
+    Concurrency, Delivery, Encoding, ForwardSink, HttpSink, Listen, Remote, Sink, SinkKind, Source,
+    SourceKind, WhenDown,
 };
 
 pub fn source(Source { kind, format }: &Source) -> String {
@@ -22,7 +24,7 @@ pub fn source(Source { kind, format }: &Source) -> String {
     }
 }
 
-pub fn sink(Sink { id, kind, when_down }: &Sink) -> String {
+pub fn sink(Sink { id, kind, delivery }: &Sink) -> Vec<String> {
     let job = match kind {
         SinkKind::Stdout => "writes to stdout".into(),
         SinkKind::File { path } => format!("appends to the file {}", path.display()),
@@ -39,7 +41,26 @@ pub fn sink(Sink { id, kind, when_down }: &Sink) -> String {
             when(*retain_metadata, ", keeping Fluent Bit's metadata"),
         ),
     };
-    format!("{id}: {job}{}", when(*when_down == WhenDown::Drop, "; while it is down, its events are dropped"))
+    let drops = when(delivery.when_down == WhenDown::Drop, "; while it is down, its events are dropped");
+    let mut lines = vec![format!("{id}: {job}{drops}")];
+    lines.extend(kind.remote().map(|_| format!("{id}: {}", requests(delivery))));
+    lines
+}
+
+fn requests(Delivery { concurrency, max_request, dead_letter, .. }: &Delivery) -> String {
+    let at_a_time = match concurrency {
+        Concurrency::Fixed(1) => "one request at a time".into(),
+        Concurrency::Fixed(count) => format!("{count} requests at a time"),
+        Concurrency::Auto => "as many requests at a time as the receiver keeps up with".into(),
+    };
+    let events = (max_request.events < usize::MAX).then(|| format!(" and {} events", max_request.events));
+    let rejected = dead_letter.as_ref().map(|path| format!("is appended to {}", path.display()));
+    format!(
+        "{at_a_time}, of at most {}{}; what is rejected for good {}",
+        size(max_request.bytes as u128),
+        events.unwrap_or_default(),
+        rejected.as_deref().unwrap_or("is lost, and counted"),
+    )
 }
 
 fn listen(Listen { address, tls }: &Listen) -> String {
@@ -51,8 +72,8 @@ fn listen(Listen { address, tls }: &Listen) -> String {
     )
 }
 
-fn remote(Remote { address, tls }: &Remote) -> String {
-    format!("{address}{}", when(tls.is_some(), " over TLS"))
+fn remote(remote: &Remote) -> String {
+    format!("{remote}{}", when(remote.tls.is_some(), " over TLS"))
 }
 
 fn when(is_so: bool, words: &str) -> &str {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::config::{Pipeline, SinkKind, SourceKind};
 
 const SINK: &str = "a sink";
+const DEAD_LETTER: &str = "a dead-letter file";
 
 /// The files in use, each with what it is used as.
 pub struct Files(Vec<(PathBuf, &'static str)>);
@@ -19,19 +20,20 @@ impl Files {
             SourceKind::Stdin => Some(("/dev/stdin".into(), "stdin")),
             _ => None,
         });
-        let outputs = pipeline.sinks.iter().chain(&pipeline.overflow).filter_map(|sink| match &sink.kind {
+        let outputs = pipeline.all_sinks().filter_map(|sink| match &sink.kind {
             SinkKind::File { path } => Some((path.clone(), SINK)),
             SinkKind::Stdout => Some(("/dev/stdout".into(), "stdout")),
-            _ => None,
+            _ => sink.delivery.dead_letter.clone().map(|path| (path, DEAD_LETTER)),
         });
         Self(inputs.chain(outputs).chain(config.map(|path| (path.into(), "the pipeline file"))).collect())
     }
 
     /// A sink's events would go round for ever in an input, and stdout would write over them.
     pub fn check_sinks(&self) -> Result<(), String> {
-        for (path, _) in self.0.iter().filter(|(_, role)| *role == SINK) {
-            if let Some(role) = self.roles_of(path).find(|role| *role != SINK) {
-                return Err(format!("the sink {} is also {role}; write elsewhere", path.display()));
+        for (path, own) in self.0.iter().filter(|(_, role)| [SINK, DEAD_LETTER].contains(role)) {
+            if let Some(role) = self.roles_of(path).find(|role| role != own) {
+                let own = own.trim_start_matches("a ");
+                return Err(format!("the {own} {} is also {role}; write elsewhere", path.display()));
             }
         }
         Ok(())

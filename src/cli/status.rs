@@ -32,6 +32,8 @@ pub fn totals(accounts: &Accounts) -> String {
         (accounts.overflowed, "overflowed"),
         (accounts.pending, "pending"),
         (accounts.undelivered, "undelivered"),
+        (accounts.dead_lettered, "of them dead-lettered"),
+        (accounts.in_doubt, "in doubt"),
         (accounts.refused, "refused"),
         (accounts.repeated, "repeated"),
     ];

@@ -24,15 +24,16 @@ impl Default for ApiQuotas {
     }
 }
 
-/// A bearer token, which can be checked but not shown.
+/// The bearer tokens that are accepted: one, or several while one is rotated. They cannot be shown.
 #[derive(Clone, PartialEq)]
-pub struct Token(pub(super) String);
+pub struct Token(pub(super) Vec<String>);
 
 impl Token {
     /// Takes the value of an `Authorization` header. The time taken does not tell how much was right.
     pub fn is_borne_by(&self, authorization: &[u8]) -> bool {
         authorization.split_at_checked("Bearer ".len()).is_some_and(|(scheme, token)| {
-            scheme.eq_ignore_ascii_case(b"Bearer ") && bool::from(token.trim_ascii().ct_eq(self.0.as_bytes()))
+            let is_known = |known: &String| bool::from(token.trim_ascii().ct_eq(known.as_bytes()));
+            scheme.eq_ignore_ascii_case(b"Bearer ") && self.0.iter().any(is_known)
         })
     }
 }

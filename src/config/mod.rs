@@ -4,6 +4,7 @@
 //! Its errors carry a [`KeyPath`], which the tree's maker turns into a line or the name of a flag.
 
 mod api;
+mod delivery;
 mod emergency;
 mod error;
 mod file;
@@ -22,6 +23,7 @@ mod write;
 mod yaml;
 
 pub use api::*;
+pub use delivery::*;
 pub use error::{Error, KeyPath};
 pub use file::PipelineFile;
 pub use live::{Change, Denial, Live};

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use hyper::header::{CONTENT_TYPE, HOST, HeaderValue, USER_AGENT};
 use hyper::{HeaderMap, Uri};
 use rustls::pki_types::ServerName;
 
@@ -19,6 +20,22 @@ pub struct Remote {
     /// `HOST:PORT`.
     pub address: String,
     pub tls: Option<ClientTls>,
+    pub proxy: Option<Proxy>,
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.address)?;
+        self.proxy.iter().try_for_each(|proxy| write!(f, " through the proxy {}", proxy.address))
+    }
+}
+
+/// An HTTP proxy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Proxy {
+    /// `HOST:PORT`.
+    pub address: String,
+    pub authorization: Option<HeaderValue>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +73,29 @@ pub struct HttpSink {
 pub struct RequestHead {
     pub path_and_query: Uri,
     pub headers: HeaderMap,
+    /// From the URL. The headers have it only in Base64.
+    pub password: String,
+}
+
+impl RequestHead {
+    /// Blanks whatever may be a key in a receiver's answer, which can quote the request.
+    pub fn redact(&self, text: &str) -> String {
+        /// Shorter values, and the short parts of a path, would blank ordinary words.
+        const SHORTEST_VALUE: usize = 4;
+        const SHORTEST_PATH_PART: usize = 12;
+        let (path, query) = (self.path_and_query.path(), self.path_and_query.query().unwrap_or_default());
+        let headers = (self.headers.iter())
+            .filter(|(name, _)| ![HOST, CONTENT_TYPE, USER_AGENT].contains(name))
+            .filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
+        let parameters = query.split('&').filter_map(|pair| pair.splitn(2, '=').last());
+        let path_parts = path.split('/').filter(|part| part.len() >= SHORTEST_PATH_PART);
+        let mut secrets: Vec<_> =
+            headers.chain(parameters).chain(path_parts).chain([path, &self.password]).collect();
+        // The longest first, since one may be part of another.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.retain(|secret| secret.len() >= SHORTEST_VALUE);
+        secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    }
 }
 
 impl fmt::Debug for RequestHead {
@@ -77,11 +117,4 @@ pub struct ForwardSink {
     pub tag: String,
     pub require_ack: bool,
     pub retain_metadata: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum WhenDown {
-    #[default]
-    Wait,
-    Drop,
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Api, ForwardSink, HttpSink, Listen, Processor, Remote, StoreUrl, Token, WhenDown};
+use super::{Api, Delivery, ForwardSink, HttpSink, Listen, Processor, Remote, StoreUrl, Token};
 use crate::event::{Format, Path};
 use crate::query::Syntax;
 
@@ -42,6 +42,27 @@ impl Default for FlowControl {
 }
 
 impl Pipeline {
+    /// Takes from a reloaded `file` the tokens, and where and with which headers each `http` sink sends.
+    pub fn take_credentials(&mut self, file: &Self) {
+        for (source, new) in self.sources.iter_mut().zip(&file.sources) {
+            if let (SourceKind::Http { listen, token }, SourceKind::Http { listen: same, token: new }) =
+                (&mut source.kind, &new.kind)
+                && listen.address == same.address
+            {
+                rotate(token, new);
+            }
+        }
+        if let Some((api, new)) = self.api.as_mut().zip(file.api.as_ref()) {
+            rotate(&mut api.token, &new.token);
+        }
+        for sink in self.sinks.iter_mut().chain(&mut self.overflow) {
+            let new = file.sink(&sink.id).map(|new| &new.kind);
+            if let (SinkKind::Http(http), Some(SinkKind::Http(new))) = (&mut sink.kind, new) {
+                (http.remote, http.request) = (new.remote.clone(), new.request.clone());
+            }
+        }
+    }
+
     /// The keys that `other` sets differently, of those that a running worker cannot change.
     pub fn fixed_keys_that_differ(&self, other: &Self) -> Vec<&'static str> {
         // Taken apart in full, so that a new setting cannot be forgotten here.
@@ -78,8 +99,24 @@ impl Pipeline {
         keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
     }
 
+    /// The overflow sinks too.
+    pub fn all_sinks(&self) -> impl Iterator<Item = &Sink> {
+        self.sinks.iter().chain(&self.overflow)
+    }
+
+    pub fn sink(&self, id: &str) -> Option<&Sink> {
+        self.all_sinks().find(|sink| sink.id == id)
+    }
+
     pub fn has_listener(&self) -> bool {
         self.sources.iter().any(|source| source.kind.listen().is_some())
+    }
+}
+
+/// Adding or removing a token takes a restart, so that a half-edited file cannot open or shut the door.
+fn rotate(token: &mut Option<Token>, new: &Option<Token>) {
+    if token.is_some() && new.is_some() {
+        token.clone_from(new);
     }
 }
 
@@ -115,6 +152,10 @@ pub enum SourceKind {
 }
 
 impl SourceKind {
+    pub fn token(&self) -> Option<&Token> {
+        if let Self::Http { token, .. } = self { token.as_ref() } else { None }
+    }
+
     pub fn listen(&self) -> Option<&Listen> {
         match self {
             Self::Stdin | Self::File { .. } => None,
@@ -128,7 +169,7 @@ pub struct Sink {
     /// Unique among sinks and overflow sinks.
     pub id: String,
     pub kind: SinkKind,
-    pub when_down: WhenDown,
+    pub delivery: Delivery,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -15,10 +15,11 @@ use crate::admin::{Command, Refusal, Worker};
 use crate::config::{Change, Live, Pipeline};
 use crate::engine::Plan;
 use crate::store::Disk;
+use crate::tls;
 
 pub struct Control {
-    /// As it was at the start.
-    pub pipeline: Pipeline,
+    /// As it was at the start, but with the credentials of the last reload.
+    pub running: watch::Sender<Arc<Pipeline>>,
     pub live: Live,
     pub worker: Arc<Worker>,
     pub plan: watch::Sender<Arc<Plan>>,
@@ -68,11 +69,16 @@ impl Control {
 
     async fn reload(&mut self, reload: Reload) -> Result<(), String> {
         let (file, mut live) = (reload?, self.live.clone());
-        let needs_restart = self.pipeline.fixed_keys_that_differ(&file).join(", ");
+        let before = self.running.borrow().clone();
+        let mut running = Pipeline::clone(&before);
+        running.take_credentials(&file);
+        tls::check_sinks(running.all_sinks().filter(|sink| before.sink(&sink.id) != Some(sink)))?;
+        let needs_restart = running.fixed_keys_that_differ(&file).join(", ");
         let ended = (live.reload(&file)).map_err(|error| {
             format!("the processors need the change to {needs_restart}, which needs a restart ({error})")
         })?;
         self.enforce(live).await.map_err(|refusal| refusal.message)?;
+        self.running.send_replace(running.into());
         self.worker.gate.adjust(file.flow_control);
         if let Some(api) = file.api {
             *self.worker.quotas.settings.lock() = api.quotas;

@@ -21,15 +21,12 @@ use tokio::sync::{mpsc, watch};
 use crate::admin::{self, EngineDoor, Quotas, Readiness, Worker};
 use crate::config::{Live, Pipeline};
 use crate::engine::Engine;
-use crate::flow::{Gate, Ledger, Memory, Report, SinkStates};
+use crate::flow::{Accounts, Gate, Ledger, Memory, Report, SinkStates};
 use crate::limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
-use crate::sink::Outlet;
-use crate::source::{self, Intake};
+use crate::sink::{self, Fanout};
+use crate::source::{self, Intake, QUEUED_BATCHES};
 use crate::store::Store;
 use crate::tls;
-
-/// Enough to keep the engine busy. The rest wait with their sources.
-const QUEUED_BATCHES: usize = 4;
 
 /// Runs the pipeline to its end. An error means that it was refused before anything was read.
 pub fn run(
@@ -48,14 +45,25 @@ pub fn run(
     let store = Store::open(pipeline)?;
     let clock = Clock::start();
     let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
-    if let Err(error) = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, ledger))
-    {
-        log::error!("{error}");
-        ledger.fail();
-    }
-    let report = Report { accounts: ledger.closing_accounts(), processors: engine.report() };
+    let outcome = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, ledger));
+    let report = Report { accounts: closing_accounts(ledger, outcome), processors: engine.report() };
     runtime.shutdown_background();
     Ok(report)
+}
+
+/// Only a run that was cut short may leave events inside. After any other, they stay `pending`, so that
+/// a leak shows.
+fn closing_accounts(ledger: &Ledger, outcome: Result<(), String>) -> Accounts {
+    let mut accounts = ledger.accounts();
+    match outcome {
+        Ok(()) if accounts.pending == 0 => return accounts,
+        Ok(()) => log::error!("{} events are unaccounted for, which is a bug", accounts.pending),
+        Err(error) => {
+            log::error!("{error}");
+            accounts.abandon_pending();
+        }
+    }
+    Accounts { has_failed: true, ..accounts }
 }
 
 async fn serve(
@@ -68,7 +76,8 @@ async fn serve(
     ledger: &Ledger,
 ) -> Result<(), String> {
     let (shutdown, sinks) = (Shutdown::new(), SinkStates::default());
-    let outlet = Outlet::open(pipeline, ledger, &sinks, &shutdown.stop)?;
+    let (reloaded, running) = watch::channel(Arc::new(pipeline.clone()));
+    let fanout = Fanout::open(&running, ledger, &sinks, &shutdown.stop).map_err(|error| error.to_string())?;
     shutdown
         .watch_signals(pipeline.shutdown_timeout)
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
@@ -76,7 +85,9 @@ async fn serve(
     let (publisher, plan) = watch::channel(engine.plan().clone());
     let gate = Gate::new(pipeline.flow_control);
     if pipeline.has_listener() {
-        gate.fit_descriptors(pipeline.sources.len() + pipeline.sinks.len() + pipeline.overflow.len());
+        gate.fit_descriptors(
+            pipeline.sources.len() + pipeline.all_sinks().map(sink::most_open_files).sum::<usize>(),
+        );
         tokio::spawn(gate.clone().keep_time(shutdown.stop.clone()));
     }
     let intake = Intake {
@@ -85,6 +96,7 @@ async fn serve(
         ledger: ledger.clone(),
         gate: gate.clone(),
         memory: Memory::new(INPUT_MEMORY_BYTES),
+        sinks: sinks.clone(),
         max_line_bytes: pipeline.max_line_bytes,
         stop: shutdown.stop.clone(),
     };
@@ -104,15 +116,16 @@ async fn serve(
         },
         reloads: Default::default(),
         redis: store.redis.clone(),
+        pipeline: running.clone(),
     });
     if let Some(api) = &pipeline.api {
-        admin::start(api, worker.clone())?;
+        admin::start(&api.address, worker.clone())?;
     }
-    source::start(pipeline, threads, intake).await?;
+    source::start(&running, threads, intake).await?;
     worker.readiness.is_listening.store(true, Ordering::Relaxed);
 
     let control = Control {
-        pipeline: pipeline.clone(),
+        running: reloaded,
         live: Live::new(pipeline),
         worker,
         plan: publisher,
@@ -122,9 +135,24 @@ async fn serve(
     };
     let control = tokio::spawn(control.run(commands, reloads));
     let outcome =
-        Pump { engine, clock, input, visits, outlet, leasing: Leasing::new(store), shutdown }.run().await;
+        Pump { engine, clock, input, visits, fanout, leasing: Leasing::new(store), shutdown }.run().await;
     // It shares the store, whose files close cleanly only when all have let go.
     control.abort();
     let _ = control.await;
-    outcome
+    outcome.map_err(|abort| abort.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn events_that_go_missing_are_not_booked_as_undelivered() {
+        let ledger = Ledger::default();
+        ledger.receive(3);
+        let [leaked, abandoned] =
+            [Ok(()), Err("gave up".into())].map(|outcome| closing_accounts(&ledger, outcome));
+        assert_eq!((leaked.pending, leaked.undelivered, leaked.has_failed), (3, 0, true));
+        assert_eq!((abandoned.pending, abandoned.undelivered, abandoned.has_failed), (0, 3, true));
+    }
 }

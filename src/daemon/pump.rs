@@ -1,54 +1,96 @@
 //! The one task that owns the engine. It feeds it batches, leases and the time, and carries out
 //! what it decides.
 
+use std::fmt;
 use std::pin::pin;
+use std::time::Duration;
 
 use tokio::sync::mpsc;
+use tokio::task::JoinError;
+use tokio::time::sleep;
 
 use super::clock::Clock;
 use super::leasing::Leasing;
 use super::signals::Shutdown;
 use crate::admin::Visit;
 use crate::engine::{Engine, Output, Sifted};
-use crate::sink::Outlet;
+use crate::sink::Fanout;
+
+/// When the sinks have used up `shutdown_timeout`, the store still gets this long to take back its leases.
+const STORE_GRACE: Duration = Duration::from_secs(1);
 
 pub struct Pump<'a> {
     pub engine: &'a mut Engine,
     pub clock: Clock,
     pub input: mpsc::Receiver<Sifted>,
     pub visits: mpsc::Receiver<Visit>,
-    pub outlet: Outlet,
+    pub fanout: Fanout,
     pub leasing: Leasing,
     pub shutdown: Shutdown,
 }
 
+/// Why the run ended with events still inside.
+pub enum Abort {
+    GaveUp,
+    LeasePanic(JoinError),
+}
+
+impl fmt::Display for Abort {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::GaveUp => {
+                f.write_str("gave up waiting for the sinks; shutdown_timeout sets how long they have")
+            }
+            Self::LeasePanic(error) => write!(f, "a request for a lease has failed, which is a bug: {error}"),
+        }
+    }
+}
+
 impl Pump<'_> {
-    pub async fn run(mut self) -> Result<(), String> {
+    pub async fn run(mut self) -> Result<(), Abort> {
         let give_up = self.shutdown.give_up.clone();
-        let drained = give_up.run_until_cancelled(self.until_input_ends()).await;
+        let drained =
+            give_up.run_until_cancelled(self.until_input_ends()).await.unwrap_or(Err(Abort::GaveUp));
+        if drained.is_err() {
+            self.shutdown.stop.cancel();
+        }
         self.shutdown.frozen.cancel();
-        self.engine.grant(self.leasing.last_answers().await, self.clock.now());
+        let mut store_timeout = pin!(async {
+            give_up.cancelled().await;
+            sleep(STORE_GRACE).await;
+        });
+        let (answers, is_store_late) = tokio::select! {
+            answers = self.leasing.last_answers() => (answers.map_err(Abort::LeasePanic), false),
+            () = &mut store_timeout => (Ok(Vec::new()), true),
+        };
+        let answered = answers.map(|answers| self.engine.grant(answers, self.clock.now()));
         let unspent = self.engine.finish(self.clock.now());
         self.send_output();
-        let mut closing = pin!(async {
-            self.leasing.store.close(unspent).await;
-            give_up.run_until_cancelled(self.outlet.close()).await
-        });
+        let close_store = async {
+            let is_closed = !is_store_late
+                && tokio::select! {
+                    () = self.leasing.store.close(unspent) => true,
+                    () = store_timeout => false,
+                };
+            if !is_closed {
+                log::warn!("gave up waiting for the store, so what was leased but not spent stays counted");
+            }
+        };
+        let mut closing =
+            pin!(async { tokio::join!(give_up.run_until_cancelled(self.fanout.close()), close_store).0 });
         let delivered = loop {
             tokio::select! {
                 delivered = &mut closing => break delivered,
                 Some(visit) = self.visits.recv() => visit(self.engine, self.clock.now()),
             }
         };
-        drained
-            .and(delivered)
-            .ok_or_else(|| "gave up waiting for the sinks; shutdown_timeout sets how long they have".into())
+        drained.and(answered).and(delivered.ok_or(Abort::GaveUp))
     }
 
-    async fn until_input_ends(&mut self) {
+    async fn until_input_ends(&mut self) -> Result<(), Abort> {
         let (mut has_input_ended, mut is_stopping) = (false, false);
         while !has_input_ended || self.engine.has_events() {
-            let has_room = self.outlet.has_room();
+            let has_room = self.fanout.has_room();
             let wants_input = has_room && !has_input_ended && !self.engine.is_paused();
             tokio::select! {
                 biased;
@@ -56,7 +98,7 @@ impl Pump<'_> {
                     is_stopping = true;
                     self.engine.stop_delaying(self.clock.now());
                 }
-                answers = self.leasing.answers() => self.engine.grant(answers, self.clock.now()),
+                answers = self.leasing.answers() => self.engine.grant(answers.map_err(Abort::LeasePanic)?, self.clock.now()),
                 sifted = self.input.recv(), if wants_input => match sifted {
                     Some(sifted) => self.engine.accept(sifted, self.clock.now()),
                     None => {
@@ -65,7 +107,7 @@ impl Pump<'_> {
                     }
                 },
                 () = self.clock.sleep_until(self.engine.next_wake()), if has_room => self.engine.advance(self.clock.now()),
-                () = self.outlet.room(), if !has_room => {}
+                () = self.fanout.room(), if !has_room => {}
                 Some(visit) = self.visits.recv() => visit(self.engine, self.clock.now()),
             }
             // One for each batch, so that neither a flood nor the API's clients can starve the other.
@@ -73,15 +115,16 @@ impl Pump<'_> {
                 visit(self.engine, self.clock.now());
             }
             self.send_output();
-            self.leasing.request(self.engine, &mut self.outlet, self.clock.now());
+            self.leasing.request(self.engine, &self.fanout, self.clock.now());
         }
+        Ok(())
     }
 
     fn send_output(&mut self) {
         while let Some(output) = self.engine.next_output() {
             match output {
-                Output::Settled(job) => self.outlet.send(&job),
-                Output::Summaries(batch) => self.outlet.send_summaries(batch),
+                Output::Settled(job) => self.fanout.send(&job),
+                Output::Summaries(batch) => self.fanout.send_summaries(batch),
                 Output::Warning(warning) => log::warn!("{warning}"),
             }
         }

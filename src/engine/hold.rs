@@ -61,7 +61,7 @@ impl Hold {
     }
 
     pub fn push(&mut self, group: GroupId, held: Held, tiers: &[Buckets], now: u64) {
-        self.weight += held.size.max(MIN_WEIGHT);
+        self.weight += held.weight();
         let queue = self.queues.entry(group).or_insert_with(|| {
             self.due.push(Reverse((held.ready_at(group, tiers).max(now), self.turns, group)));
             VecDeque::with_capacity(1)
@@ -87,7 +87,7 @@ impl Hold {
             if let Some(held) = queue.pop_front() {
                 tiers[held.tier].charge(group, held.size, at);
                 total.iter_mut().for_each(|total| total.charge(held.size, at));
-                self.weight -= held.size.max(MIN_WEIGHT);
+                self.weight -= held.weight();
                 released.push(held.event);
             }
             match queue.front() {
@@ -140,6 +140,10 @@ impl Hold {
 }
 
 impl Held {
+    fn weight(&self) -> u64 {
+        self.size.max(MIN_WEIGHT) + self.event.record_footprint() as u64
+    }
+
     fn ready_at(&self, group: GroupId, tiers: &[Buckets]) -> u64 {
         tiers[self.tier].ready_at(group, self.size).max(self.since)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Sifted;
+use super::{Sifted, StreamSlot};
 use crate::event::Batch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +22,23 @@ pub struct Job {
     pub fates: Vec<Fate>,
     /// For each event of the batch, its time on the timeline. Empty on the arrival clock.
     pub(super) times: Arc<Vec<u64>>,
+    slot: Option<Arc<StreamSlot>>,
 }
 
 impl Job {
-    pub(super) fn new(sifted: Sifted, times: Vec<u64>) -> Self {
+    pub(super) fn new(mut sifted: Sifted, times: Vec<u64>) -> Self {
         let fates = vec![Fate::Onward; sifted.batch.len()];
-        Self { sifted: Arc::new(sifted), first: 0, fates, times: Arc::new(times) }
+        Self {
+            slot: sifted.slot.take().map(Arc::new),
+            sifted: Arc::new(sifted),
+            first: 0,
+            fates,
+            times: Arc::new(times),
+        }
+    }
+
+    pub(super) fn stream(&self) -> Option<usize> {
+        self.slot.as_ref().map(|slot| slot.stream)
     }
 
     pub fn batch(&self) -> &Arc<Batch> {
@@ -38,6 +49,6 @@ impl Job {
     pub(super) fn take_before(&mut self, event: usize) -> Self {
         let fates = self.fates.drain(..event - self.first).collect();
         let first = std::mem::replace(&mut self.first, event);
-        Self { sifted: self.sifted.clone(), first, fates, times: self.times.clone() }
+        Self { sifted: self.sifted.clone(), first, fates, times: self.times.clone(), slot: self.slot.clone() }
     }
 }

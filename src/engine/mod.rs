@@ -6,6 +6,7 @@
 
 mod fleet;
 mod hold;
+mod inbox;
 mod job;
 mod journal;
 mod label;
@@ -37,7 +38,7 @@ pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest};
 pub use outline::Outline;
 pub use plan::{Plan, Scratch};
 pub use report::{Counts, GroupReport, ProcessorReport, QuotaStanding};
-pub use sifted::Sifted;
+pub use sifted::{Sifted, StreamSlot};
 use stage::Stage;
 use timeline::Timeline;
 pub use timeline::horizon;
@@ -104,7 +105,8 @@ impl Engine {
 
     pub fn accept(&mut self, mut sifted: Sifted, now: Now) {
         if !Arc::ptr_eq(&sifted.plan, &self.plan) {
-            sifted = self.plan.sift(sifted.batch, now.wall, &mut self.scratch);
+            sifted =
+                Sifted { slot: sifted.slot, ..self.plan.sift(sifted.batch, now.wall, &mut self.scratch) };
         }
         let times = match &mut self.timeline {
             Some(timeline) => timeline.place(&sifted, &mut self.output),
@@ -134,14 +136,15 @@ impl Engine {
         self.stages.iter().filter_map(Stage::next_wake).min()
     }
 
-    /// Whether a batch waits for a lease or for room in a hold, so that input should wait too.
+    /// Whether a batch waits that no other may pass, as for room in a hold, so that input should wait too.
     pub fn is_paused(&self) -> bool {
-        self.stages.iter().any(|stage| !stage.inbox.is_empty())
+        self.stages.iter().any(|stage| stage.inbox.is_blocked())
     }
 
     /// Whether any event is still inside.
     pub fn has_events(&self) -> bool {
-        self.is_paused() || self.stages.iter().any(Stage::is_holding) || !self.output.is_empty()
+        self.stages.iter().any(|stage| !stage.inbox.is_empty() || stage.is_holding())
+            || !self.output.is_empty()
     }
 
     /// Lets go of what `delay` holds, and holds nothing from now on.
@@ -192,7 +195,7 @@ impl Engine {
 
     fn pass_to(&mut self, index: usize, job: Job) {
         match self.stages.get_mut(index) {
-            Some(stage) => stage.inbox.push_back(job),
+            Some(stage) => stage.inbox.push(job),
             None => self.output.push_back(Output::Settled(job)),
         }
     }

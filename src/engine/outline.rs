@@ -56,6 +56,6 @@ impl Outline {
         let mut lines = BatchBuilder::default();
         times.iter().for_each(|_| lines.push(b""));
         let batch = Arc::new(lines.finish(Format::Text));
-        Sifted { batch, plan: plan.clone(), selections, times, unreadable_time, read_at }
+        Sifted { batch, plan: plan.clone(), selections, times, unreadable_time, read_at, slot: None }
     }
 }

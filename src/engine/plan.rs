@@ -67,7 +67,7 @@ impl Plan {
                 times.push(self.time(event, now, &mut unreadable_time));
             }
         });
-        Sifted { batch, plan: self.clone(), selections, times, unreadable_time, read_at: now }
+        Sifted { batch, plan: self.clone(), selections, times, unreadable_time, read_at: now, slot: None }
     }
 
     #[inline]

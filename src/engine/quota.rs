@@ -9,13 +9,13 @@ use super::lease::{Claims, Grants, LeaseAnswer, LeaseRequest, new_holder};
 use super::sifted::Match;
 use crate::config::{self, QuotaOverride, Scope};
 use crate::event::Path;
-use crate::limit::{Claim, DailyLimit, GroupId, Groups, Meter, PerGroup, Urgency, Verdict};
+use crate::limit::{Claim, DailyLimit, Day, GroupId, Groups, Meter, PerGroup, Urgency, Verdict};
 
 pub struct Quota {
     name: String,
     /// The quota's own limit, then each override's.
     tiers: Vec<DailyLimit>,
-    day: u64,
+    day: Day,
     holder: u64,
     /// With the limit that the partition last came under.
     meters: PerGroup<(Meter, Option<DailyLimit>)>,
@@ -39,7 +39,7 @@ impl Quota {
         Self {
             name: settings.name.clone(),
             tiers: tiers(settings),
-            day: day_of(now.wall),
+            day: Day::new(day_of(now.wall)),
             holder: new_holder(),
             meters: PerGroup::default(),
             wanting: HashMap::new(),
@@ -57,9 +57,14 @@ impl Quota {
     /// Starts afresh if midnight has passed, and returns whether it had.
     pub fn tick(&mut self, now: Now) -> bool {
         self.fleet.iter_mut().for_each(|fleet| fleet.contact.tick(now.monotonic));
-        let is_new_day = day_of(now.wall) > self.day;
+        let today = day_of(now.wall);
+        // The disk keeps the day by the same rule, so it has to see what the clock does.
+        self.is_urgent |= today != self.day.by_clock;
+        // The fleet's store still has today's usage, and the other workers are counting there.
+        let rejoins_fleet = self.fleet.is_some() && self.day.is_far_ahead_of(today);
+        let is_new_day = self.day.follow(today) || rejoins_fleet;
         if is_new_day {
-            (self.day, self.holder) = (day_of(now.wall), new_holder());
+            (self.day, self.holder) = (Day::new(today), new_holder());
             (self.meters, self.wanting) = Default::default();
             self.fleet.iter_mut().for_each(Rations::reset);
         }
@@ -140,7 +145,7 @@ impl Quota {
         }
         self.fleet.iter_mut().for_each(|fleet| fleet.hear(answer, now));
         let Grants::Quota { day, shares, .. } = &answer.grants else { return };
-        self.day = self.day.max(*day);
+        self.day.number = self.day.number.max(*day);
         for (group, &share) in self.asked.drain(..).zip(shares) {
             let (meter, Some(limit)) = self.meters.get_mut(group) else { continue };
             self.fleet.iter_mut().for_each(|fleet| _ = fleet.fix(group, meter, *limit));
@@ -164,12 +169,16 @@ impl Quota {
         };
         let claims;
         (self.asked, claims) = members.into_iter().filter_map(claim_of).unzip();
+        let (scope, day) = match self.fleet {
+            Some(_) => (Scope::Fleet, self.day.number),
+            None => (Scope::Worker, self.day.by_clock),
+        };
         LeaseRequest {
-            scope: if self.fleet.is_some() { Scope::Fleet } else { Scope::Worker },
+            scope,
             name: self.name.clone(),
             holder: self.holder,
             is_last: false,
-            claims: Claims::Quota { day: self.day, claims },
+            claims: Claims::Quota { day, claims },
         }
     }
 }

@@ -50,7 +50,7 @@ impl Engine {
         }
         // The jobs at later stages are the older ones.
         for (place, jobs) in waiting.into_iter().rev() {
-            for mut job in jobs {
+            for mut job in jobs.into_jobs() {
                 job.sifted = Arc::new(self.plan.sift(job.batch().clone(), now.wall, &mut self.scratch));
                 self.pass_to(place, job);
             }

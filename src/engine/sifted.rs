@@ -19,6 +19,19 @@ pub struct Sifted {
     pub(super) unreadable_time: Option<String>,
     /// The real time, which an event's own may not be far ahead of.
     pub(super) read_at: Timestamp,
+    pub(super) slot: Option<StreamSlot>,
+}
+
+/// Says which batches must stay in order with this one. It is dropped once the batch is judged.
+pub struct StreamSlot {
+    pub stream: usize,
+    pub _permit: Box<dyn Send + Sync>,
+}
+
+impl Sifted {
+    pub fn in_stream(self, slot: StreamSlot) -> Self {
+        Self { slot: Some(slot), ..self }
+    }
 }
 
 /// The events that one processor applies to.

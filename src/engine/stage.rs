@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::inbox::Inbox;
 use super::journal::Journal;
 use super::lease::{LeaseAnswer, LeaseRequest};
 use super::rule::Rule;
@@ -21,8 +22,7 @@ pub struct Stage {
     pub settings: Processor,
     rule: Rule,
     groups: Groups,
-    /// Not empty only while its first job has to wait.
-    pub inbox: VecDeque<Job>,
+    pub inbox: Inbox,
     admitted: Usage,
     excess: Usage,
     /// Kept only if someone can ask for them.
@@ -39,7 +39,7 @@ impl Stage {
             settings: settings.clone(),
             rule: Rule::new(settings, clock, now),
             groups: Groups::default(),
-            inbox: VecDeque::new(),
+            inbox: Inbox::default(),
             admitted: Usage::default(),
             excess: Usage::default(),
             tallies: ranks_groups.then(Tallies::default),
@@ -96,7 +96,10 @@ impl Stage {
             self.summarise(now, output);
         }
         let is_new_day = match &mut self.rule {
-            Rule::Throttle(throttle) => return throttle.release(now.monotonic),
+            Rule::Throttle(throttle) => {
+                self.inbox.unpark();
+                return throttle.release(now.monotonic);
+            }
             Rule::Fleet(throttle) => {
                 throttle.tick(now.monotonic);
                 false
@@ -104,6 +107,7 @@ impl Stage {
             Rule::Quota(quota) => quota.tick(now),
         };
         if is_new_day {
+            self.inbox.unpark();
             self.summarise(now, output);
             self.groups = Groups::default();
             self.tallies = self.tallies.as_ref().map(|_| Tallies::default());
@@ -113,22 +117,26 @@ impl Stage {
 
     /// Settles the next job as far as it can, and returns that part. `index` is this stage's place.
     pub fn settle_next(&mut self, index: usize, now: Now, output: &mut VecDeque<Output>) -> Option<Job> {
-        let mut job = self.inbox.pop_front()?;
-        let sifted = job.sifted.clone();
-        let selection = &sifted.selections[index];
-        if job.first == 0 {
-            self.groups.prefetch(selection.matches.iter().map(|found| found.hash));
-        }
-        let paused_at = self.settle(&mut job, selection, now.monotonic, output);
-        let Some(event) = paused_at else {
-            if job.first + job.fates.len() == sifted.batch.len() && self.typo_watch.watch(selection) {
-                output.extend(self.typo_watch.warnings(&self.settings).map(Output::Warning));
+        loop {
+            let mut job = self.inbox.pop()?;
+            let sifted = job.sifted.clone();
+            let selection = &sifted.selections[index];
+            if job.first == 0 {
+                self.groups.prefetch(selection.matches.iter().map(|found| found.hash));
             }
-            return Some(job);
-        };
-        let settled = job.take_before(event);
-        self.inbox.push_front(job);
-        Some(settled).filter(|settled| !settled.fates.is_empty())
+            let Some(event) = self.settle(&mut job, selection, now.monotonic, output) else {
+                if job.first + job.fates.len() == sifted.batch.len() && self.typo_watch.watch(selection) {
+                    output.extend(self.typo_watch.warnings(&self.settings).map(Output::Warning));
+                }
+                return Some(job);
+            };
+            let settled = job.take_before(event);
+            // Room in a hold goes in strict order, or small events would keep a large one out for ever.
+            self.inbox.park(job, self.rule.takes_leases());
+            if !settled.fates.is_empty() {
+                return Some(settled);
+            }
+        }
     }
 
     /// Returns the event that has to wait, if one does.
@@ -258,6 +266,7 @@ impl Stage {
 
     pub fn grant(&mut self, answer: &LeaseAnswer, now: Now) {
         self.rule.grant(answer, now.monotonic);
+        self.inbox.unpark();
     }
 
     pub fn finish(&mut self, now: Now, output: &mut VecDeque<Output>) -> Option<LeaseRequest> {

@@ -1,13 +1,14 @@
 //! A block of input and where its events lie.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
 use super::record::Records;
 use super::{Buffer, Format, Record};
 
-/// What a source attaches to a batch. It is dropped when nothing holds the batch any more.
+/// How a batch's source learns that it may acknowledge the events.
 pub trait Receipt: Send + Sync {
     /// This many more of the batch's events need not be sent again.
     fn settle(&self, events: usize);
@@ -28,21 +29,31 @@ pub struct Batch {
     capacity: usize,
     /// One for each line, or none at all.
     records: Records,
-    receipt: Option<Box<dyn Receipt>>,
+    receipt: Option<Arc<dyn Receipt>>,
+    /// Dropped with the batch, such as its charge against a bound on memory.
+    _guard: Option<Box<dyn Send + Sync>>,
 }
+
+/// What is noted about each event on its way through, and about each batch.
+const EVENT_OVERHEAD: usize = 48;
+const BATCH_OVERHEAD: usize = 512;
 
 impl Batch {
     pub(super) fn new(bytes: Bytes, capacity: usize, lines: Vec<Line>, format: Format) -> Self {
-        Self { bytes, lines, format, capacity, records: Records::default(), receipt: None }
+        Self { bytes, lines, format, capacity, records: Records::default(), receipt: None, _guard: None }
     }
 
-    pub fn with_receipt(self, receipt: impl Receipt + 'static) -> Self {
-        Self { receipt: Some(Box::new(receipt)), ..self }
+    pub fn with_receipt(self, receipt: Option<Arc<dyn Receipt>>) -> Self {
+        Self { receipt, ..self }
     }
 
-    /// Tells the batch's source. It acknowledges a request once all of its events are settled.
-    pub fn settle(&self, events: usize) {
-        self.receipt.iter().for_each(|receipt| receipt.settle(events));
+    pub fn with_guard(self, guard: impl Send + Sync + 'static) -> Self {
+        Self { _guard: Some(Box::new(guard)), ..self }
+    }
+
+    /// Present if the sender waits for an acknowledgement.
+    pub fn receipt(&self) -> Option<&Arc<dyn Receipt>> {
+        self.receipt.as_ref()
     }
 
     pub fn len(&self) -> usize {
@@ -55,7 +66,26 @@ impl Batch {
 
     /// Roughly the memory that the batch takes on its way through, with what is noted about each event.
     pub fn footprint(&self) -> usize {
-        self.capacity + self.records.footprint() + 48 * self.len() + 512
+        self.capacity + self.records.footprint() + EVENT_OVERHEAD * self.len() + BATCH_OVERHEAD
+    }
+
+    /// A copy of these events with the same receipt, if that would take less than half the memory.
+    pub fn compact(&self, events: &[u32]) -> Option<Self> {
+        let events = || events.iter().map(|&event| event as usize);
+        let line_bytes: usize = events().map(|event| self.span_with_ending(event).len()).sum();
+        let record_bytes: usize = events().filter_map(|event| self.record(event)).map(Record::size).sum();
+        if 2 * (line_bytes + record_bytes + EVENT_OVERHEAD * events().len() + BATCH_OVERHEAD)
+            > self.footprint()
+        {
+            return None;
+        }
+        let mut builder = BatchBuilder::default();
+        builder.make_room(line_bytes);
+        for event in events() {
+            builder.push(self.line(event));
+            self.record(event).into_iter().for_each(|record| builder.attach(record));
+        }
+        Some(builder.finish(self.format.clone()).with_receipt(self.receipt.clone()))
     }
 
     pub fn bytes(&self) -> &Bytes {

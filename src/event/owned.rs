@@ -38,6 +38,11 @@ impl OwnedEvent {
         })
     }
 
+    /// The memory that its Forward record takes beside the line.
+    pub fn record_footprint(&self) -> usize {
+        self.record.as_ref().map_or(0, |record| size_of::<Records>() + record.footprint())
+    }
+
     fn record(&self) -> Option<Record<'_>> {
         self.record.as_ref()?.get(0)
     }

@@ -9,6 +9,12 @@ pub struct Record<'a> {
     pub fields: &'a [u8],
 }
 
+impl Record<'_> {
+    pub fn size(self) -> usize {
+        self.tag.len() + self.time.len() + self.metadata.len() + self.fields.len()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Records {
     bytes: Vec<u8>,

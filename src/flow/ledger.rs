@@ -14,6 +14,10 @@ pub struct Accounts {
     pub overflowed: u64,
     pub undelivered: u64,
     pub pending: u64,
+    /// The undelivered events that are in a dead-letter file.
+    pub dead_lettered: u64,
+    /// Events that a receiver without acknowledgements may not have read, though its host had them.
+    pub in_doubt: u64,
     /// Lines that never became events.
     pub refused: u64,
     /// Summary events that reached the sinks.
@@ -62,6 +66,14 @@ impl Ledger {
         self.0.lock().summaries += events as u64;
     }
 
+    pub fn count_dead_lettered(&self, events: usize) {
+        self.0.lock().dead_lettered += events as u64;
+    }
+
+    pub fn count_in_doubt(&self, events: usize) {
+        self.0.lock().in_doubt += events as u64;
+    }
+
     pub fn count_repeat(&self) {
         self.0.lock().repeated += 1;
     }
@@ -73,12 +85,11 @@ impl Ledger {
     pub fn accounts(&self) -> Accounts {
         *self.0.lock()
     }
+}
 
-    /// The accounts at exit, when whatever is still pending will never arrive.
-    pub fn closing_accounts(&self) -> Accounts {
-        let mut accounts = self.accounts();
-        accounts.has_failed |= accounts.pending > 0;
-        accounts.undelivered += std::mem::take(&mut accounts.pending);
-        accounts
+impl Accounts {
+    /// For an exit that does not wait for the events still inside.
+    pub fn abandon_pending(&mut self) {
+        self.undelivered += std::mem::take(&mut self.pending);
     }
 }

@@ -1,37 +1,52 @@
 //! Which sinks can deliver at the moment.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::Mutex;
+use tokio::sync::watch;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SinkStatus {
+    Up,
+    /// It does not deliver, but more input may go on to the other sinks, or show that it is back.
+    Down,
+    /// It is retrying, and new input could only queue up behind what it has.
+    Blocking,
+}
 
 #[derive(Clone, Default)]
-pub struct SinkStates(Arc<Mutex<Vec<(String, SinkState)>>>);
+pub struct SinkStates(Arc<watch::Sender<Vec<(String, SinkStatus)>>>);
 
 impl SinkStates {
     /// A sink is up until it finds otherwise.
     pub fn add(&self, id: &str) -> SinkState {
-        let state = SinkState(Arc::new(AtomicBool::new(true)));
-        self.0.lock().push((id.to_owned(), state.clone()));
-        state
+        self.0.send_modify(|all| all.push((id.to_owned(), SinkStatus::Up)));
+        SinkState { all: self.clone(), index: self.0.borrow().len() - 1 }
     }
 
     /// Each sink's id, and whether it is up.
     pub fn all(&self) -> Vec<(String, bool)> {
-        self.0.lock().iter().map(|(id, state)| (id.clone(), state.is_up())).collect()
+        self.0.borrow().iter().map(|(id, status)| (id.clone(), *status == SinkStatus::Up)).collect()
+    }
+
+    /// Waits while any sink is [blocking](SinkStatus::Blocking).
+    pub async fn unblocked(&self) {
+        let is_clear = |all: &Vec<(_, _)>| all.iter().all(|(_, status)| *status != SinkStatus::Blocking);
+        let _ = self.0.subscribe().wait_for(is_clear).await;
     }
 }
 
 #[derive(Clone)]
-pub struct SinkState(Arc<AtomicBool>);
+pub struct SinkState {
+    all: SinkStates,
+    index: usize,
+}
 
 impl SinkState {
     pub fn is_up(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.all.0.borrow()[self.index].1 == SinkStatus::Up
     }
 
-    /// Returns whether that is a change.
-    pub fn set_up(&self, is_up: bool) -> bool {
-        self.0.swap(is_up, Ordering::Relaxed) != is_up
+    pub fn set(&self, status: SinkStatus) {
+        self.all.0.send_if_modified(|all| std::mem::replace(&mut all[self.index].1, status) != status);
     }
 }

@@ -1,6 +1,7 @@
 //! Buckets, groups and quota meters. Time is an argument, in nanoseconds.
 
 mod buckets;
+mod day;
 mod gcra;
 mod groups;
 mod idle;
@@ -14,6 +15,7 @@ mod tests;
 mod total;
 
 pub use buckets::{Buckets, Limit};
+pub use day::Day;
 pub use gcra::Allowance;
 pub use groups::{GroupId, Groups, Place};
 pub use key::{KeyHasher, KeyWriter, key_values};

@@ -1,82 +1,112 @@
-//! The `forward` sink.
+//! The `forward` sink. Chunks follow one another on one connection, and their acks come back meanwhile.
 
 use std::io::{self, ErrorKind};
 
-use hashbrown::HashSet;
+use hashbrown::HashMap;
 use jiff::Timestamp;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncReadExt;
+use tokio::time::{Instant, sleep_until};
 
-use super::backlog::Backlog;
-use super::dial::{Dialer, Socket, within};
-use super::transport::{Failure, Message, Transport, unique_id};
-use crate::config::ForwardSink;
-use crate::limits::{ANSWER_BYTES, ANSWER_TIME, SINK_MESSAGE_BYTES};
+use super::events::Events;
+use super::net::{Channel, Protocol, Socket, Writer};
+use super::transport::{Failure, FailureKind, Message, Outgoing, RequestId, Update, unique_key};
+use crate::config::{ForwardSink, RequestSize};
+use crate::limits::{ANSWER_BYTES, ANSWER_TIME};
 use crate::wire::forward::{Encoder, read_ack};
 
-pub fn pack(settings: &ForwardSink, backlog: &Backlog) -> Message {
-    let first_id = settings.require_ack.then(unique_id);
+pub fn encode(settings: &ForwardSink, events: &Events, limit: RequestSize) -> Message {
+    let first_id = settings.require_ack.then(unique_key);
     let mut encoder = Encoder::new(&settings.tag, settings.retain_metadata, Timestamp::now(), first_id);
-    let events = backlog
-        .events()
-        .take_while(|event| encoder.push(event.line(), event.is_json(), event.record(), SINK_MESSAGE_BYTES))
+    let events = (events.iter().take(limit.events))
+        .take_while(|event| encoder.push(event.line(), event.is_json(), event.record(), limit.bytes))
         .count();
-    let (bytes, ids) = encoder.finish();
-    Message { events, bytes: bytes.into(), ids }
+    let (bytes, keys) = encoder.finish();
+    Message { events, bytes: bytes.into(), keys }
 }
 
 /// With `require_ack`.
-pub struct Forward {
-    pub dialer: Dialer,
-    pub settings: ForwardSink,
-}
+pub struct Forward(pub ForwardSink);
 
-impl Transport for Forward {
-    type Connection = Socket;
-
-    fn target(&self) -> &str {
-        &self.dialer.address
+impl Protocol for Forward {
+    fn encode(&self, events: &Events, limit: RequestSize) -> Message {
+        encode(&self.0, events, limit)
     }
 
-    fn pack(&mut self, backlog: &Backlog) -> Message {
-        pack(&self.settings, backlog)
-    }
-
-    async fn connect(&mut self) -> io::Result<Socket> {
-        self.dialer.dial().await
-    }
-
-    async fn send(&mut self, socket: &mut Socket, message: &Message) -> Result<(), Failure> {
-        // With many tags there are many acks, and a receiver that cannot write them stops reading.
-        let (input, mut output) = tokio::io::split(socket);
-        let write = async { output.write_all(&message.bytes).await.and(output.flush().await) };
-        within(ANSWER_TIME, "ack", async { tokio::try_join!(read_acks(input, &message.ids), write) }).await?;
-        Ok(())
-    }
-
-    async fn ended(&mut self, socket: &mut Socket) {
-        let _ = socket.read(&mut [0]).await;
+    async fn serve(&self, socket: Socket, channel: &mut Channel) -> Failure {
+        let mut acks = Acks::default();
+        let error = exchange(socket, channel, &mut acks).await;
+        let is_fault = matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::TimedOut);
+        if acks.has_delivered && !is_fault { FailureKind::Stale } else { FailureKind::Broken }.because(error)
     }
 }
 
-async fn read_acks(mut input: impl AsyncRead + Unpin, chunks: &[Vec<u8>]) -> io::Result<()> {
-    let mut awaited: HashSet<&[u8]> = chunks.iter().map(Vec::as_slice).collect();
-    let (mut answers, mut start) = (Vec::with_capacity(4096), 0);
-    let wrong = |how: &str| io::Error::new(ErrorKind::InvalidData, format!("its answer {how}"));
-    while !awaited.is_empty() {
-        match read_ack(&answers[start..]).map_err(|fault| wrong(&fault.to_string()))? {
-            Some((chunk, size)) if awaited.remove(chunk) => start += size,
-            Some(_) => return Err(wrong("acknowledges a chunk that was not sent")),
-            None if answers.len() - start > ANSWER_BYTES => return Err(wrong("is too long for an ack")),
-            None => {
-                answers.drain(..std::mem::take(&mut start));
-                if input.read_buf(&mut answers).await? == 0 {
-                    return Err(io::Error::new(
-                        ErrorKind::UnexpectedEof,
-                        "it closed the connection without an ack",
-                    ));
+async fn exchange(socket: Socket, channel: &mut Channel, acks: &mut Acks) -> io::Error {
+    let (mut reader, writer) = tokio::io::split(socket);
+    let (mut writer, mut can_write) = (Writer::new(writer), true);
+    let (mut answers, mut deadline) = (Vec::with_capacity(4096), Instant::now());
+    loop {
+        tokio::select! {
+            biased;
+            read = reader.read_buf(&mut answers) => {
+                let taken = match read {
+                    Ok(0) => Err(io::Error::new(ErrorKind::UnexpectedEof, "it closed the connection without an ack")),
+                    Ok(_) => acks.take(&answers, channel),
+                    Err(error) => Err(error),
+                };
+                match taken {
+                    Ok(bytes) => drop(answers.drain(..bytes)),
+                    Err(error) => return error,
                 }
+                deadline = Instant::now() + ANSWER_TIME;
+            }
+            // After a failed write, acks that have already come are still read, and then the reason.
+            written = writer.step(), if can_write && !writer.is_idle() => can_write = written.is_ok(),
+            Some(Outgoing { id, message, .. }) = channel.requests.recv(), if writer.is_idle() => {
+                if acks.awaited.is_empty() {
+                    deadline = Instant::now() + ANSWER_TIME;
+                }
+                acks.expect(id, message.keys);
+                writer.start(message.bytes);
+            }
+            () = sleep_until(deadline), if !acks.awaited.is_empty() => {
+                return io::Error::new(ErrorKind::TimedOut, format!("no ack within {ANSWER_TIME:?}"));
             }
         }
     }
-    Ok(())
+}
+
+/// The acks that are due. A request has a chunk for each run of events with one tag.
+#[derive(Default)]
+struct Acks {
+    awaited: HashMap<Vec<u8>, RequestId>,
+    chunks_left: HashMap<RequestId, usize>,
+    has_delivered: bool,
+}
+
+impl Acks {
+    fn expect(&mut self, request: RequestId, chunks: Vec<Vec<u8>>) {
+        self.chunks_left.insert(request, chunks.len());
+        self.awaited.extend(chunks.into_iter().map(|chunk| (chunk, request)));
+    }
+
+    /// Reads the whole acks at the start of `answers`, and returns their size.
+    fn take(&mut self, answers: &[u8], channel: &Channel) -> io::Result<usize> {
+        let wrong = |how: &str| io::Error::new(ErrorKind::InvalidData, format!("its answer {how}"));
+        let mut taken = 0;
+        while let Some((chunk, size)) =
+            read_ack(&answers[taken..]).map_err(|fault| wrong(&fault.to_string()))?
+        {
+            let request =
+                self.awaited.remove(chunk).ok_or_else(|| wrong("acknowledges a chunk that was not sent"))?;
+            match self.chunks_left.remove(&request) {
+                Some(left @ 2..) => drop(self.chunks_left.insert(request, left - 1)),
+                _ => {
+                    self.has_delivered = true;
+                    channel.report(Update::Delivered(request));
+                }
+            }
+            taken += size;
+        }
+        if answers.len() - taken > ANSWER_BYTES { Err(wrong("is too long for an ack")) } else { Ok(taken) }
+    }
 }

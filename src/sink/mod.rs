@@ -1,52 +1,64 @@
-//! Where events go: one file for each transport, the courier that retries for them, and the outlet
-//! that feeds them all.
+//! Where events go. The fan-out fills a queue for each sink. A file sink writes from its queue, and
+//! the retry driver sends from the others' through a transport for each protocol.
 
-mod backlog;
-mod courier;
-mod dial;
-mod expendable;
+mod context;
+mod driver;
+mod events;
+mod fanout;
+mod file;
+mod finalizer;
 mod forward;
+mod health;
 mod http;
-mod link;
-mod local;
-mod outlet;
-mod parcel;
+mod net;
+mod queue;
+mod slice;
 mod tcp;
 mod transport;
 
-use dial::Dialer;
-use expendable::Expendable;
+use std::io;
+
+use context::SinkContext;
+pub use fanout::Fanout;
+use file::{LogFile, LossyFile};
 use forward::Forward;
 use http::Http;
-use link::Link;
-pub use outlet::Outlet;
+use net::Pipelined;
 use tcp::Tcp;
 
-use crate::config::{Sink, SinkKind, WhenDown};
+use crate::config::{Concurrency, Sink, SinkKind};
+use crate::limits::SINK_CONCURRENCY;
 
-fn start(Sink { kind, when_down, .. }: &Sink, link: Link) -> Result<(), String> {
-    match (kind.clone(), *when_down) {
-        (SinkKind::Stdout, WhenDown::Wait) => local::start_stdout(link)?,
-        (SinkKind::File { path }, WhenDown::Wait) => local::start_file(&path, link)?,
-        (SinkKind::Stdout, when_down) => courier::start(Expendable::new(None)?, link, when_down),
-        (SinkKind::File { path }, when_down) => courier::start(Expendable::new(Some(path))?, link, when_down),
-        (SinkKind::Tcp(remote), when_down) => {
-            courier::start(Tcp::new(Dialer::new(&remote)?, transport::pack_lines), link, when_down);
+/// How many files and connections the sink may need at once.
+pub fn most_open_files(sink: &Sink) -> usize {
+    let connections = match (&sink.kind, sink.delivery.concurrency) {
+        (SinkKind::Http(_), Concurrency::Fixed(requests)) => requests,
+        (SinkKind::Http(_), Concurrency::Auto) => SINK_CONCURRENCY,
+        _ => 1,
+    };
+    connections + usize::from(sink.delivery.dead_letter.is_some())
+}
+
+fn start(sink: &Sink, context: SinkContext) -> io::Result<()> {
+    match &sink.kind {
+        SinkKind::Stdout | SinkKind::File { .. } => {
+            let file = LogFile::of(&sink.kind)?;
+            match file::writes_directly(sink) {
+                true => file::start(file, context),
+                false => driver::start(LossyFile::new(file), sink, context),
+            }
         }
-        (SinkKind::Http(settings), when_down) => {
-            courier::start(Http { dialer: Dialer::new(&settings.remote)?, settings }, link, when_down);
+        SinkKind::Tcp(remote) => {
+            driver::start(Pipelined::new(remote, Tcp::new(transport::encode_lines))?, sink, context)
         }
-        (SinkKind::Forward(settings), when_down) if settings.require_ack => {
-            courier::start(Forward { dialer: Dialer::new(&settings.remote)?, settings }, link, when_down);
+        SinkKind::Http(settings) => driver::start(Http::new(settings, &context)?, sink, context),
+        SinkKind::Forward(settings) if settings.require_ack => {
+            driver::start(Pipelined::new(&settings.remote, Forward(settings.clone()))?, sink, context)
         }
-        (SinkKind::Forward(settings), when_down) => {
-            let dialer = Dialer::new(&settings.remote)?;
-            courier::start(
-                Tcp::new(dialer, move |backlog: &_| forward::pack(&settings, backlog)),
-                link,
-                when_down,
-            );
+        SinkKind::Forward(settings) => {
+            let (remote, settings) = (&settings.remote, settings.clone());
+            let protocol = Tcp::new(move |events: &_, limit| forward::encode(&settings, events, limit));
+            driver::start(Pipelined::new(remote, protocol)?, sink, context)
         }
     }
-    Ok(())
 }

@@ -1,84 +1,130 @@
-//! What the courier needs of a protocol.
+//! What the retry driver needs of a protocol.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::backlog::Backlog;
+use super::events::Events;
+use crate::config::RequestSize;
 use crate::event::Buffer;
-use crate::limits::SINK_MESSAGE_BYTES;
 
-/// The first events of a backlog, encoded. A retry sends the same bytes and ids.
-#[derive(Default)]
+pub trait Transport: Send + 'static {
+    /// Where it sends, for the log.
+    fn target(&self) -> String;
+
+    /// Encodes as many of the first events as fit, and at least one.
+    fn encode(&self, events: &Events, limit: RequestSize) -> Message {
+        encode_lines(events, limit)
+    }
+
+    /// Connects with nothing to send. Returns true if there is no need; otherwise an update will tell.
+    fn connect(&mut self) -> bool {
+        true
+    }
+
+    /// Starts a request. What becomes of it is told by [`next`](Self::next).
+    fn send(&mut self, request: Outgoing);
+
+    /// It may be cancelled, and never ends while there is nothing to tell.
+    fn next(&mut self) -> impl Future<Output = Update> + Send;
+
+    /// No more will be sent unless a request fails, so the transport can bring the last ones to an end.
+    fn finish(&mut self) {}
+}
+
+/// Counts up in the order of the events.
+pub type RequestId = u64;
+
+pub struct Outgoing {
+    pub id: RequestId,
+    pub message: Message,
+    /// It is sent alone, to learn whether the receiver takes these very events.
+    pub is_trial: bool,
+}
+
+/// Events, encoded. A retry sends the same bytes and keys.
+#[derive(Clone, Default)]
 pub struct Message {
     pub events: usize,
     pub bytes: Bytes,
     /// What the receiver knows it by.
-    pub ids: Vec<Vec<u8>>,
+    pub keys: Vec<Vec<u8>>,
 }
 
-pub enum Failure {
-    /// The connection is of no more use.
-    Broken(io::Error),
-    /// The receiver wants the message later, and may have said when.
-    Deferred(String, Option<Duration>),
-    /// The receiver will never take the message.
-    Rejected(String),
+#[derive(Debug, PartialEq)]
+pub enum Update {
+    Connected,
+    Delivered(RequestId),
+    Failed(RequestId, Failure),
+    /// Every request that is not delivered has failed with its connection.
+    Disconnected(Failure),
+    /// The receiver is taking data, though no request is through yet.
+    Progress,
+    /// Without acknowledgements: the receiver's host has the request, but its program may not.
+    Received(RequestId),
+    /// A received request has drawn no reset for a while, so it counts as sent. It can still fail.
+    Presumed(RequestId),
+    /// The receiver did not confirm at the end that it had read all that was received.
+    Unconfirmed {
+        had_fallen_behind: bool,
+    },
+    /// A reload has changed where or how the sink sends.
+    Reconfigured,
 }
 
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Broken(error)
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// For stderr, such as "it answered 503".
+    pub cause: String,
+    /// The start of the receiver's answer, without secrets.
+    pub excerpt: String,
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// A connection that had served before was closed, as any may be. That says nothing of the receiver.
+    Stale,
+    /// The receiver takes nothing just now, whatever is sent.
+    Unavailable,
+    /// The same, until someone mends a key or a URL.
+    Misconfigured,
+    /// It wants fewer requests.
+    Overloaded,
+    /// The connection broke, or the receiver declined without a reason. It may be down, or unable to
+    /// take one of the events.
+    Broken,
+    /// Nearly always an outage, but some receivers answer so to one bad event too.
+    InternalError,
+    TooLarge,
+    /// It will never take the request.
+    Rejected,
+}
+
+impl FailureKind {
+    pub fn because(self, cause: impl ToString) -> Failure {
+        Failure { kind: self, cause: cause.to_string(), excerpt: String::new(), retry_after: None }
     }
 }
 
-pub trait Transport: Send + 'static {
-    type Connection: Send;
-
-    /// Where it sends, for the log.
-    fn target(&self) -> &str;
-
-    fn pack(&mut self, backlog: &Backlog) -> Message {
-        pack_lines(backlog)
-    }
-
-    fn connect(&mut self) -> impl Future<Output = io::Result<Self::Connection>> + Send;
-
-    fn send(
-        &mut self,
-        connection: &mut Self::Connection,
-        message: &Message,
-    ) -> impl Future<Output = Result<(), Failure>> + Send;
-
-    /// Ends when a connection that is between messages should carry no more. It may be cancelled.
-    fn ended(&mut self, connection: &mut Self::Connection) -> impl Future<Output = ()> + Send;
-
-    fn hang_up(&mut self, _: Self::Connection) -> impl Future<Output = ()> + Send {
-        async {}
-    }
-
-    /// Whether it has earlier messages to send again, and so needs a connection even without new ones.
-    fn has_doubts(&self) -> bool {
-        false
-    }
-}
-
-pub fn pack_lines(backlog: &Backlog) -> Message {
-    let (mut bytes, mut events) = (Buffer::default(), 0);
-    for line in backlog.events().map(|event| event.line_with_ending()) {
-        if events > 0 && bytes.len() + line.len() > SINK_MESSAGE_BYTES {
+pub fn encode_lines(events: &Events, limit: RequestSize) -> Message {
+    let (mut count, mut size) = (0, 0);
+    for line in events.iter().take(limit.events).map(|event| event.line_with_ending()) {
+        if count > 0 && size + line.len() > limit.bytes {
             break;
         }
-        bytes.append(line);
-        events += 1;
+        (count, size) = (count + 1, size + line.len());
     }
-    Message { events, bytes: Bytes::from_owner(bytes), ids: Vec::new() }
+    let mut bytes = Buffer::default();
+    bytes.make_room(size);
+    events.iter().take(count).for_each(|event| bytes.extend_from_slice(event.line_with_ending()));
+    Message { events: count, bytes: Bytes::from_owner(bytes), keys: Vec::new() }
 }
 
 /// No other message, from this worker or another, has the same.
-pub fn unique_id() -> u128 {
+pub fn unique_key() -> u128 {
     let random = RandomState::new();
     u128::from(random.hash_one(0)) << 64 | u128::from(random.hash_one(1))
 }

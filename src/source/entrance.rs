@@ -4,37 +4,35 @@ use std::fmt::Display;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use hashbrown::HashSet;
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use crate::flow::Ledger;
+use crate::flow::{Ledger, WarningLimiter};
 use crate::limits::UNFINISHED_MESSAGE;
 use crate::wire::{Protocol, SNIFFED_BYTES};
 
 /// A sender retries, so each reason for a refusal is logged only once in this time.
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
-const MOST_REASONS: usize = 20;
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 
 impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
 
-pub type Connection = Box<dyn Stream>;
+/// Its small buffer lets the next byte be seen without being taken.
+pub type Connection = BufReader<Box<dyn Stream>>;
 
 pub struct Entrance {
     protocol: Protocol,
     tls: Option<TlsAcceptor>,
     ledger: Ledger,
-    /// The reasons that have been logged, and since when.
-    warned: Mutex<(HashSet<String>, Instant)>,
+    warnings: Mutex<WarningLimiter>,
 }
 
 impl Entrance {
     pub fn new(protocol: Protocol, tls: Option<TlsAcceptor>, ledger: Ledger) -> Self {
-        Self { protocol, tls, ledger, warned: Mutex::new((HashSet::new(), Instant::now())) }
+        Self { protocol, tls, ledger, warnings: WarningLimiter::new(BETWEEN_WARNINGS).into() }
     }
 
     /// `None` if the connection is refused, or ends without a word as a port probe does.
@@ -58,20 +56,14 @@ impl Entrance {
     }
 
     pub fn warn(&self, peer: SocketAddr, warning: String) {
-        let is_new = {
-            let (reasons, since) = &mut *self.warned.lock();
-            if since.elapsed() >= BETWEEN_WARNINGS {
-                (*reasons, *since) = (HashSet::new(), Instant::now());
-            }
-            reasons.len() < MOST_REASONS && reasons.insert(warning.clone())
-        };
+        let is_new = self.warnings.lock().admits(&warning);
         if is_new {
             log::warn!("{peer}: {warning}");
         }
     }
 
     async fn expect(&self, protocol: Protocol, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
-        let mut stream = BufReader::with_capacity(SNIFFED_BYTES, stream);
+        let mut stream = Connection::with_capacity(SNIFFED_BYTES, Box::new(stream));
         // The other protocols keep a silent connection open.
         let patience = if self.protocol == Protocol::Http { UNFINISHED_MESSAGE } else { Duration::MAX };
         let first =
@@ -80,7 +72,7 @@ impl Entrance {
             self.refuse(peer, 1, format_args!("a connection that {mismatch}"));
             return None;
         }
-        Some(Box::new(stream))
+        Some(stream)
     }
 }
 

@@ -9,10 +9,13 @@ use std::thread;
 
 use bytesize::ByteSize;
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
 use super::draining::is_stopped;
+use super::intake::InputStream;
 use super::{Intake, LocalStream, name_of};
 use crate::config::{Source, SourceKind};
+use crate::engine::Sifted;
 use crate::event::{Batch, Framed};
 
 /// Past this many, a stream's overlong lines are only counted.
@@ -26,9 +29,12 @@ pub fn start(sources: Vec<Source>, threads: usize, intake: Intake) -> io::Result
         stop.cancelled().await;
         drop(stop_writer);
     });
+    // One stream for them all, since a file's events come after those of the file before.
+    let (runtime, order) = (Handle::current(), InputStream::new());
     thread::Builder::new().name("read".into()).spawn(move || {
+        let send = |sifted| runtime.block_on(intake.send(&order, sifted));
         for source in &sources {
-            if let Err(error) = read(source, threads, &intake, &stop_reader) {
+            if let Err(error) = read(source, threads, &intake, &stop_reader, send) {
                 log::error!("cannot read {}: {error}", name_of(&source.kind));
                 intake.ledger.fail();
             }
@@ -37,7 +43,13 @@ pub fn start(sources: Vec<Source>, threads: usize, intake: Intake) -> io::Result
     Ok(())
 }
 
-fn read(source: &Source, threads: usize, intake: &Intake, stop: &PipeReader) -> io::Result<()> {
+fn read(
+    source: &Source,
+    threads: usize,
+    intake: &Intake,
+    stop: &PipeReader,
+    send: impl Fn(Sifted) -> bool + Sync,
+) -> io::Result<()> {
     let stream = LocalStream::open(
         &source.kind,
         source.format.clone(),
@@ -48,9 +60,9 @@ fn read(source: &Source, threads: usize, intake: &Intake, stop: &PipeReader) -> 
         Mutex::new(Reading { source, intake, stream, previous: channel().1, overlong: 0, error: None });
     let work = || {
         while let Some(Turn { batch, previous, _done }) = { reading.lock().next_turn() } {
-            let sifted = intake.receive(batch);
+            let sifted = intake.receive(batch, None);
             let _ = previous.recv();
-            if intake.queue.blocking_send(sifted).is_err() {
+            if !send(sifted) {
                 return;
             }
         }

@@ -38,6 +38,8 @@ pub enum Interruption {
     NoMemory,
     /// The worker has kept it waiting past its deadline.
     Busy,
+    /// Its sender has stopped waiting for the worker.
+    SenderLeft,
     Broken(io::Error),
     Faulty(Fault),
 }
@@ -181,6 +183,9 @@ impl fmt::Display for Interruption {
             Self::Busy => write!(
                 f,
                 "could not enter the pipeline within {REQUEST_WAIT:?}; a sink, a limit or flow_control is holding it up"
+            ),
+            Self::SenderLeft => f.write_str(
+                "its sender gave up on before it could enter the pipeline; a sink or a limit is holding it up",
             ),
             Self::Faulty(fault) => fault.fmt(f),
             Self::Broken(error) => write!(f, "was cut off: {error}"),

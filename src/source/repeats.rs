@@ -1,7 +1,6 @@
 //! The memory of completed requests, so that one that is sent again is not processed again.
 
 use std::collections::VecDeque;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,14 +8,11 @@ use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use xxhash_rust::xxh3::Xxh3;
 
+use super::fingerprint::Fingerprint;
 use crate::limits::{REMEMBERED_REQUESTS, REQUEST_MEMORY};
 
-type Id = [u8; 16];
-
 pub struct Repeats {
-    seed: u64,
     origin: Instant,
     state: Mutex<State>,
 }
@@ -25,22 +21,17 @@ pub struct Repeats {
 struct State {
     completed: Completed,
     /// Each token is cancelled when its request ends, well or not.
-    in_progress: HashMap<Id, CancellationToken>,
+    in_progress: HashMap<Fingerprint, CancellationToken>,
 }
 
 impl Repeats {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self {
-            seed: RandomState::new().hash_one(()),
-            origin: Instant::now(),
-            state: Mutex::default(),
-        })
+        Arc::new(Self { origin: Instant::now(), state: Mutex::default() })
     }
 
-    /// The right to process the request that `name` stands for, or `None` if that has been done.
+    /// The right to process this request, or `None` if that has been done.
     /// Waits while another has the right.
-    pub async fn claim(self: &Arc<Self>, name: &[&[u8]]) -> Option<Claim> {
-        let id = self.id_of(name);
+    pub async fn claim(self: &Arc<Self>, id: Fingerprint) -> Option<Claim> {
         loop {
             let other = {
                 let mut state = self.state.lock();
@@ -57,21 +48,12 @@ impl Repeats {
             other.cancelled().await;
         }
     }
-
-    fn id_of(&self, name: &[&[u8]]) -> Id {
-        let mut hasher = Xxh3::with_seed(self.seed);
-        for part in name {
-            hasher.update(&part.len().to_le_bytes());
-            hasher.update(part);
-        }
-        hasher.digest128().to_le_bytes()
-    }
 }
 
 /// Dropping it lets a repeat take over.
 pub struct Claim {
     repeats: Arc<Repeats>,
-    id: Id,
+    id: Fingerprint,
     _ended: DropGuard,
 }
 
@@ -89,13 +71,13 @@ impl Drop for Claim {
 
 #[derive(Default)]
 struct Completed {
-    ids: HashSet<Id>,
+    ids: HashSet<Fingerprint>,
     /// Oldest first, each with the second in which it was completed.
-    order: VecDeque<(Id, u32)>,
+    order: VecDeque<(Fingerprint, u32)>,
 }
 
 impl Completed {
-    fn contains(&mut self, id: Id, now: Duration) -> bool {
+    fn contains(&mut self, id: Fingerprint, now: Duration) -> bool {
         while self
             .order
             .front()
@@ -106,7 +88,7 @@ impl Completed {
         self.ids.contains(&id)
     }
 
-    fn insert(&mut self, id: Id, now: Duration) {
+    fn insert(&mut self, id: Fingerprint, now: Duration) {
         if self.order.len() == REMEMBERED_REQUESTS {
             self.forget_oldest();
         }
@@ -123,8 +105,8 @@ impl Completed {
 mod tests {
     use super::*;
 
-    fn id(number: usize) -> Id {
-        (number as u128).to_le_bytes()
+    fn id(number: usize) -> Fingerprint {
+        Fingerprint::of(&[], &number.to_le_bytes())
     }
 
     #[test]
@@ -148,11 +130,10 @@ mod tests {
     #[tokio::test]
     async fn a_repeat_waits_and_takes_over_only_from_a_request_that_failed() {
         let repeats = Repeats::new();
-        let first = repeats.claim(&[b"a", b"bc"]).await.unwrap();
-        assert!(repeats.claim(&[b"ab", b"c"]).await.is_some());
-        let (second, ()) = tokio::join!(biased; repeats.claim(&[b"a", b"bc"]), async { drop(first) });
-        let (third, ()) =
-            tokio::join!(biased; repeats.claim(&[b"a", b"bc"]), async { second.unwrap().complete() });
+        let first = repeats.claim(id(1)).await.unwrap();
+        assert!(repeats.claim(id(2)).await.is_some());
+        let (second, ()) = tokio::join!(biased; repeats.claim(id(1)), async { drop(first) });
+        let (third, ()) = tokio::join!(biased; repeats.claim(id(1)), async { second.unwrap().complete() });
         assert!(third.is_none());
     }
 }

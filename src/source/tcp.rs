@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, ReadBuf};
 
+use super::intake::InputStream;
 use super::listener::Listener;
 use super::reading::{Interruption, Reading};
 use super::{Intake, overlong_message};
@@ -30,7 +31,7 @@ async fn read_lines(
 ) {
     let mut framer = Framer::new(format, intake.max_line_bytes);
     let mut reading = Reading::new(run, &intake.memory);
-    let mut has_warned = false;
+    let (order, mut has_warned) = (InputStream::new(), false);
     let mut refuse = |lines: usize, message: &dyn Fn() -> String| {
         intake.ledger.refuse(lines);
         if lines > 0 && !std::mem::replace(&mut has_warned, true) {
@@ -57,7 +58,7 @@ async fn read_lines(
         }
         reading.hold(framer.unfinished_bytes());
         refuse(overlong.len(), &|| overlong_message(&peer.to_string(), overlong[0], intake.max_line_bytes));
-        let is_engine_gone = !batch.is_empty() && intake.queue.send(intake.receive(batch)).await.is_err();
+        let is_engine_gone = !batch.is_empty() && !intake.send(&order, intake.receive(batch, None)).await;
         if has_ended || is_engine_gone {
             return;
         }

@@ -1,9 +1,9 @@
-//! gzip and zstd, with decompression held to the limit on a message.
+//! The compressions of HTTP bodies and Forward messages, with decompression held to the limit on a message.
 
 use std::io::{self, Read, Write};
 
-use flate2::bufread::MultiGzDecoder;
-use flate2::write::GzEncoder;
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
+use flate2::write::{GzEncoder, ZlibEncoder};
 
 use super::Fault;
 use crate::event::Buffer;
@@ -18,6 +18,10 @@ const TRUSTED_RATIO: usize = 32;
 pub enum Compression {
     Gzip,
     Zstd,
+    /// HTTP calls it `deflate`.
+    Zlib,
+    /// One raw block with no frames, as Vector and Fluent Bit send it.
+    Snappy,
 }
 
 impl Compression {
@@ -26,6 +30,8 @@ impl Compression {
         match name.trim_ascii().to_ascii_lowercase().as_slice() {
             b"gzip" | b"x-gzip" => Some(Some(Self::Gzip)),
             b"zstd" => Some(Some(Self::Zstd)),
+            b"deflate" | b"zlib" => Some(Some(Self::Zlib)),
+            b"snappy" => Some(Some(Self::Snappy)),
             b"" | b"identity" | b"text" => Some(None),
             _ => None,
         }
@@ -35,6 +41,8 @@ impl Compression {
         match self {
             Self::Gzip => "gzip",
             Self::Zstd => "zstd",
+            Self::Zlib => "deflate",
+            Self::Snappy => "snappy",
         }
     }
 
@@ -45,20 +53,27 @@ impl Compression {
                 encoder.write_all(plain).and_then(|()| encoder.finish())
             }
             Self::Zstd => zstd::bulk::compress(plain, zstd::DEFAULT_COMPRESSION_LEVEL),
+            Self::Zlib => {
+                let mut encoder = ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+                encoder.write_all(plain).and_then(|()| encoder.finish())
+            }
+            Self::Snappy => snap::raw::Encoder::new().compress_vec(plain).map_err(io::Error::from),
         };
         compressed.expect("compressing in memory cannot fail")
     }
 
-    /// Both read one member or frame after another.
-    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Box<dyn Decoder + 'a>> {
-        Ok(match self {
+    /// gzip and zstd read one member or frame after another. Snappy cannot be read in steps.
+    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Option<Box<dyn Decoder + 'a>>> {
+        Ok(Some(match self {
+            Self::Snappy => return Ok(None),
+            Self::Zlib => Box::new(ZlibDecoder::new(compressed)),
             Self::Gzip => Box::new(MultiGzDecoder::new(compressed)),
             Self::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(compressed)?;
                 decoder.window_log_max(ZSTD_WINDOW_BYTES.ilog2())?;
                 Box::new(decoder)
             }
-        })
+        }))
     }
 
     fn fault(self, error: &io::Error) -> Fault {
@@ -76,6 +91,12 @@ impl Decoder for MultiGzDecoder<&[u8]> {
     }
 }
 
+impl Decoder for ZlibDecoder<&[u8]> {
+    fn unread(&self) -> &[u8] {
+        self.get_ref()
+    }
+}
+
 impl Decoder for zstd::Decoder<'_, &[u8]> {
     fn unread(&self) -> &[u8] {
         self.get_ref()
@@ -86,7 +107,7 @@ impl Decoder for zstd::Decoder<'_, &[u8]> {
 pub struct Inflater<'a> {
     compression: Compression,
     compressed: &'a [u8],
-    decoder: Box<dyn Decoder + 'a>,
+    decoder: Option<Box<dyn Decoder + 'a>>,
     is_measured: bool,
 }
 
@@ -101,19 +122,37 @@ impl<'a> Inflater<'a> {
     /// Adds to `plain`, and returns whether there may be more.
     pub fn step(&mut self, plain: &mut Buffer) -> Result<bool, Fault> {
         let Self { compression, compressed, .. } = *self;
-        let taken = compressed.len() - self.decoder.unread().len();
+        let Some(decoder) = &mut self.decoder else {
+            return decompress_snappy(compressed, plain).map(|()| false);
+        };
+        let taken = compressed.len() - decoder.unread().len();
         if !self.is_measured && plain.len() >= TRUSTED_BYTES.max(TRUSTED_RATIO * taken) {
             self.is_measured = true;
             let measure =
                 |decoder| io::copy(&mut Read::take(decoder, MESSAGE_BYTES as u64 + 1), &mut io::sink());
-            let size = compression.decoder(compressed).and_then(measure);
+            let size = compression.decoder(compressed).and_then(|decoder| decoder.map_or(Ok(0), measure));
             within_limit(size.map_err(|error| compression.fault(&error))? as usize)?;
         }
         plain.make_room(Self::STEP_BYTES);
-        let read = self.decoder.by_ref().take(Self::STEP_BYTES as u64).read_to_end(plain);
+        let read = decoder.by_ref().take(Self::STEP_BYTES as u64).read_to_end(plain);
         within_limit(plain.len())?;
-        Ok(read.map_err(|error| compression.fault(&error))? == Self::STEP_BYTES)
+        let has_more = read.map_err(|error| compression.fault(&error))? == Self::STEP_BYTES;
+        // zlib stops at the end of its first stream, and the events after it must not vanish.
+        if !has_more && !decoder.unread().is_empty() {
+            return Err(compression.fault(&io::Error::other("more data follows its end")));
+        }
+        Ok(has_more)
     }
+}
+
+fn decompress_snappy(compressed: &[u8], plain: &mut Buffer) -> Result<(), Fault> {
+    /// A copy of 64 bytes takes three, and nothing in the format is denser.
+    const HIGHEST_RATIO: usize = 22;
+    let fault = |error: snap::Error| Compression::Snappy.fault(&error.into());
+    let size = snap::raw::decompress_len(compressed).map_err(fault)?;
+    within_limit(size)?;
+    plain.resize(size.min(HIGHEST_RATIO * compressed.len()), 0);
+    snap::raw::Decoder::new().decompress(compressed, plain).map(drop).map_err(fault)
 }
 
 fn within_limit(bytes: usize) -> Result<(), Fault> {

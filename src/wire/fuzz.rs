@@ -72,7 +72,7 @@ fn receive(stream: &[u8], bytes_per_read: usize, max_line_bytes: usize) -> (Vec<
             taken += scanned.size;
             if let Some(message) = scanned.message()? {
                 let plain = plain_payload(&message)?;
-                let mut entries = message.entries(&plain)?;
+                let mut entries = message.entries(&plain, || Timestamp::constant(1, 0))?;
                 batches.extend(std::iter::from_fn(|| decoder.fill(&mut entries)));
             }
         }

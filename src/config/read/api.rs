@@ -9,6 +9,7 @@ use crate::limits;
 pub const RUN_QUOTAS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
 pub const REQUEST_QUOTAS: [&str; 2] = ["api.reads_per_minute", "api.writes_per_minute"];
 const REQUEST_KEYS: &[&str] = &["reads_per_minute", "writes_per_minute"];
+const BLANK_TOKEN: &str = "is empty; give a token, or remove the key";
 const DEFAULT_ADDRESS: &str = "127.0.0.1:9686";
 
 pub(super) fn read(node: &Node) -> Result<Api> {
@@ -30,14 +31,17 @@ pub(super) fn token(owner: &Node) -> Result<Option<Token>> {
     if !owner.entries()?.contains_key("token") {
         return Ok(None);
     }
-    let problem = match owner.optional("token", Node::text)?.unwrap_or_default().trim() {
-        "" => "is empty; give a token, or remove the key",
-        text if text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) => {
-            return Ok(Some(Token(text.into())));
-        }
-        _ => "cannot be sent in a header; use printable ASCII on one line",
+    let nodes =
+        owner.get("token").map(|node| node.items().unwrap_or_else(|_| vec![node])).unwrap_or_default();
+    if nodes.is_empty() {
+        return Err(owner.error_at("token", BLANK_TOKEN));
+    }
+    let read = |node: &Node| match node.text()?.trim() {
+        "" => Err(node.error(BLANK_TOKEN)),
+        text if text.chars().all(|c| c == ' ' || c.is_ascii_graphic()) => Ok(text.to_owned()),
+        _ => Err(node.error("cannot be sent in a header; use printable ASCII on one line")),
     };
-    Err(owner.error_at("token", problem))
+    Ok(Some(Token(nodes.iter().map(read).collect::<Result<_>>()?)))
 }
 
 /// Sets the quotas that `node` names, and leaves the rest.

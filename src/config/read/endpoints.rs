@@ -2,34 +2,34 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use super::delivery::{self, NETWORK_KEYS};
 use super::ids::Ids;
 use super::network::{forward_sink, http_sink, listen, remote};
 use super::{Node, Result, api, lines, not_empty};
-use crate::config::{Sink, SinkKind, Source, SourceKind, WhenDown};
+use crate::config::{Delivery, Sink, SinkKind, Source, SourceKind};
 use crate::event::Format;
 
-/// A type's name, the keys that are particular to it, and how to read them.
-type Type<Kind> = (&'static str, (&'static [&'static str], fn(&Node) -> Result<Kind>));
+/// A type's name, the lists of keys that are particular to it, and how to read them.
+type Type<Kind> = (&'static str, (&'static [&'static [&'static str]], fn(&Node) -> Result<Kind>));
 
 const SOURCE_TYPES: &[Type<SourceKind>] = &[
     ("stdin", (&[], |_| Ok(SourceKind::Stdin))),
-    ("file", (&["path"], |node| Ok(SourceKind::File { path: path(node)? }))),
-    ("tcp", (&["address", "tls"], |node| listen(node).map(SourceKind::Tcp))),
-    ("http", (&["address", "tls", "token"], http_source)),
-    ("forward", (&["address", "tls", "dedupe"], forward_source)),
+    ("file", (&[&["path"]], |node| Ok(SourceKind::File { path: path(node)? }))),
+    ("tcp", (&[&["address", "tls"]], |node| listen(node).map(SourceKind::Tcp))),
+    ("http", (&[&["address", "tls", "token"]], http_source)),
+    ("forward", (&[&["address", "tls", "dedupe"]], forward_source)),
 ];
 
 const SINK_KEYS: &[&str] = &["type", "id", "when_down"];
 const SINK_TYPES: &[Type<SinkKind>] = &[
     ("stdout", (&[], |_| Ok(SinkKind::Stdout))),
-    ("file", (&["path"], |node| Ok(SinkKind::File { path: path(node)? }))),
-    ("tcp", (&["address", "tls"], |node| remote(node).map(SinkKind::Tcp))),
-    ("http", (HTTP_SINK_KEYS, |node| http_sink(node).map(SinkKind::Http))),
-    ("forward", (FORWARD_SINK_KEYS, |node| forward_sink(node).map(SinkKind::Forward))),
+    ("file", (&[&["path"]], |node| Ok(SinkKind::File { path: path(node)? }))),
+    ("tcp", (&[&["address"], NETWORK_KEYS], |node| remote(node).map(SinkKind::Tcp))),
+    ("http", (&[HTTP_SINK_KEYS, NETWORK_KEYS], |node| http_sink(node).map(SinkKind::Http))),
+    ("forward", (&[FORWARD_SINK_KEYS, NETWORK_KEYS], |node| forward_sink(node).map(SinkKind::Forward))),
 ];
-const HTTP_SINK_KEYS: &[&str] = &["url", "tls", "headers", "compression", "encoding"];
-const FORWARD_SINK_KEYS: &[&str] = &["address", "tls", "tag", "require_ack", "retain_metadata"];
-const WHEN_DOWN: &[(&str, WhenDown)] = &[("wait", WhenDown::Wait), ("drop", WhenDown::Drop)];
+const HTTP_SINK_KEYS: &[&str] = &["url", "headers", "compression", "encoding"];
+const FORWARD_SINK_KEYS: &[&str] = &["address", "tag", "require_ack", "retain_metadata"];
 
 pub fn sources(root: &Node) -> Result<Vec<Source>> {
     let Some(list) = root.get("sources") else {
@@ -54,7 +54,11 @@ pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> 
     let mut ids = Ids::reserve(main.iter().chain(&overflow))?;
     let mut sinks = Vec::new();
     if main.is_empty() {
-        sinks.push(Sink { id: ids.of(root, "stdout")?, kind: SinkKind::Stdout, when_down: WhenDown::Wait });
+        sinks.push(Sink {
+            id: ids.of(root, "stdout")?,
+            kind: SinkKind::Stdout,
+            delivery: Delivery::default(),
+        });
     }
     for (nodes, prefix) in [(&main, ""), (&overflow, "overflow-")] {
         for node in nodes {
@@ -67,8 +71,7 @@ pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> 
                     .error("this is also a source, so its events would go round for ever; write elsewhere"));
             }
             let id = ids.of(node, &format!("{prefix}{}", super::type_name(node)?))?;
-            let when_down = node.optional("when_down", |node| node.choice(WHEN_DOWN))?.unwrap_or_default();
-            sinks.push(Sink { id, kind, when_down });
+            sinks.push(Sink { id, delivery: delivery::read(node, &kind)?, kind });
         }
     }
     let overflow = sinks.split_off(sinks.len() - overflow.len());
@@ -77,16 +80,12 @@ pub fn sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> 
 
 fn kind<Kind>(node: &Node, shared_keys: &[&str], types: &[Type<Kind>]) -> Result<Kind> {
     let (keys, read) = node.required("type", "file")?.choice(types)?;
-    node.allow_keys(&[shared_keys, keys])?;
+    node.allow_keys(&[shared_keys, &keys.concat()])?;
     read(node)
 }
 
 fn path(node: &Node) -> Result<PathBuf> {
-    let node = node.required("path", "app.log")?;
-    match node.file_path()? {
-        path if path == Path::new("-") => Err(node.error("`-` is not a file; give a path, such as ./-")),
-        path => Ok(path),
-    }
+    node.required("path", "app.log")?.named_file()
 }
 
 fn http_source(node: &Node) -> Result<SourceKind> {

@@ -4,6 +4,7 @@
 //! `docs/pipeline.schema.json` and `fixtures/every-key.yaml`.
 
 pub mod api;
+mod delivery;
 mod endpoints;
 pub mod flow_control;
 mod ids;
@@ -13,6 +14,7 @@ mod node;
 pub mod processor;
 mod quota;
 pub mod throttle;
+mod url;
 
 use std::time::Duration;
 

@@ -1,14 +1,13 @@
 //! Reads the keys of the sources and sinks that use the network.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HOST, HeaderName, HeaderValue};
-use hyper::{HeaderMap, Uri};
-use percent_encoding::percent_decode_str;
 use rustls::pki_types::ServerName;
 
+use super::url::Url;
 use super::{Node, Result};
 use crate::config::{
-    ClientTls, Encoding, ForwardSink, HttpSink, Identity, Listen, Remote, RequestHead, ServerTls, scalar,
+    ClientTls, Encoding, ForwardSink, HttpSink, Identity, Listen, Proxy, Remote, RequestHead, ServerTls,
 };
 use crate::limits::FORWARD_NAME_BYTES;
 use crate::wire::Compression;
@@ -32,7 +31,7 @@ pub fn remote(node: &Node) -> Result<Remote> {
         (_, 0) => Err(node.error_at("address", "nothing listens on port 0; give the receiver's port")),
         (address, _) => {
             let tls = tls(node)?.map(|tls| client_tls(&tls, &address)).transpose()?;
-            Ok(Remote { address, tls })
+            Ok(Remote { address, tls, proxy: proxy(node)? })
         }
     }
 }
@@ -52,7 +51,6 @@ pub fn forward_sink(node: &Node) -> Result<ForwardSink> {
 
 pub fn http_sink(node: &Node) -> Result<HttpSink> {
     let url_node = node.required("url", URL_EXAMPLE)?;
-    // The URL is never echoed, since it may hold a password.
     let url = Url::parse(url_node.name()?.trim()).ok_or_else(|| {
         url_node.error(format!(
             "is not an http or https URL; write it like {URL_EXAMPLE}, with special characters as %XX"
@@ -68,48 +66,36 @@ pub fn http_sink(node: &Node) -> Result<HttpSink> {
                 .map_err(|error| url_node.error(error.problem))?,
         ),
     };
-    let mut request = url.request;
+    let mut request =
+        RequestHead { path_and_query: url.path_and_query, headers: HeaderMap::new(), password: url.password };
+    request.headers.insert(HOST, url.host);
+    request.headers.extend(url.authorization.map(|value| (AUTHORIZATION, value)));
     request.headers.extend(node.optional("headers", headers)?.unwrap_or_default());
     let compressions = [("none", None), ("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd))];
     let encodings = [("ndjson", Encoding::Ndjson), ("json_array", Encoding::JsonArray)];
     Ok(HttpSink {
-        remote: Remote { address: url.address, tls },
+        remote: Remote { address: url.address, tls, proxy: proxy(node)? },
         request,
         compression: node.optional("compression", |node| node.choice(&compressions))?.flatten(),
         encoding: node.optional("encoding", |node| node.choice(&encodings))?.unwrap_or(Encoding::Ndjson),
     })
 }
 
-struct Url {
-    is_https: bool,
-    address: String,
-    request: RequestHead,
-}
-
-impl Url {
-    fn parse(text: &str) -> Option<Self> {
-        let uri: Uri = text.parse().ok()?;
-        let is_https = match uri.scheme_str()? {
-            "http" => false,
-            "https" => true,
-            _ => return None,
-        };
-        let (authority, mut headers) = (uri.authority()?.as_str(), HeaderMap::new());
-        let (credentials, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-        headers.insert(HOST, host.parse().ok()?);
-        if !credentials.is_empty() {
-            let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
-            let pair: Vec<u8> = percent_decode_str(&format!("{user}:{password}")).collect();
-            headers.insert(AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(pair)).parse().ok()?);
+fn proxy(sink: &Node) -> Result<Option<Proxy>> {
+    let Some(node) = sink.get("proxy") else { return Ok(None) };
+    // These are the spellings that HTTPS_PROXY comes in.
+    let url = match node.text()?.trim() {
+        "" => return Ok(None),
+        text if text.contains("://") => Url::parse(text),
+        text => Url::parse(&format!("http://{text}")),
+    };
+    match url {
+        Some(Url { is_https: false, address, authorization, .. }) => {
+            Ok(Some(Proxy { address, authorization }))
         }
-        let address = match host == uri.host()? {
-            true => format!("{host}:{}", if is_https { 443 } else { 80 }),
-            false => host.to_owned(),
-        };
-        scalar::port_of(&address).ok().filter(|port| *port > 0)?;
-        let query = uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-        let path_and_query = format!("{}{query}", uri.path()).parse().ok()?;
-        Some(Self { is_https, address, request: RequestHead { path_and_query, headers } })
+        _ => Err(node.error(
+            "is not an HTTP proxy's URL; write it like http://proxy.internal:3128, for an https receiver too",
+        )),
     }
 }
 

@@ -129,6 +129,14 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// A path where other programs would take `-` for stdin or stdout.
+    pub fn named_file(&self) -> Result<PathBuf> {
+        match self.file_path()? {
+            path if path.as_os_str() == "-" => Err(self.error("`-` is not a file; give a path, such as ./-")),
+            path => Ok(path),
+        }
+    }
+
     pub fn boolean(&self) -> Result<bool> {
         self.choice(&[("true", true), ("false", false)])
     }

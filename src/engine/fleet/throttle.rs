@@ -105,8 +105,7 @@ impl FleetThrottle {
             self.wanting.insert((tier, group));
         }
         if verdict == Verdict::Wait {
-            self.upcoming.clear();
-            self.upcoming.insert((tier, group), Usage::of_event(size));
+            *self.upcoming.entry((tier, group)).or_default() += Usage::of_event(size);
         }
         verdict
     }
@@ -170,6 +169,8 @@ impl FleetThrottle {
     }
 
     pub fn grant(&mut self, answer: &LeaseAnswer, now: u64) {
+        // After any answer the waiting events are judged again, and counted again.
+        self.upcoming.clear();
         if answer.holder != self.holder {
             return;
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::config::{Pipeline, PipelineFile, Scope, read};
 use crate::engine::{Claims, Engine, Fate, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch, Sifted};
 use crate::event::{BatchBuilder, Format};
-use crate::limit::Account;
+use crate::limit::{Account, Day};
 
 pub const MILLI: u64 = 1_000_000;
 pub const SECOND: u64 = 1000 * MILLI;
@@ -33,8 +33,9 @@ pub struct Rig {
     pub sent: Vec<(u64, String)>,
     pub summaries: Vec<Value>,
     pub warnings: Vec<String>,
-    /// By day and partition.
-    pub accounts: HashMap<(u64, Vec<u8>), Account>,
+    /// The store's day, and its accounts by partition.
+    day: Day,
+    accounts: HashMap<Vec<u8>, Account>,
     pub is_store_up: bool,
 }
 
@@ -48,6 +49,7 @@ impl Rig {
             sent: Vec::new(),
             summaries: Vec::new(),
             warnings: Vec::new(),
+            day: Day::default(),
             accounts: HashMap::new(),
             is_store_up: true,
         }
@@ -131,7 +133,11 @@ impl Rig {
     fn lease(&mut self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
         let answer = |LeaseRequest { holder, claims, .. }| {
             let Claims::Quota { day, claims } = claims else { panic!("only quotas lease from the disk") };
-            let grant = |(key, claim)| self.accounts.entry((day, key)).or_default().grant(holder, claim);
+            if self.day.follow(day) {
+                self.accounts.clear();
+            }
+            let day = self.day.number;
+            let grant = |(key, claim)| self.accounts.entry(key).or_default().grant(holder, claim);
             let shares = claims.into_iter().map(grant).collect();
             LeaseAnswer { holder, workers: 1, grants: Grants::Quota { day, shares, has_lost_data: false } }
         };

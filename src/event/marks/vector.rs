@@ -1,6 +1,6 @@
 //! Finds the bytes `A` and `B`, and those under `BELOW`, with the widest vectors that the CPU has.
 //!
-//! This is the only file with `unsafe` in it.
+//! Vector instructions that are chosen at run time take `unsafe`.
 #![allow(unsafe_code)]
 
 /// For each 64 bytes, writes a little-endian word with a bit for each byte that it finds.

@@ -9,13 +9,13 @@ const KEPT: usize = 64;
 /// A sink may open its next file or connection before it closes the last.
 const KEPT_FOR_EACH_ENDPOINT: usize = 2;
 
-/// Raises the limit as far as the system allows.
-pub fn room_for_runs(sources_and_sinks: usize) -> usize {
+/// Raises the limit as far as the system allows. The sources and sinks keep `endpoint_files` open.
+pub fn room_for_runs(endpoint_files: usize) -> usize {
     let maximum = getrlimit(Resource::Nofile).maximum;
     // If this is refused, the present limit is read below and stands.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let limit = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
-    limit.saturating_sub(KEPT + KEPT_FOR_EACH_ENDPOINT * sources_and_sinks).max(1)
+    limit.saturating_sub(KEPT + KEPT_FOR_EACH_ENDPOINT * endpoint_files).max(1)
 }
 
 /// The backlog gives way first. If the thresholds must too, a small backlog stays: silent runs are

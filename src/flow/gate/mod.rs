@@ -84,8 +84,8 @@ impl Gate {
     }
 
     /// Raises the descriptor limit, and from now on cuts the settings to what it leaves for runs.
-    pub fn fit_descriptors(&self, sources_and_sinks: usize) {
-        self.0.state.lock().descriptors = Some(descriptors::room_for_runs(sources_and_sinks));
+    pub fn fit_descriptors(&self, endpoint_files: usize) {
+        self.0.state.lock().descriptors = Some(descriptors::room_for_runs(endpoint_files));
         self.adjust(self.settings());
     }
 

@@ -3,16 +3,21 @@
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::flow::Charge;
 use crate::limits::UNFINISHED_MESSAGE;
-use crate::source::tab::Settled;
+use crate::source::abandoned::AbandonedRequests;
+use crate::source::ack::Completion;
+use crate::source::fingerprint::Fingerprint;
 
 const MOST_OWED: usize = 1024;
 
 pub struct Owed {
     pub acks: Vec<u8>,
-    pub settled: Settled,
+    /// Of the chunks, unless `dedupe` remembers them anyway.
+    pub fingerprints: Vec<Fingerprint>,
+    pub completion: Completion,
     pub _charge: Charge,
 }
 
@@ -21,13 +26,27 @@ pub fn channel() -> (Sender<Owed>, Receiver<Owed>) {
 }
 
 /// Ends early if an ack cannot be given, so that the sender tries again. Returns whether any was.
-pub async fn write_all(mut owed: Receiver<Owed>, output: &mut (impl AsyncWrite + Unpin)) -> bool {
+pub async fn write_all(
+    mut queue: Receiver<Owed>,
+    output: &mut (impl AsyncWrite + Unpin),
+    sender_left: &CancellationToken,
+    abandoned: &AbandonedRequests,
+) -> bool {
     let mut has_acked = false;
-    while let Some(Owed { acks, settled, _charge }) = owed.recv().await
-        && settled.await.is_ok()
-    {
-        let write = async { output.write_all(&acks).await.and(output.flush().await) };
-        let Ok(Ok(())) = timeout(UNFINISHED_MESSAGE, write).await else { break };
+    while let Some(mut owed) = queue.recv().await {
+        let write = async {
+            let write = async { output.write_all(&owed.acks).await.and(output.flush().await) };
+            owed.completion.wait().await && matches!(timeout(UNFINISHED_MESSAGE, write).await, Ok(Ok(())))
+        };
+        if sender_left.run_until_cancelled(write).await != Some(true) {
+            queue.close();
+            for Owed { fingerprints, completion, .. } in
+                std::iter::successors(Some(owed), |_| queue.try_recv().ok())
+            {
+                fingerprints.into_iter().for_each(|chunk| abandoned.insert(chunk, completion.clone()));
+            }
+            break;
+        }
         has_acked = true;
     }
     has_acked

@@ -7,8 +7,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use reader::Reader;
+use tokio::io::BufReader;
+use tokio_util::sync::CancellationToken;
 
 use super::Intake;
+use super::abandoned::AbandonedRequests;
 use super::entrance::{Connection, Entrance, close_gently};
 use super::listener::Listener;
 use super::repeats::Repeats;
@@ -18,6 +21,7 @@ struct Server {
     entrance: Arc<Entrance>,
     /// With `dedupe`.
     repeats: Option<Arc<Repeats>>,
+    abandoned: AbandonedRequests,
     /// Only a Forward sink has a use for the MessagePack.
     keeps_records: bool,
     intake: Intake,
@@ -27,6 +31,7 @@ pub async fn serve(listener: Listener, repeats: Option<Arc<Repeats>>, keeps_reco
     let server = Arc::new(Server {
         entrance: listener.entrance.clone(),
         repeats,
+        abandoned: AbandonedRequests::default(),
         keeps_records,
         intake: intake.clone(),
     });
@@ -36,12 +41,14 @@ pub async fn serve(listener: Listener, repeats: Option<Arc<Repeats>>, keeps_reco
 }
 
 async fn converse(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
-    let (mut input, mut output) = tokio::io::split(connection);
+    let (input, mut output) = tokio::io::split(connection);
+    let (mut input, sender_left) = (BufReader::with_capacity(1, input), CancellationToken::new());
     let (owed, to_write) = acks::channel();
-    let reader = Reader::new(&server, run, peer, owed);
-    let ((), has_acked) = tokio::join!(reader.read_all(&mut input), acks::write_all(to_write, &mut output));
+    let reader = Reader::new(&server, run, peer, owed, &mut input, &sender_left);
+    let writer = acks::write_all(to_write, &mut output, &sender_left, &server.abandoned);
+    let ((), has_acked) = tokio::join!(reader.read_all(), writer);
     // A sender that asks for no acks learns only from a reset that it has been refused.
     if has_acked {
-        close_gently(input.unsplit(output)).await;
+        close_gently(input.into_inner().unsplit(output)).await;
     }
 }

@@ -5,53 +5,101 @@ use std::pin::pin;
 use std::task::{Context, Poll};
 use std::{io, mem};
 
-use tokio::io::{AsyncRead, AsyncReadExt};
+use jiff::Timestamp;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
 use tokio::sync::mpsc::Sender;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use super::acks::Owed;
 use crate::event::{Batch, Buffer};
 use crate::flow::{Memory, Run};
+use crate::source::abandoned::{HALF_CLOSE, departure, has_left};
+use crate::source::ack::{AckTracker, Completion};
+use crate::source::fingerprint::Fingerprint;
+use crate::source::intake::InputStream;
 use crate::source::overlong_lines;
 use crate::source::reading::{Interruption, Reading, SMALL_MESSAGE_BYTES};
-use crate::source::tab::OpenTab;
+use crate::source::repeats::Claim;
 use crate::wire::Fault;
 use crate::wire::forward::{Decoder, Message, MessageScanner, write_ack};
 
 const FIRST_READ_BYTES: usize = 256 << 10;
 
-pub struct Reader<'a> {
+pub struct Reader<'a, Input> {
     server: &'a Server,
     peer: SocketAddr,
+    input: &'a mut Input,
     reading: Reading,
     scanner: MessageScanner,
     decoder: Decoder,
-    /// The messages of one read share their batches, and so a tab. These are their acks.
-    group: Option<(OpenTab, Vec<u8>)>,
+    order: InputStream,
+    group: Option<Group>,
     owed: Sender<Owed>,
+    sender_left: &'a CancellationToken,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(server: &'a Server, run: Run, peer: SocketAddr, owed: Sender<Owed>) -> Self {
-        let reading = Reading::new(run, &server.intake.memory);
-        let decoder = Decoder::new(server.intake.max_line_bytes, server.keeps_records);
-        Self { server, peer, reading, scanner: MessageScanner::default(), decoder, group: None, owed }
+/// The chunks of one read. They share their batches, and so are acknowledged together.
+struct Group {
+    tracker: AckTracker,
+    acks: Vec<u8>,
+    fingerprints: Vec<Fingerprint>,
+}
+
+impl Group {
+    fn new(claim: Option<Claim>) -> Self {
+        Self { tracker: AckTracker::new(claim), acks: Vec::new(), fingerprints: Vec::new() }
+    }
+}
+
+impl<'a, Input: AsyncBufRead + Unpin> Reader<'a, Input> {
+    pub fn new(
+        server: &'a Server,
+        run: Run,
+        peer: SocketAddr,
+        owed: Sender<Owed>,
+        input: &'a mut Input,
+        sender_left: &'a CancellationToken,
+    ) -> Self {
+        Self {
+            server,
+            peer,
+            input,
+            reading: Reading::new(run, &server.intake.memory),
+            scanner: MessageScanner::default(),
+            decoder: Decoder::new(server.intake.max_line_bytes, server.keeps_records),
+            order: InputStream::new(),
+            group: None,
+            owed,
+            sender_left,
+        }
     }
 
     /// A refusal ends the connection: nothing marks where the next message would start.
-    pub async fn read_all(mut self, input: &mut (impl AsyncRead + Unpin)) {
+    pub async fn read_all(mut self) {
         let (mut buffer, memory) = (Buffer::default(), &self.server.intake.memory);
         let why = loop {
+            let silent_since = Instant::now();
             let read = tokio::select! {
                 biased;
                 () = self.owed.closed() => return,
-                read = self.reading.next(|context| poll_more(input, &mut buffer, memory, context)) => read,
+                read = self.reading.next(|context| poll_more(self.input, &mut buffer, memory, context)) => read,
             };
-            match read {
-                Ok(0) | Err(Interruption::Broken(_)) if buffer.is_empty() => return,
-                Ok(0) => break Interruption::Broken(io::ErrorKind::UnexpectedEof.into()),
-                Ok(_) => {}
+            let end = match read {
+                Ok(0) => Some(Ok(())),
+                Err(Interruption::Broken(error)) => Some(Err(error)),
+                Ok(_) => None,
                 Err(why) => break why,
+            };
+            if let Some(end) = end {
+                if has_left(&end, silent_since.elapsed() >= HALF_CLOSE) {
+                    self.sender_left.cancel();
+                }
+                if buffer.is_empty() {
+                    return;
+                }
+                break Interruption::Broken(end.err().unwrap_or(io::ErrorKind::UnexpectedEof.into()));
             }
             let taken = self.take_whole_messages(&buffer).await;
             self.finish_group().await;
@@ -77,7 +125,10 @@ impl<'a> Reader<'a> {
                 self.reading.hold_whole(buffer.footprint());
             }
             taken += scanned.size;
-            if let Some(message) = scanned.message()? {
+            if scanned.is_stray {
+                let what = "a Forward value that is not an array, and so no message";
+                self.server.entrance.refuse(self.peer, 1, what);
+            } else if let Some(message) = scanned.message()? {
                 self.take(&message, buffer.footprint()).await?;
             }
         }
@@ -99,9 +150,10 @@ impl<'a> Reader<'a> {
             let plain = inflated.insert(self.reading.inflate(compression, message.payload, held).await?);
             self.reading.hold_whole(held + plain.footprint());
         }
-        let mut entries = message.entries(inflated.as_ref().map_or(message.payload, Buffer::as_ref))?;
+        let payload = inflated.as_ref().map_or(message.payload, Buffer::as_ref);
+        let mut entries = message.entries(payload, Timestamp::now)?;
         if let Some(chunk) = message.chunk
-            && !self.owe(message.tag, chunk).await
+            && !self.owe(message, chunk, payload).await?
         {
             self.server.intake.ledger.count_repeat();
             return Ok(());
@@ -112,48 +164,86 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Puts the chunk's ack on the tab. False if the chunk is a repeat, and needs no more than that.
-    async fn owe(&mut self, tag: &[u8], chunk: &[u8]) -> bool {
-        let mut is_new = true;
+    /// Notes that the chunk is owed an ack. False if it is a repeat, and needs no more than that.
+    async fn owe(
+        &mut self,
+        message: &Message<'_>,
+        chunk: &[u8],
+        payload: &[u8],
+    ) -> Result<bool, Interruption> {
+        if self.group.is_none() {
+            self.wait_for_admission().await?;
+        }
+        let name = [message.tag, chunk, message.time.unwrap_or_default()];
         if let Some(repeats) = &self.server.repeats {
             // The original may be in this very group.
             self.finish_group().await;
-            let claim = repeats.claim(&[self.peer.ip().to_string().as_bytes(), tag, chunk]).await;
-            is_new = claim.is_some();
-            self.group = Some((OpenTab::new(claim), Vec::new()));
+            let sender = self.peer.ip().to_string();
+            let claim =
+                repeats.claim(Fingerprint::of(&[&name[..], &[sender.as_bytes()]].concat(), payload)).await;
+            let is_new = claim.is_some();
+            write_ack(&mut self.group.insert(Group::new(claim)).acks, chunk);
+            return Ok(is_new);
         }
-        let (_, acks) = self.group.get_or_insert_with(|| (OpenTab::new(None), Vec::new()));
-        write_ack(acks, chunk);
-        is_new
+        let (fingerprint, mut acks) = (Fingerprint::of(&name, payload), Vec::new());
+        if let Some(original) = self.server.abandoned.take(|| fingerprint) {
+            self.finish_group().await;
+            write_ack(&mut acks, chunk);
+            self.queue_acks(acks, vec![fingerprint], original).await;
+            return Ok(false);
+        }
+        let group = self.group.get_or_insert_with(|| Group::new(None));
+        write_ack(&mut group.acks, chunk);
+        group.fingerprints.push(fingerprint);
+        Ok(true)
+    }
+
+    async fn wait_for_admission(&mut self) -> Result<(), Interruption> {
+        tokio::select! {
+            biased;
+            _ = self.server.intake.admit() => Ok(()),
+            () = departure(async { Ok(!self.input.fill_buf().await?.is_empty()) }) => {
+                self.sender_left.cancel();
+                Err(Interruption::SenderLeft)
+            }
+        }
     }
 
     async fn submit(&mut self, batch: Batch) {
         let intake = &self.server.intake;
         if !batch.is_empty() {
-            let sifted = intake.receive_on(self.group.as_ref().map(|(tab, _)| tab), batch);
-            let _ = intake.queue.send(sifted).await;
+            intake
+                .send(&self.order, intake.receive(batch, self.group.as_ref().map(|group| &group.tracker)))
+                .await;
         }
     }
 
     async fn finish_group(&mut self) {
-        let Server { entrance, intake, .. } = self.server;
+        let entrance = &self.server.entrance;
         let batch = self.decoder.flush();
         self.submit(batch).await;
         if self.decoder.overlong > 0 {
             entrance.refuse(
                 self.peer,
                 mem::take(&mut self.decoder.overlong),
-                overlong_lines(intake.max_line_bytes),
+                overlong_lines(self.server.intake.max_line_bytes),
             );
         }
         if self.decoder.misshapen > 0 {
             let what = "a Forward entry that is not [time, record], with a map for a record";
             entrance.refuse(self.peer, mem::take(&mut self.decoder.misshapen), what);
         }
-        if let Some((tab, acks)) = self.group.take() {
-            let _charge = intake.memory.charge(acks.capacity());
-            let _ = self.owed.send(Owed { acks, settled: tab.close(), _charge }).await;
+        if let Some(Group { tracker, acks, fingerprints }) = self.group.take() {
+            let completion = tracker.completion();
+            tracker.close();
+            self.queue_acks(acks, fingerprints, completion).await;
         }
+    }
+
+    async fn queue_acks(&mut self, acks: Vec<u8>, fingerprints: Vec<Fingerprint>, completion: Completion) {
+        let _charge =
+            self.server.intake.memory.charge(acks.capacity() + size_of_val(fingerprints.as_slice()));
+        let _ = self.owed.send(Owed { acks, fingerprints, completion, _charge }).await;
     }
 }
 

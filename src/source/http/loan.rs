@@ -5,51 +5,52 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use crate::source::entrance::Connection;
 
-pub struct Loan<'a> {
-    pub connection: &'a mut Connection,
+pub struct Loan<'a, 'b> {
+    pub connection: &'a Mutex<&'b mut Connection>,
     /// Comes before what the connection has.
     pub unread: &'a [u8],
     /// Whether hyper holds output that the connection has not taken yet.
     pub is_blocked: &'a AtomicBool,
 }
 
-impl Loan<'_> {
+impl Loan<'_, '_> {
     fn note<T>(&self, written: Poll<T>) -> Poll<T> {
         self.is_blocked.store(written.is_pending(), Ordering::Relaxed);
         written
     }
 }
 
-impl AsyncRead for Loan<'_> {
+impl AsyncRead for Loan<'_, '_> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
         match self.unread {
-            [] => Pin::new(&mut self.connection).poll_read(context, buffer),
+            [] => Pin::new(&mut **self.connection.lock()).poll_read(context, buffer),
             _ => Pin::new(&mut self.unread).poll_read(context, buffer),
         }
     }
 }
 
-impl AsyncWrite for Loan<'_> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.connection).poll_write(context, bytes);
+impl AsyncWrite for Loan<'_, '_> {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let written = Pin::new(&mut **self.connection.lock()).poll_write(context, bytes);
         self.note(written)
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        let flushed = Pin::new(&mut self.connection).poll_flush(context);
+    fn poll_flush(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        let flushed = Pin::new(&mut **self.connection.lock()).poll_flush(context);
         self.note(flushed)
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        let closed = Pin::new(&mut self.connection).poll_shutdown(context);
+    fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
+        let closed = Pin::new(&mut **self.connection.lock()).poll_shutdown(context);
         self.note(closed)
     }
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod body;
+mod delivery;
 mod idle;
 mod loan;
 mod request;
@@ -22,10 +23,12 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use idle::{IdleConnections, Idler};
 use loan::Loan;
-use tokio::io::AsyncReadExt;
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufRead, AsyncReadExt};
 use tokio::time::timeout;
 
 use super::Intake;
+use super::abandoned::{AbandonedRequests, departure};
 use super::draining::Draining;
 use super::entrance::{Connection, Entrance, close_gently};
 use super::listener::Listener;
@@ -38,25 +41,30 @@ use crate::limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
 /// For each request that is being read.
 const BUFFER_BYTES: usize = 64 << 10;
 
+/// Asked for each request, since a reload can change it.
+type CurrentToken = Box<dyn Fn() -> Option<Token> + Send + Sync>;
+
 struct Server {
     format: Format,
-    token: Option<Token>,
+    token: CurrentToken,
     address: SocketAddr,
     entrance: Arc<Entrance>,
     repeats: Arc<Repeats>,
+    abandoned: AbandonedRequests,
     intake: Intake,
 }
 
 pub async fn serve(
     listener: Listener,
     format: Format,
-    token: Option<Token>,
+    token: CurrentToken,
     repeats: Arc<Repeats>,
     intake: Intake,
 ) {
     let (address, entrance) = (listener.address, listener.entrance.clone());
     let idle = IdleConnections::new(intake.gate.clone());
-    let server = Arc::new(Server { format, token, address, entrance, repeats, intake });
+    let server =
+        Arc::new(Server { format, token, address, entrance, repeats, abandoned: Default::default(), intake });
     let serve_one = |stream, peer| {
         let (server, idler) = (server.clone(), idle.admit());
         tokio::spawn(async move { idler.until_evicted(server.converse(stream, peer, &idler)).await });
@@ -87,11 +95,16 @@ impl Server {
         idler: &Idler,
     ) -> Option<Vec<u8>> {
         let (is_between_requests, is_blocked) = (&AtomicBool::new(false), &AtomicBool::new(false));
+        // Shared only within this task: hyper does not read while it waits for an answer.
+        let connection = &Mutex::new(connection);
         let service = service_fn(|request: Request<Incoming>| {
             is_between_requests.store(false, Relaxed);
             async move {
                 let brings_logs = !request.method().is_safe();
-                let answer = idler.while_busy(self.answer(request, peer)).await;
+                let has_more = poll_fn(|context| {
+                    Pin::new(&mut **connection.lock()).poll_fill_buf(context).map_ok(|next| !next.is_empty())
+                });
+                let answer = idler.while_busy(self.answer(request, peer, departure(has_more))).await;
                 let response = answer.into_response(self.intake.stop.is_cancelled());
                 // Any other request may have a body left, which must not be taken for the next one's head.
                 is_between_requests.store(brings_logs && response.status().is_success(), Relaxed);

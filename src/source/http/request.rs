@@ -2,27 +2,30 @@
 
 use std::net::SocketAddr;
 
-use bytes::Bytes;
 use hyper::body::{Body, Incoming};
-use hyper::header::{AUTHORIZATION, CONTENT_ENCODING};
+use hyper::header::{AUTHORIZATION, CONTENT_ENCODING, HeaderValue};
 use hyper::{Method, Request, StatusCode};
 use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
 use super::answer::Answer;
 use super::{Server, body};
-use crate::event::{Framed, Framer};
 use crate::limits::{MESSAGE_BYTES, REQUEST_WAIT};
 use crate::source::reading::{Interruption, Reading};
-use crate::source::repeats::Claim;
-use crate::source::tab::OpenTab;
-use crate::source::{overlong_lines, overlong_message};
 use crate::wire::{Compression, Fault, is_msgpack};
 
 impl Server {
-    pub(super) async fn answer(&self, request: Request<Incoming>, peer: SocketAddr) -> Answer {
+    /// `departure` ends if the sender leaves.
+    pub(super) async fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: SocketAddr,
+        departure: impl Future<Output = ()>,
+    ) -> Answer {
         match *request.method() {
-            Method::POST | Method::PUT => self.take(request, peer).await.unwrap_or_else(|refusal| refusal),
+            Method::POST | Method::PUT => {
+                self.take(request, peer, departure).await.unwrap_or_else(|refusal| refusal)
+            }
             // Vector's health check is a HEAD that must get 200.
             Method::GET | Method::HEAD => {
                 Answer::ok(json!({"message": "logweir is listening; POST logs here"}))
@@ -31,7 +34,12 @@ impl Server {
         }
     }
 
-    async fn take(&self, request: Request<Incoming>, peer: SocketAddr) -> Result<Answer, Answer> {
+    async fn take(
+        &self,
+        request: Request<Incoming>,
+        peer: SocketAddr,
+        departure: impl Future<Output = ()>,
+    ) -> Result<Answer, Answer> {
         let compression = self.check_head(&request, peer)?;
         let (head, body) = request.into_parts();
         let interrupted = |why| self.interrupted(peer, why);
@@ -46,24 +54,14 @@ impl Server {
         let deadline = reading.deadline().unwrap_or(deadline);
         reading.hold_whole(body.footprint());
 
-        let mut claim = None;
-        if let Some(key) = head.headers.get("idempotency-key").filter(|key| !key.is_empty()) {
-            let source = self.address.to_string();
-            claim = timeout_at(deadline, self.repeats.claim(&[source.as_bytes(), key.as_bytes()]))
-                .await
-                .map_err(busy)?;
-            if claim.is_none() {
-                self.intake.ledger.count_repeat();
-                return Ok(Answer::ok(json!({"received": 0, "repeated": true})));
-            }
-        }
         if is_msgpack(&body) {
             let fix = "give Fluent Bit's http output `format json`, or use a forward source";
             self.entrance.warn(peer, format!("a request's body is MessagePack, but is read as lines; {fix}"));
         }
         let lines = body::as_lines(body, &self.intake.memory);
         reading.finish_message();
-        self.enter(lines, claim, deadline, peer).await
+        let key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
+        self.deliver(lines, key.map(HeaderValue::as_bytes), deadline, peer, departure).await
     }
 
     /// Refuses what the head alone shows to be wrong, and says how the body is compressed.
@@ -73,7 +71,7 @@ impl Server {
         peer: SocketAddr,
     ) -> Result<Option<Compression>, Answer> {
         let header = |name| request.headers().get(name).map_or(&[][..], |value| value.as_bytes());
-        if self.token.as_ref().is_some_and(|token| !token.is_borne_by(header(AUTHORIZATION))) {
+        if (self.token)().is_some_and(|token| !token.is_borne_by(header(AUTHORIZATION))) {
             let why = "lacks the source's token; send it as `Authorization: Bearer …`";
             return Err(self.refuse(peer, StatusCode::UNAUTHORIZED, why));
         }
@@ -81,54 +79,14 @@ impl Server {
             return Err(self.interrupted(peer, Fault::TooLarge.into()));
         }
         Compression::named(header(CONTENT_ENCODING)).ok_or_else(|| {
-            let why = "has a Content-Encoding that is not known; use gzip, zstd or none";
+            let why = "has a Content-Encoding that is not known; use gzip, zstd or none (deflate and snappy work too)";
             self.refuse(peer, StatusCode::UNSUPPORTED_MEDIA_TYPE, why)
         })
     }
 
-    /// Once the first batch has a place in the queue, the rest follow however long that takes.
-    async fn enter(
-        &self,
-        lines: Bytes,
-        claim: Option<Claim>,
-        deadline: Instant,
-        peer: SocketAddr,
-    ) -> Result<Answer, Answer> {
-        let intake = &self.intake;
-        let place = timeout_at(deadline, intake.queue.reserve()).await.ok().and_then(Result::ok);
-        let mut place = Some(place.ok_or_else(|| self.interrupted(peer, Interruption::Busy))?);
-        let (tab, mut received, mut refused, mut first_refused) = (OpenTab::new(claim), 0, 0, None);
-        for Framed { batch, overlong } in
-            Framer::new(self.format.clone(), intake.max_line_bytes).frame_whole(lines)
-        {
-            received += batch.len();
-            refused += overlong.len();
-            first_refused = first_refused.or(overlong.first().copied());
-            if !batch.is_empty() {
-                let sifted = intake.receive_on(Some(&tab), batch);
-                match place.take() {
-                    Some(place) => place.send(sifted),
-                    None => drop(intake.queue.send(sifted).await),
-                }
-            }
-        }
-        drop(place);
-
-        // A retry would bring an overlong line again, and its neighbours too. So the answer is still 200.
-        let mut body = json!({"received": received});
-        if let Some(first) = first_refused {
-            self.entrance.refuse(peer, refused, overlong_lines(intake.max_line_bytes));
-            body["refused"] = refused.into();
-            body["error"] = overlong_message("the body", first, intake.max_line_bytes).into();
-        }
-        let undelivered =
-            |_| Answer::error(StatusCode::SERVICE_UNAVAILABLE, "a sink failed; send the request again");
-        tab.close().await.map(|()| Answer::ok(body)).map_err(undelivered)
-    }
-
-    fn interrupted(&self, peer: SocketAddr, why: Interruption) -> Answer {
+    pub(super) fn interrupted(&self, peer: SocketAddr, why: Interruption) -> Answer {
         let status = match why {
-            Interruption::Busy => {
+            Interruption::Busy | Interruption::SenderLeft => {
                 self.entrance.warn(peer, format!("answered 503 to a request that {why}"));
                 return Answer::error(StatusCode::SERVICE_UNAVAILABLE, format!("the request {why}"));
             }

@@ -8,11 +8,11 @@ use redb::{Database, ReadableTable, TableDefinition};
 
 use super::inspect;
 use crate::engine::Grants;
-use crate::limit::{Account, Claim, DailyLimit, Share, Unit, Usage};
+use crate::limit::{Account, Claim, DailyLimit, Day, Share, Unit, Usage};
 use crate::store::plain_name;
 
 pub const FORMAT_VERSION: u64 = 1;
-/// Holds `format` and `day`, the latest day that was claimed for.
+/// Holds `format`; `day`, which the accounts are for; and `clock_day`, which the clock last showed.
 pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 /// By partition key.
 const ACCOUNTS: TableDefinition<&[u8], Row> = TableDefinition::new("accounts");
@@ -72,18 +72,22 @@ impl QuotaFile {
 fn record(
     database: &Database,
     holder: u64,
-    asked_day: u64,
+    today: u64,
     claims: &[(Vec<u8>, Claim)],
 ) -> Result<Grants, redb::Error> {
     let transaction = database.begin_write()?;
-    let (day, mut shares);
+    let (mut day, mut shares);
     {
         let mut meta = transaction.open_table(META)?;
         let stored_day = meta.get("day")?.map_or(0, |day| day.value());
-        day = stored_day.max(asked_day);
-        if day > stored_day {
-            meta.insert("day", day)?;
+        let by_clock = meta.get("clock_day")?.map_or(stored_day, |day| day.value());
+        day = Day { number: stored_day, by_clock };
+        if day.follow(today) {
+            meta.insert("day", day.number)?;
             transaction.delete_table(ACCOUNTS)?;
+        }
+        if today != by_clock {
+            meta.insert("clock_day", today)?;
         }
         let mut accounts = transaction.open_table(ACCOUNTS)?;
         shares = Vec::with_capacity(claims.len());
@@ -98,7 +102,7 @@ fn record(
     // redb takes damage to its last commit for a torn write, and silently goes back one. With an
     // empty commit on top, going back loses nothing.
     database.begin_write()?.commit()?;
-    Ok(Grants::Quota { day, shares, has_lost_data: false })
+    Ok(Grants::Quota { day: day.number, shares, has_lost_data: false })
 }
 
 /// Builds the file beside its place and then moves it there, so that a crash leaves no half of one.

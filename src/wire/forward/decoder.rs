@@ -2,8 +2,10 @@
 
 use std::mem;
 
+use jiff::Timestamp;
+
 use super::line::LineWriter;
-use super::time::{Time, TimeWriter};
+use super::time::{Time, TimeWriter, event_time};
 use crate::event::{Batch, BatchBuilder, Format, Record};
 use crate::wire::json::{TextWriter, write_text};
 use crate::wire::msgpack::{Cursor, Token};
@@ -20,6 +22,7 @@ pub struct Entries<'a> {
     pub(super) shared_head: Option<(&'a [u8], &'a [u8])>,
     pub(super) rest: Cursor<'a>,
     pub(super) texts: TextWriter,
+    pub(super) now: fn() -> Timestamp,
 }
 
 impl<'a> Entries<'a> {
@@ -75,13 +78,20 @@ impl Decoder {
 
     /// `None` if the entry makes no event.
     fn add(&mut self, entries: &mut Entries, tag: &[u8]) -> Option<()> {
-        let head = entries.head().and_then(|head| Some((head, Time::read(Cursor(head.0).peek()?)?)));
-        let (Some(((raw_time, metadata), time)), Some(Token::Map(_))) = (head, entries.rest.peek()) else {
-            self.misshapen += 1;
+        let head = entries.head().and_then(|head| Some((head, Time::of_entry(Cursor(head.0).peek()?)?)));
+        let (Some(((mut raw_time, metadata), mut time)), Some(Token::Map(_))) = (head, entries.rest.peek())
+        else {
+            // A nil record holds nothing that could be lost.
+            self.misshapen += usize::from(head.is_none() || entries.rest.peek() != Some(Token::Nil));
             return None;
         };
         if time.is_group_marker() {
             return None;
+        }
+        let now;
+        if time.is_unset() {
+            now = event_time((entries.now)());
+            (raw_time, time) = (&now, Time::read(Cursor(&now).peek()?)?);
         }
         let written = self.builder.push_with(|out| {
             let limit = out.len() + self.max_line_bytes;

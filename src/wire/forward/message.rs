@@ -1,5 +1,6 @@
 //! Finds a message in a stream, and takes it apart.
 
+use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use super::Entries;
@@ -17,11 +18,14 @@ pub struct MessageScanner {
     /// Where the first part starts, and where each that is whole ends.
     bounds: SmallVec<[usize; 5]>,
     part: Option<Scanner>,
+    is_stray: bool,
 }
 
 /// A whole message's bytes.
 pub struct Scanned<'a> {
     pub size: usize,
+    /// It is no array. Fluentd passes over such a value, as the specification says to.
+    pub is_stray: bool,
     parts: SmallVec<[&'a [u8]; 4]>,
 }
 
@@ -30,20 +34,22 @@ impl MessageScanner {
     pub fn next<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<Scanned<'a>>, Fault> {
         if self.bounds.is_empty() {
             let mut cursor = Cursor(bytes);
-            self.parts = match (bytes, cursor.token()) {
+            let is_array = matches!(bytes, [0x90..=0x9f | 0xdc | 0xdd, ..]);
+            (self.parts, self.is_stray) = match (bytes, cursor.token()) {
                 // A heartbeat.
-                (_, Some(Token::Nil)) => 0,
-                (_, Some(Token::Array(parts @ 2..=4))) => parts,
+                (_, Some(Token::Nil)) => (0, false),
+                (_, Some(Token::Array(parts @ 2..=4))) => (parts, false),
                 ([] | [0xdc | 0xdd, ..], None) => return Ok(None),
-                _ => return Err(Fault::malformed(NOT_A_MESSAGE)),
+                _ if is_array => return Err(Fault::malformed(NOT_A_MESSAGE)),
+                _ => (1, true),
             };
-            self.bounds.push(bytes.len() - cursor.0.len());
+            self.bounds.push(if self.is_stray { 0 } else { bytes.len() - cursor.0.len() });
         }
         while let Some(&start) = self.bounds.last() {
             if self.bounds.len() > self.parts {
                 let parts = self.bounds.windows(2).map(|part| &bytes[part[0]..part[1]]).collect();
                 self.bounds.clear();
-                return Ok(Some(Scanned { size: start, parts }));
+                return Ok(Some(Scanned { size: start, is_stray: self.is_stray, parts }));
             }
             let Some(end) = self.part.get_or_insert(Scanner::starting_at(start)).end(bytes)? else { break };
             self.part = None;
@@ -66,12 +72,12 @@ pub struct Message<'a> {
     /// Inside a string, where the scanner did not look.
     is_packed: bool,
     /// In Message mode.
-    time: Option<&'a [u8]>,
+    pub time: Option<&'a [u8]>,
     metadata: &'a [u8],
 }
 
 impl<'a> Scanned<'a> {
-    /// `None` for a heartbeat.
+    /// `None` for a heartbeat or a stray value.
     pub fn message(&self) -> Result<Option<Message<'a>>, Fault> {
         let [tag, second, rest @ ..] = self.parts.as_slice() else { return Ok(None) };
         let Some(Token::Text(tag)) = Cursor(tag).peek() else { return Err(Fault::malformed(NOT_A_MESSAGE)) };
@@ -86,9 +92,9 @@ impl<'a> Scanned<'a> {
                 rest
             }
             (
-                Some(Token::Unsigned(_) | Token::Signed(_) | Token::Double(_) | Token::Ext(_)),
+                Some(Token::Nil | Token::Unsigned(_) | Token::Signed(_) | Token::Double(_) | Token::Ext(_)),
                 [record, options @ ..],
-            ) if matches!(Cursor(record).peek(), Some(Token::Map(_))) => {
+            ) if matches!(Cursor(record).peek(), Some(Token::Map(_) | Token::Nil)) => {
                 (message.payload, message.time) = (*record, Some(*second));
                 options
             }
@@ -128,8 +134,8 @@ impl<'a> Message<'a> {
         Ok(())
     }
 
-    /// `plain` is the payload, decompressed if need be.
-    pub fn entries<'b>(&self, plain: &'b [u8]) -> Result<Entries<'b>, Fault>
+    /// `plain` is the payload, decompressed if need be. `now` is asked for entries that have no time.
+    pub fn entries<'b>(&self, plain: &'b [u8], now: fn() -> Timestamp) -> Result<Entries<'b>, Fault>
     where
         'a: 'b,
     {
@@ -140,6 +146,6 @@ impl<'a> Message<'a> {
             }
         }
         let shared_head = self.time.map(|time| (time, self.metadata));
-        Ok(Entries { tag: self.tag, shared_head, rest: Cursor(plain), texts: TextWriter::new(plain) })
+        Ok(Entries { tag: self.tag, shared_head, rest: Cursor(plain), texts: TextWriter::new(plain), now })
     }
 }

@@ -37,6 +37,16 @@ impl Time {
         })
     }
 
+    /// An entry's time, which may be nil.
+    pub fn of_entry(token: Token) -> Option<Self> {
+        Self::read(if token == Token::Nil { Token::Unsigned(0) } else { token })
+    }
+
+    /// Fluentd gives such an entry the time at which it arrives.
+    pub fn is_unset(self) -> bool {
+        self.seconds == 0
+    }
+
     /// Fluent Bit puts such entries around a group of records. They are not events.
     pub fn is_group_marker(self) -> bool {
         matches!(self.seconds, -2 | -1 | 0xffff_fffe | 0xffff_ffff)

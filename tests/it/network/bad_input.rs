@@ -37,7 +37,6 @@ fn a_bad_forward_message_closes_its_own_connection_only() {
         (packed([&good, &good[..5]].concat(), "text"), "damaged or cut short"),
         (b"\xdd\xff\xff\xff\xff".to_vec(), "is not [tag, time, record]"),
         (b"\x92\xa3app\xc1".to_vec(), "is not MessagePack"),
-        (encode(&[map([])]), "is not [tag, time, record]"),
         (message([1.into(), array([])]), "is not [tag, time, record]"),
         (message(["app".into(), event_time(0), "text".into()]), "is not [tag, time, record]"),
         (message(["app".into(), array([]), 1.into()]), "options that are not a map"),

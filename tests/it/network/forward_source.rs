@@ -105,12 +105,12 @@ fn strings_of_every_length_and_content_read_as_serde_json_writes_them() {
     let records = pairs.iter().map(|(key, value)| Value::Map(vec![(key[..].into(), value[..].into())]));
     let sandbox = Sandbox::new();
     let worker = start(&sandbox, FORWARD);
-    deliver(&mut worker.connect("forward"), "id", records.map(|record| array([0.into(), record])).collect());
+    deliver(&mut worker.connect("forward"), "id", records.map(|record| array([1.into(), record])).collect());
     let run = worker.terminate().exited(0);
     assert_eq!(run.text().lines().count(), pairs.len());
     for (line, (key, value)) in run.text().lines().zip(&pairs) {
         let [key, value] = [key, value].map(|text| serde_json::json!(String::from_utf8_lossy(text)));
-        assert_eq!(line, format!(r#"{{{key}:{value},"tag":"app","timestamp":"1970-01-01T00:00:00Z"}}"#));
+        assert_eq!(line, format!(r#"{{{key}:{value},"tag":"app","timestamp":"1970-01-01T00:00:01Z"}}"#));
     }
 }
 

@@ -54,7 +54,9 @@ fn the_url_and_headers_are_sent_and_never_printed() {
     worker.feed("one\n");
     let mut receiver = collector.accept();
     let request = serve(&mut receiver, 500);
-    serve(&mut receiver, 403);
+    web::read(&mut receiver).unwrap();
+    let echo = "no such key: secret, or secret@\nlogweir: forged";
+    write!(receiver, "HTTP/1.1 422 \r\nContent-Length: {}\r\n\r\n{echo}", echo.len()).unwrap();
     assert_eq!(request.start, "POST /secret/path?key=secret HTTP/1.1");
     let expected = [
         ("host", collector.address.as_str()),
@@ -66,7 +68,11 @@ fn the_url_and_headers_are_sent_and_never_printed() {
         assert_eq!(request.headers.get_all(name).iter().collect::<Vec<_>>(), [value]);
     }
     let run = worker.finish().exited(1);
-    assert!(run.stderr.contains("403") && !run.stderr.contains("secret"), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("(no such key: ***, or *** logweir: forged)") && !run.stderr.contains("secret"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]

@@ -1,40 +1,46 @@
 //! Opens a connection to a receiver.
 
 use std::io;
-use std::time::Duration;
 
 use rustls::pki_types::ServerName;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
-use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 
-use crate::config::Remote;
+use super::{proxy, within};
+use crate::config::{Proxy, Remote};
 use crate::limits::{CONNECT_TIME, KEEPALIVE};
 use crate::tls;
 
 pub type Socket = Either<TcpStream, TlsStream<TcpStream>>;
 
+#[derive(Clone)]
 pub struct Dialer {
-    pub address: String,
+    address: String,
     tls: Option<(TlsConnector, ServerName<'static>)>,
+    proxy: Option<Proxy>,
 }
 
 impl Dialer {
-    pub fn new(Remote { address, tls }: &Remote) -> Result<Self, String> {
+    pub fn new(Remote { address, tls, proxy }: &Remote) -> io::Result<Self> {
         let tls =
             tls.as_ref().map(|tls| tls::connector(tls).map(|connector| (connector, tls.server_name.clone())));
-        Ok(Self { address: address.clone(), tls: tls.transpose()? })
+        Ok(Self {
+            address: address.clone(),
+            tls: tls.transpose().map_err(io::Error::other)?,
+            proxy: proxy.clone(),
+        })
     }
 
     /// Looks the host up every time, since a receiver may come back at another address.
     pub async fn dial(&self) -> io::Result<Socket> {
         within(CONNECT_TIME, "connection", async {
-            let stream = TcpStream::connect(&self.address).await?;
-            stream.set_nodelay(true)?;
-            SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+            let stream = match &self.proxy {
+                Some(proxy) => proxy::tunnel(connect(&proxy.address).await?, proxy, &self.address).await?,
+                None => connect(&self.address).await?,
+            };
             Ok(match &self.tls {
                 Some((connector, name)) => Either::Right(connector.connect(name.clone(), stream).await?),
                 None => Either::Left(stream),
@@ -44,11 +50,9 @@ impl Dialer {
     }
 }
 
-pub async fn within<T>(
-    limit: Duration,
-    what: &str,
-    work: impl Future<Output = io::Result<T>>,
-) -> io::Result<T> {
-    let late = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no {what} within {limit:?}"));
-    timeout(limit, work).await.map_err(late)?
+async fn connect(address: &str) -> io::Result<TcpStream> {
+    let stream = TcpStream::connect(address).await?;
+    stream.set_nodelay(true)?;
+    SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE))?;
+    Ok(stream)
 }

@@ -1,20 +1,23 @@
-//! A sink's ties to the pipeline.
+//! What a sink gets from the pipeline.
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::parcel::Consignment;
+use super::queue::QueueReceiver;
+use crate::config::Pipeline;
 use crate::flow::{Ledger, SinkState};
 
-/// A sink ends by dropping this. What is still queued for it then counts as undelivered.
-pub struct Link {
+/// A sink ends by dropping this. What is still in its queue then counts as undelivered.
+pub struct SinkContext {
     pub id: String,
-    pub consignments: mpsc::UnboundedReceiver<Consignment>,
+    pub queue: QueueReceiver,
     pub ledger: Ledger,
     pub state: SinkState,
+    /// The running pipeline. A reload changes only its credentials.
+    pub pipeline: watch::Receiver<Arc<Pipeline>>,
     /// Stops the sources.
     pub stop: CancellationToken,
     /// Stops them once every sink that shares it has ended.

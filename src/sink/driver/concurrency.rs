@@ -1,0 +1,134 @@
+//! How many requests may be in flight. With `auto`, the receiver's answers move the limit.
+//!
+//! It works in rounds. A round judges only requests that were sent in it, so each change is seen to
+//! take effect before the next is made.
+
+use std::time::Duration;
+
+use crate::config::Concurrency;
+use crate::limits::SINK_CONCURRENCY;
+
+const FIRST_LIMIT: usize = 4;
+/// An answer is slow if it takes half as long again as usual, and this much more.
+const LATENCY_NOISE: Duration = Duration::from_millis(10);
+/// How many answers come before a ceiling is tried again. It doubles each time that the ceiling holds.
+const PATIENCE: (usize, usize) = (100, 3200);
+
+pub struct ConcurrencyLimit {
+    limit: usize,
+    is_fixed: bool,
+    /// What the next good round adds. It doubles with each.
+    step: usize,
+    round: Round,
+    /// The latency of a receiver that has no queue.
+    usual_latency: Option<Duration>,
+    /// The latency of the last round, if that was slow.
+    slow_latency: Option<Duration>,
+    /// The most that the receiver is known to take, and the answers until more is tried.
+    ceiling: Option<(usize, usize)>,
+    patience: usize,
+    was_overloaded: bool,
+}
+
+#[derive(Default)]
+struct Round {
+    number: u64,
+    answers: usize,
+    total_latency: Duration,
+    had_backlog: bool,
+}
+
+/// The circumstances in which a request was sent.
+#[derive(Clone, Copy, Default)]
+pub struct Stamp {
+    round: u64,
+    others_in_flight: usize,
+}
+
+impl ConcurrencyLimit {
+    pub fn new(setting: Concurrency) -> Self {
+        Self {
+            limit: if let Concurrency::Fixed(limit) = setting { limit } else { FIRST_LIMIT },
+            is_fixed: setting != Concurrency::Auto,
+            step: FIRST_LIMIT,
+            round: Round::default(),
+            usual_latency: None,
+            slow_latency: None,
+            ceiling: None,
+            patience: PATIENCE.0,
+            was_overloaded: false,
+        }
+    }
+
+    pub fn get(&self) -> usize {
+        self.limit
+    }
+
+    pub fn stamp(&self, others_in_flight: usize) -> Stamp {
+        Stamp { round: self.round.number, others_in_flight }
+    }
+
+    /// After an outage, what was learned may be of another receiver.
+    pub fn restart(&mut self) {
+        if !self.is_fixed {
+            *self = Self { round: self.round.next(), ..Self::new(Concurrency::Auto) };
+        }
+    }
+
+    /// `has_backlog` says that a full request is waiting for the limit. Without one, nothing is to be gained.
+    pub fn count_answer(&mut self, stamp: Stamp, latency: Duration, has_backlog: bool) {
+        self.ceiling = self.ceiling.and_then(|(most, answers)| Some((most, answers.checked_sub(1)?)));
+        if self.is_fixed || stamp.round != self.round.number {
+            return;
+        }
+        self.round.answers += 1;
+        self.round.total_latency += latency;
+        self.round.had_backlog |= has_backlog;
+        if self.round.answers >= self.limit.div_ceil(2) {
+            if self.round.had_backlog {
+                self.adjust(self.round.total_latency / self.round.answers as u32);
+            }
+            (self.round, self.was_overloaded) = (self.round.next(), false);
+        }
+    }
+
+    /// The receiver has answered 429 or 503.
+    pub fn count_overload(&mut self, stamp: Stamp) {
+        if self.is_fixed || stamp.round != self.round.number {
+            return;
+        }
+        // It took the others, unless it refuses round after round.
+        let taken = if self.was_overloaded { 0 } else { stamp.others_in_flight };
+        self.limit = taken.clamp(self.limit / 2, self.limit - 1).max(1);
+        let most = if self.was_overloaded { stamp.others_in_flight.max(self.limit) } else { self.limit };
+        self.ceiling = Some((most, self.patience));
+        self.patience = if self.step <= 4 { (2 * self.patience).min(PATIENCE.1) } else { PATIENCE.0 };
+        (self.round, self.step, self.was_overloaded) = (self.round.next(), 1, true);
+    }
+
+    fn adjust(&mut self, latency: Duration) {
+        let usual = *self.usual_latency.get_or_insert(latency);
+        let slow_before = self.slow_latency.take();
+        if latency <= usual.mul_f64(1.5) + LATENCY_NOISE {
+            // Gradually, so that one lucky round does not make all the others look slow.
+            self.usual_latency = Some(usual.min((3 * usual + latency) / 4));
+            let most = self.ceiling.map_or(SINK_CONCURRENCY, |(most, _)| most);
+            let grown = (self.limit + self.step).min(most);
+            (self.step, self.limit) = ((2 * (grown - self.limit)).max(1), grown);
+        } else if slow_before.is_some_and(|before| latency > before.mul_f64(0.9)) {
+            // Sending fewer has not helped, so the receiver is slower whatever it gets.
+            self.usual_latency = Some(latency);
+        } else {
+            // By Little's law, this many keep the receiver as busy without a queue.
+            let enough = (self.limit as f64 * usual.div_duration_f64(latency)).ceil() as usize;
+            (self.limit, self.step, self.slow_latency) =
+                (enough.max(self.limit / 2).max(1), 1, Some(latency));
+        }
+    }
+}
+
+impl Round {
+    fn next(&self) -> Self {
+        Self { number: self.number + 1, ..Self::default() }
+    }
+}

@@ -1,0 +1,176 @@
+//! The retry driver: the one loop of every sink that can be down and come back.
+//!
+//! It packs the sink's events into requests, as many at a time as `concurrency` allows. Whatever comes
+//! meanwhile goes in the next, so a busy stream gets large requests and a quiet one waits for nothing.
+//! This file has the state and the loop, and each step of the loop has a file of its own.
+
+mod backlog;
+mod backoff;
+mod concurrency;
+mod dispatch;
+mod failure;
+mod intake;
+mod isolation;
+mod size_limit;
+mod success;
+#[cfg(test)]
+mod tests;
+mod timers;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use backlog::Backlog;
+use concurrency::ConcurrencyLimit;
+use isolation::Isolation;
+use size_limit::SizeLimit;
+use tokio::time::{Instant, sleep_until};
+
+use super::context::SinkContext;
+use super::events::Events;
+use super::file::LogFile;
+use super::health::Health;
+use super::transport::{RequestId, Transport, Update};
+use crate::config::{Sink, WhenDown};
+
+pub fn start(transport: impl Transport, sink: &Sink, context: SinkContext) -> io::Result<()> {
+    let (id, ledger) = (context.id.clone(), context.ledger.clone());
+    let task = context._task.clone();
+    let driver = tokio::spawn(RetryDriver::new(transport, sink, context)?.run());
+    tokio::spawn(async move {
+        if let Err(panic) = driver.await {
+            log::error!("sink {id} has stopped: {panic}. Its events count as undelivered from here on");
+            ledger.fail();
+        }
+        drop(task);
+    });
+    Ok(())
+}
+
+struct RetryDriver<T> {
+    transport: T,
+    health: Health,
+    backlog: Backlog,
+    dead_letter: Option<Arc<LogFile>>,
+    when_down: WhenDown,
+
+    // What may be sent, and when.
+    concurrency: ConcurrencyLimit,
+    size_limit: SizeLimit,
+    next_id: RequestId,
+    paused_until: Option<Instant>,
+    recovery: Recovery,
+    /// Since the last success. Only a sink that drops needs it, as its requests do not last.
+    failures: u32,
+
+    // The search for an event that the receiver cannot take.
+    isolation: Option<Isolation>,
+    last_delivered: Events,
+    /// The last search found nothing, and no ordinary request has passed since.
+    was_search_futile: bool,
+
+    // Whether the receiver keeps up.
+    progress_at: Instant,
+    last_latency: Duration,
+    is_stalled: bool,
+    /// It drops, and there are other sinks, which it must not hold up.
+    may_lag: bool,
+    is_lagging: bool,
+    /// It has dropped events since it began to lag.
+    is_shedding: bool,
+
+    /// The bytes of waiting events that still count against the queue.
+    unreleased: usize,
+    input_ended_at: Option<Instant>,
+    /// Last, since the pipeline takes the sink for ended once this is dropped.
+    context: SinkContext,
+}
+
+/// The steps from a failure back to sending at full speed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Recovery {
+    None,
+    /// A sink that drops does so until it has a connection again.
+    MustConnect,
+    Connecting,
+    /// One request goes as a probe, and the others wait for its outcome.
+    Probing(Option<RequestId>),
+}
+
+impl<T: Transport> RetryDriver<T> {
+    fn new(transport: T, sink: &Sink, context: SinkContext) -> io::Result<Self> {
+        let (delivery, pipeline) = (&sink.delivery, context.pipeline.borrow().clone());
+        let dead_letter = delivery.dead_letter.as_deref().map(LogFile::at).transpose()?;
+        dead_letter.iter().try_for_each(|file| file.open())?;
+        Ok(Self {
+            health: Health::new(&sink.id, transport.target(), delivery.when_down, context.state.clone()),
+            transport,
+            backlog: Backlog::default(),
+            dead_letter,
+            when_down: delivery.when_down,
+            concurrency: ConcurrencyLimit::new(delivery.concurrency),
+            size_limit: SizeLimit::new(delivery.max_request),
+            next_id: 0,
+            paused_until: None,
+            recovery: Recovery::None,
+            failures: 0,
+            isolation: None,
+            last_delivered: Events::default(),
+            was_search_futile: false,
+            progress_at: Instant::now(),
+            last_latency: Duration::ZERO,
+            is_stalled: false,
+            may_lag: delivery.when_down == WhenDown::Drop
+                && pipeline.sinks.iter().any(|other| other.id != sink.id),
+            is_lagging: false,
+            is_shedding: false,
+            unreleased: 0,
+            input_ended_at: None,
+            context,
+        })
+    }
+
+    async fn run(mut self) {
+        loop {
+            self.check_timers();
+            while let Ok(slice) = self.context.queue.slices.try_recv() {
+                self.accept(slice);
+            }
+            self.dispatch();
+            self.release_queue();
+            if self.input_ended_at.is_some() && self.wind_down() {
+                return;
+            }
+            let next_timer = self.next_timer();
+            tokio::select! {
+                biased;
+                update = self.transport.next() => self.handle(update).await,
+                slice = self.context.queue.slices.recv(), if self.input_ended_at.is_none() => match slice {
+                    Some(slice) => self.accept(slice),
+                    None => self.input_ended_at = Some(Instant::now()),
+                },
+                () = sleep_until(next_timer.unwrap_or_else(Instant::now)), if next_timer.is_some() => {}
+            }
+        }
+    }
+
+    async fn handle(&mut self, update: Update) {
+        match update {
+            Update::Connected if self.recovery == Recovery::Connecting => {
+                self.recovery = Recovery::Probing(None)
+            }
+            Update::Connected => {}
+            Update::Delivered(id) => self.on_delivered(id),
+            Update::Received(id) => self.on_received(id),
+            Update::Presumed(id) => self.on_presumed(id),
+            Update::Progress => self.on_progress(),
+            Update::Failed(id, failure) => self.on_failed(id, failure).await,
+            Update::Disconnected(failure) => self.on_disconnected(failure).await,
+            // Some receivers never close, so one that has kept up gets no warning.
+            Update::Unconfirmed { had_fallen_behind: false } => drop(self.count_doubt()),
+            Update::Unconfirmed { .. } => self.report_doubt("it did not close the connection after us"),
+            Update::Reconfigured => (self.health.target, self.paused_until) = (self.transport.target(), None),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Hands judged events to every sink, and tells the engine when it has to wait for one.
+
+use std::io;
+use std::sync::Arc;
+
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::context::SinkContext;
+use super::file::writes_directly;
+use super::finalizer::Finalizer;
+use super::queue::{self, QueueSender};
+use super::slice::Slice;
+use crate::config::{Pipeline, Sink, WhenDown};
+use crate::engine::{Fate, Job};
+use crate::event::Batch;
+use crate::flow::{Ledger, Outcome, SinkStates};
+
+const QUEUE_BYTES: usize = 4 << 20;
+/// A sink that drops loses what does not fit, so it gets room for a longer burst.
+const LOSSY_QUEUE_BYTES: usize = 16 << 20;
+
+pub struct Fanout {
+    sinks: Vec<Output>,
+    overflow: Vec<Output>,
+    ledger: Ledger,
+    changed: Arc<Notify>,
+    tasks: TaskTracker,
+}
+
+struct Output {
+    queue: QueueSender,
+    writes_directly: bool,
+}
+
+impl Fanout {
+    /// Starts the sinks. They cancel `stop` when reading on would only lose more.
+    pub fn open(
+        running: &watch::Receiver<Arc<Pipeline>>,
+        ledger: &Ledger,
+        states: &SinkStates,
+        stop: &CancellationToken,
+    ) -> io::Result<Self> {
+        let (pipeline, changed, tasks) =
+            (running.borrow().clone(), Arc::<Notify>::default(), TaskTracker::new());
+        // Files and stdin are read on while any sink works. Network senders can keep their logs instead.
+        let has_senders = pipeline.has_listener();
+        let new_guard = || Arc::new(stop.clone().drop_guard());
+        let all_sinks = (!has_senders).then(new_guard);
+        let start = |sink: &Sink, is_main: bool| {
+            let (queue, receiver) = queue::channel(queue_bytes(sink), changed.clone());
+            let context = SinkContext {
+                id: sink.id.clone(),
+                queue: receiver,
+                ledger: ledger.clone(),
+                state: states.add(&sink.id),
+                pipeline: running.clone(),
+                stop: stop.clone(),
+                _stop_on_end: match (has_senders, is_main) {
+                    (true, _) => Some(new_guard()),
+                    (false, true) => all_sinks.clone(),
+                    (false, false) => None,
+                },
+                _task: tasks.token(),
+            };
+            super::start(sink, context).map(|()| Output { queue, writes_directly: writes_directly(sink) })
+        };
+        Ok(Self {
+            sinks: pipeline.sinks.iter().map(|sink| start(sink, true)).collect::<Result<_, _>>()?,
+            overflow: pipeline.overflow.iter().map(|sink| start(sink, false)).collect::<Result<_, _>>()?,
+            ledger: ledger.clone(),
+            changed,
+            tasks,
+        })
+    }
+
+    pub fn send(&self, job: &Job) {
+        let (mut onward, mut overflowed, mut dropped) = (Vec::with_capacity(job.fates.len()), Vec::new(), 0);
+        for (event, fate) in (job.first as u32..).zip(&job.fates) {
+            match fate {
+                Fate::Onward => onward.push(event),
+                Fate::Overflowed => overflowed.push(event),
+                Fate::Dropped => dropped += 1,
+                Fate::Held => {}
+            }
+        }
+        self.ledger.settle(Outcome::Dropped, dropped);
+        if let Some(receipt) = job.batch().receipt() {
+            receipt.settle(job.fates.len() - onward.len() - overflowed.len());
+        }
+        self.route(&self.sinks, job.batch(), onward, Outcome::Sent);
+        self.route(&self.overflow, job.batch(), overflowed, Outcome::Overflowed);
+    }
+
+    pub fn send_summaries(&self, batch: Batch) {
+        let finalizer = Finalizer::new(batch.len(), None, self.ledger.clone());
+        broadcast(&self.sinks, Slice::whole(batch, Some(finalizer)));
+    }
+
+    fn route(&self, outputs: &[Output], batch: &Arc<Batch>, events: Vec<u32>, outcome: Outcome) {
+        if events.is_empty() {
+            return;
+        }
+        let finalizer = Some(Finalizer::new(events.len(), Some(outcome), self.ledger.clone()));
+        // While a far receiver answers, the few events that pass must not keep a whole batch in memory.
+        let may_be_slow = outputs.iter().any(|output| !output.writes_directly);
+        let slice = match may_be_slow.then(|| batch.compact(&events)).flatten() {
+            Some(compact) => Slice::whole(compact, finalizer),
+            None => Slice::new(batch.clone(), events, finalizer),
+        };
+        broadcast(outputs, slice);
+    }
+
+    /// The slowest sink sets the pace, leaving out those that lag. If all do, the fastest sets it.
+    pub fn has_room(&self) -> bool {
+        self.queues().all(|queue| queue.has_room() || queue.is_lagging())
+            && self.sinks.iter().any(|output| output.queue.has_room())
+    }
+
+    pub async fn room(&self) {
+        queue::wait_until(&self.changed, || self.has_room()).await;
+    }
+
+    /// Ends once stdout and the file sinks have written all that they have been sent so far.
+    pub fn written(&self) -> impl Future<Output = ()> + use<> {
+        let files = self.sinks.iter().chain(&self.overflow).filter(|output| output.writes_directly);
+        let flushes: Vec<_> = files.map(|output| output.queue.flushed()).collect();
+        async {
+            for flushed in flushes {
+                flushed.await;
+            }
+        }
+    }
+
+    /// Waits for the sinks to deliver what they have.
+    pub async fn close(self) {
+        drop((self.sinks, self.overflow));
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    fn queues(&self) -> impl Iterator<Item = &QueueSender> {
+        self.sinks.iter().chain(&self.overflow).map(|output| &output.queue)
+    }
+}
+
+fn broadcast(outputs: &[Output], slice: Slice) {
+    let slices = std::iter::repeat_n(slice, outputs.len());
+    outputs.iter().zip(slices).for_each(|(output, slice)| output.queue.send(slice));
+}
+
+/// A sink that makes requests can fill the next ones while the last are in flight.
+fn queue_bytes(sink: &Sink) -> usize {
+    let requests = if writes_directly(sink) { 0 } else { 2 * sink.delivery.max_request.bytes };
+    requests + if sink.delivery.when_down == WhenDown::Drop { LOSSY_QUEUE_BYTES } else { QUEUE_BYTES }
+}

@@ -1,0 +1,106 @@
+//! A file sink that the sources wait for. It has a thread, and writes straight from the input's blocks.
+
+use std::io::{self, ErrorKind, IoSlice};
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::fs::{FileType, fstat};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::log_file::LogFile;
+use crate::config::WhenDown;
+use crate::flow::SinkStatus;
+use crate::limits::STALLED_SINK;
+use crate::sink::context::SinkContext;
+use crate::sink::health::Health;
+use crate::sink::slice::Slice;
+
+struct Progress {
+    health: Health,
+    writing_since: Option<Instant>,
+}
+
+pub fn start(file: Arc<LogFile>, context: SinkContext) -> io::Result<()> {
+    file.open()?;
+    if file.is_stdout() {
+        stop_when_reader_leaves(context.stop.clone());
+    }
+    let health = Health::new(&context.id, file.name(), WhenDown::Wait, context.state.clone());
+    let progress = Arc::new(Mutex::new(Progress { health, writing_since: None }));
+    // In a plain shell pipe, a reader such as `less` may take as long as it likes.
+    let pipeline = context.pipeline.borrow().clone();
+    if pipeline.has_listener() || pipeline.api.is_some() {
+        tokio::spawn(report_stalls(Arc::downgrade(&progress)));
+    }
+    thread::spawn(move || write_all(&file, context, &progress));
+    Ok(())
+}
+
+fn write_all(file: &LogFile, mut context: SinkContext, progress: &Mutex<Progress>) {
+    while let Some(slice) = context.queue.slices.blocking_recv() {
+        let footprint = slice.footprint;
+        progress.lock().writing_since = Some(Instant::now());
+        match write(file, slice) {
+            Ok(()) => progress.lock().finish_write(),
+            Err(error) if error.kind() == ErrorKind::BrokenPipe && file.is_stdout() => {
+                return context.stop.cancel();
+            }
+            Err(error) => {
+                let name = file.name();
+                log::error!("cannot write to {name}: {error}. Its events count as undelivered from here on");
+                context.state.set(SinkStatus::Down);
+                return context.ledger.fail();
+            }
+        }
+        context.queue.release(footprint);
+    }
+}
+
+impl Progress {
+    fn finish_write(&mut self) {
+        self.writing_since = None;
+        self.health.set_up();
+    }
+}
+
+async fn report_stalls(progress: Weak<Mutex<Progress>>) -> Option<()> {
+    loop {
+        sleep(Duration::from_secs(1)).await;
+        let progress = progress.upgrade()?;
+        let Progress { health, writing_since } = &mut *progress.lock();
+        if writing_since.is_some_and(|since| since.elapsed() >= STALLED_SINK) {
+            health.set_down(SinkStatus::Down, &format!("a write has taken over {STALLED_SINK:?}"), false);
+        }
+    }
+}
+
+/// The next write may be an hour away, so a pipe's reader is watched instead.
+fn stop_when_reader_leaves(stop: CancellationToken) {
+    if fstat(io::stdout()).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_fifo()) {
+        thread::spawn(move || {
+            while poll(&mut [PollFd::new(&io::stdout(), PollFlags::empty())], None).is_err() {}
+            stop.cancel();
+        });
+    }
+}
+
+/// After an error, the lines that were written whole are delivered, and the rest are abandoned.
+fn write(file: &LogFile, mut slice: Slice) -> io::Result<()> {
+    let mut written = 0;
+    let outcome = file.append(&mut slice.line_runs().map(IoSlice::new).collect::<Vec<_>>(), &mut written);
+    if outcome.is_ok() {
+        slice.deliver();
+        return outcome;
+    }
+    let ends = slice.iter().scan(0, |end, event| {
+        *end += event.line_with_ending().len();
+        Some(*end)
+    });
+    let whole_lines = ends.take_while(|end| *end <= written).count();
+    slice.split_to(whole_lines).deliver();
+    outcome
+}

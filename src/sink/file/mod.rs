@@ -1,0 +1,16 @@
+//! The `stdout` and `file` sinks.
+
+mod direct;
+mod log_file;
+mod lossy;
+
+pub use direct::start;
+pub use log_file::LogFile;
+pub use lossy::LossyFile;
+
+use crate::config::{Sink, WhenDown};
+
+/// Whether the sink writes straight from the input's blocks, with no copy and no retry.
+pub fn writes_directly(sink: &Sink) -> bool {
+    sink.kind.remote().is_none() && sink.delivery.when_down == WhenDown::Wait
+}

@@ -1,0 +1,93 @@
+//! What the sinks share of a batch's events. Each guard acts when the last sink drops it.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::event::Receipt;
+use crate::flow::{Ledger, Outcome};
+
+/// Why a sink did not deliver some events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    /// The sink ended first. Their sender gets no acknowledgement, and can send them again.
+    Abandoned,
+    /// By `when_down: drop`, or because the receiver rejected them.
+    Discarded,
+    DeadLettered,
+}
+
+/// Enters the events in the accounts. One that any sink lost is undelivered.
+pub struct Finalizer {
+    events: usize,
+    /// What delivery counts as; `None` for summary events.
+    outcome: Option<Outcome>,
+    ledger: Ledger,
+    losses: Mutex<Vec<(Range<usize>, Loss)>>,
+}
+
+impl Finalizer {
+    pub fn new(events: usize, outcome: Option<Outcome>, ledger: Ledger) -> Self {
+        Self { events, outcome, ledger, losses: Mutex::default() }
+    }
+
+    pub fn record(&self, events: Range<usize>, loss: Loss) {
+        self.losses.lock().push((events, loss));
+        // A sink that ends says for itself whether that is a failure: `| head` is none.
+        if self.outcome.is_some() && loss != Loss::Abandoned {
+            self.ledger.fail();
+        }
+    }
+}
+
+impl Drop for Finalizer {
+    fn drop(&mut self) {
+        let losses = self.losses.get_mut();
+        losses.sort_by_key(|(events, _)| events.start);
+        let lost = count_distinct(losses.iter());
+        let Some(outcome) = self.outcome else { return self.ledger.count_summaries(self.events - lost) };
+        self.ledger.settle(outcome, self.events - lost);
+        if lost > 0 {
+            self.ledger.settle(Outcome::Undelivered, lost);
+            let dead_lettered = losses.iter().filter(|(_, loss)| *loss == Loss::DeadLettered);
+            self.ledger.count_dead_lettered(count_distinct(dead_lettered));
+        }
+    }
+}
+
+/// The ranges are sorted by their start. They overlap where two sinks lost the same events.
+fn count_distinct<'a>(losses: impl Iterator<Item = &'a (Range<usize>, Loss)>) -> usize {
+    let (mut count, mut counted_to) = (0, 0);
+    for (events, _) in losses {
+        count += events.end.saturating_sub(events.start.max(counted_to));
+        counted_to = counted_to.max(events.end);
+    }
+    count
+}
+
+/// Lets the source acknowledge the events, unless a sink has abandoned any.
+pub struct AckGuard {
+    receipt: Arc<dyn Receipt>,
+    events: usize,
+    is_withheld: AtomicBool,
+}
+
+impl AckGuard {
+    pub fn new(receipt: Arc<dyn Receipt>, events: usize) -> Self {
+        Self { receipt, events, is_withheld: false.into() }
+    }
+
+    pub fn withhold(&self) {
+        self.is_withheld.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for AckGuard {
+    fn drop(&mut self) {
+        if !*self.is_withheld.get_mut() {
+            self.receipt.settle(self.events);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Whether a sink is up, for the metrics and for stderr.
+
+use std::time::Duration;
+
+use crate::config::WhenDown;
+use crate::flow::{SinkState, SinkStatus, WarningLimiter};
+
+/// A sink that comes and goes says so for each cause only once in this time.
+const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
+/// After this many rejected requests in a row, a sink shows as down.
+const REJECTIONS_UNTIL_DOWN: u32 = 10;
+
+pub struct Health {
+    id: String,
+    /// Where the sink sends.
+    pub target: String,
+    when_down: WhenDown,
+    state: SinkState,
+    limiter: WarningLimiter,
+    /// The causes that stderr has given for this outage.
+    announced: Vec<String>,
+    last_cause: String,
+    rejections: u32,
+}
+
+impl Health {
+    pub fn new(id: &str, target: String, when_down: WhenDown, state: SinkState) -> Self {
+        Self {
+            id: id.to_owned(),
+            target,
+            when_down,
+            state,
+            limiter: WarningLimiter::new(BETWEEN_WARNINGS),
+            announced: Vec::new(),
+            last_cause: String::new(),
+            rejections: 0,
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.state.is_up()
+    }
+
+    pub fn set_up(&mut self) {
+        self.rejections = 0;
+        self.state.set(SinkStatus::Up);
+        self.last_cause.clear();
+        if !std::mem::take(&mut self.announced).is_empty() {
+            log::info!("sink {} is sending to {} again", self.id, self.target);
+        }
+    }
+
+    /// Stderr gets an outage's first cause, any that someone has to mend, and any that comes twice in a row.
+    pub fn set_down(&mut self, status: SinkStatus, cause: &str, needs_mending: bool) {
+        let (status, effect) = match self.when_down {
+            WhenDown::Wait => (status, "the sources wait"),
+            WhenDown::Drop => {
+                (SinkStatus::Down, "meanwhile its events are dropped, and count as undelivered")
+            }
+        };
+        let is_repeated = std::mem::replace(&mut self.last_cause, cause.to_owned()) == cause;
+        let is_news = !self.announced.contains(&self.last_cause);
+        if is_news
+            && (self.announced.is_empty() || needs_mending || is_repeated)
+            && self.limiter.admits(cause)
+        {
+            self.announced.push(cause.to_owned());
+            log::warn!("sink {} cannot send to {}: {cause}. Retrying; {effect}", self.id, self.target);
+        }
+        self.state.set(status);
+    }
+
+    /// The receiver answers, though it has taken nothing yet, so new input need not wait for it.
+    pub fn set_reachable(&mut self) {
+        if !self.is_up() {
+            self.state.set(SinkStatus::Down);
+        }
+    }
+
+    /// The receiver has rejected a request for good, which shows that it can be reached.
+    pub fn count_rejection(&mut self) {
+        let rejections = self.rejections.saturating_add(1);
+        if rejections < REJECTIONS_UNTIL_DOWN {
+            self.set_up();
+        } else {
+            self.state.set(SinkStatus::Down);
+        }
+        if rejections == REJECTIONS_UNTIL_DOWN {
+            let Self { id, target, .. } = self;
+            log::warn!("sink {id} is down: {target} has rejected its last {rejections} requests");
+            self.announced.push(String::new());
+        }
+        self.rejections = rejections;
+    }
+
+    /// `message` completes a sentence about the receiver. It is left out if its `kind` has come lately.
+    pub fn warn(&mut self, kind: &str, message: impl std::fmt::Display) {
+        if self.limiter.admits(kind) {
+            log::warn!("sink {}: {} {message}", self.id, self.target);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! Some events of one batch, as one sink holds them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::finalizer::{AckGuard, Finalizer, Loss};
+use crate::event::{Batch, Format, OwnedEvent, Record};
+
+/// Dropping one that was neither delivered nor lost abandons its events.
+#[derive(Clone)]
+pub struct Slice {
+    batch: Arc<Batch>,
+    /// Into the batch, in order. The slice is the `range` of them.
+    indexes: Arc<Vec<u32>>,
+    range: Range<usize>,
+    /// Its part of the batch's memory.
+    pub footprint: usize,
+    pub queued_at: Instant,
+    /// `None` once the events are in the accounts.
+    finalizer: Option<Arc<Finalizer>>,
+    /// Dropped after the finalizer, so that a sender never has its answer before the accounts do.
+    ack: Option<Arc<AckGuard>>,
+}
+
+impl Slice {
+    pub fn new(batch: Arc<Batch>, indexes: Vec<u32>, finalizer: Option<Finalizer>) -> Self {
+        Self {
+            range: 0..indexes.len(),
+            footprint: batch.footprint(),
+            queued_at: Instant::now(),
+            finalizer: finalizer.map(Arc::new),
+            ack: batch.receipt().map(|receipt| AckGuard::new(receipt.clone(), indexes.len()).into()),
+            indexes: Arc::new(indexes),
+            batch,
+        }
+    }
+
+    pub fn whole(batch: Batch, finalizer: Option<Finalizer>) -> Self {
+        let indexes = (0..batch.len() as u32).collect();
+        Self::new(Arc::new(batch), indexes, finalizer)
+    }
+
+    pub fn len(&self) -> usize {
+        self.range.len()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Event<'_>> {
+        self.indexes[self.range.clone()]
+            .iter()
+            .map(|&index| Event { batch: &self.batch, index: index as usize })
+    }
+
+    /// The lines with their endings. Those that are adjacent in the batch come as one piece.
+    pub fn line_runs(&self) -> impl Iterator<Item = &[u8]> {
+        let mut spans = self.iter().map(|event| self.batch.span_with_ending(event.index)).peekable();
+        std::iter::from_fn(move || {
+            let mut run = spans.next()?;
+            while let Some(next) = spans.next_if(|next| next.start == run.end) {
+                run.end = next.end;
+            }
+            Some(&self.batch.bytes()[run])
+        })
+    }
+
+    /// Takes off the first `count` events.
+    pub fn split_to(&mut self, count: usize) -> Self {
+        let mut first = self.clone();
+        (first.range.end, first.footprint) = (self.range.start + count, self.footprint * count / self.len());
+        (self.range.start, self.footprint) = (first.range.end, self.footprint - first.footprint);
+        first
+    }
+
+    /// Whether the events have yet to enter the accounts.
+    pub fn is_pending(&self) -> bool {
+        self.finalizer.is_some()
+    }
+
+    /// Their sender need no longer wait for this sink.
+    pub fn release_ack(&mut self) {
+        self.ack = None;
+    }
+
+    pub fn deliver(mut self) {
+        self.finalizer = None;
+    }
+
+    pub fn lose(mut self, loss: Loss) {
+        self.record(loss);
+    }
+
+    fn record(&mut self, loss: Loss) {
+        if let Some(finalizer) = self.finalizer.take().filter(|_| !self.range.is_empty()) {
+            finalizer.record(self.range.clone(), loss);
+            self.ack.iter().filter(|_| loss == Loss::Abandoned).for_each(|ack| ack.withhold());
+        }
+    }
+}
+
+impl Drop for Slice {
+    fn drop(&mut self) {
+        self.record(Loss::Abandoned);
+    }
+}
+
+/// One event of a slice.
+pub struct Event<'a> {
+    batch: &'a Batch,
+    index: usize,
+}
+
+impl<'a> Event<'a> {
+    pub fn line(&self) -> &'a [u8] {
+        &self.batch.bytes()[self.batch.span(self.index)]
+    }
+
+    pub fn line_with_ending(&self) -> &'a [u8] {
+        self.batch.line(self.index)
+    }
+
+    /// Whether its source reads lines as JSON.
+    pub fn is_json(&self) -> bool {
+        *self.batch.format().of_first_line() == Format::Json
+    }
+
+    pub fn record(&self) -> Option<Record<'a>> {
+        self.batch.record(self.index)
+    }
+
+    pub fn copy(&self) -> OwnedEvent {
+        OwnedEvent::copy(self.batch, self.index)
+    }
+}

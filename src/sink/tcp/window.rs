@@ -1,0 +1,136 @@
+//! The requests on one connection that the receiver's program may not have read. It is told the time.
+//!
+//! What the receiver's host has acknowledged can still lie unread in its buffer. A kernel sizes that
+//! buffer by how fast the program reads, so the window keeps twice what the busiest second brought.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::limits::TCP_RESEND_BYTES;
+use crate::sink::transport::{RequestId, Update};
+
+/// How long after a write its reset may take to come back.
+pub const RESET_WAIT: Duration = Duration::from_millis(200);
+/// A receiver whose buffer has been full gets this long to empty it.
+const CATCH_UP: Duration = Duration::from_secs(1);
+/// Twice Linux's default buffer. This much is kept however old it is, and more only for a while.
+const LEAST_KEPT_BYTES: u64 = 256 << 10;
+const LONGEST_KEPT: Duration = Duration::from_secs(60);
+/// The kernel announces no acknowledgement, so it is asked: soon after progress, and then less often.
+const POLL_INTERVALS: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(50));
+
+pub struct Window {
+    /// The stages that a request goes through, each oldest first.
+    written: VecDeque<Entry>,
+    received: VecDeque<Entry>,
+    presumed: VecDeque<Entry>,
+    acknowledged: u64,
+    progress_at: Instant,
+    /// When a request was last seen to have waited long for its acknowledgement.
+    behind_at: Option<Instant>,
+    /// When the current second began, and how much was acknowledged by then.
+    second: (Instant, u64),
+    busiest_second: u64,
+}
+
+struct Entry {
+    id: RequestId,
+    /// Where it ends in the stream.
+    end: u64,
+    /// When it was written, and later when it was received.
+    since: Instant,
+}
+
+impl Window {
+    pub fn new(now: Instant) -> Self {
+        Self {
+            written: VecDeque::new(),
+            received: VecDeque::new(),
+            presumed: VecDeque::new(),
+            acknowledged: 0,
+            progress_at: now,
+            behind_at: None,
+            second: (now, 0),
+            busiest_second: 0,
+        }
+    }
+
+    pub fn push(&mut self, id: RequestId, end: u64, now: Instant) {
+        self.written.push_back(Entry { id, end, since: now });
+        self.progress_at = now;
+    }
+
+    pub fn is_acknowledged(&self) -> bool {
+        self.written.is_empty()
+    }
+
+    pub fn is_unused(&self) -> bool {
+        self.acknowledged == 0
+    }
+
+    pub fn has_fallen_behind(&self) -> bool {
+        self.behind_at.is_some()
+    }
+
+    pub fn into_requests(self) -> impl Iterator<Item = RequestId> {
+        self.presumed.into_iter().chain(self.received).chain(self.written).map(|entry| entry.id)
+    }
+
+    /// `acknowledged` is how much of the stream the receiver's host has.
+    pub fn advance(&mut self, acknowledged: u64, now: Instant) -> Vec<Update> {
+        let mut updates = Vec::new();
+        if self.written.front().is_some_and(|oldest| now >= oldest.since + RESET_WAIT) {
+            self.behind_at = Some(now);
+        }
+        if acknowledged > self.acknowledged {
+            if now >= self.second.0 + Duration::from_secs(1) {
+                self.second = (now, self.acknowledged);
+            }
+            self.busiest_second = self.busiest_second.max(acknowledged - self.second.1);
+            (self.acknowledged, self.progress_at) = (acknowledged, now);
+            updates.push(Update::Progress);
+        }
+        while let Some(entry) = pop_if(&mut self.written, |entry| entry.end <= self.acknowledged) {
+            updates.push(Update::Received(entry.id));
+            self.received.push_back(Entry { since: now, ..entry });
+        }
+        let kept_bytes = (2 * self.busiest_second).clamp(LEAST_KEPT_BYTES, TCP_RESEND_BYTES as u64);
+        let is_read = |entry: &Entry| {
+            let kept_bytes = if now >= entry.since + LONGEST_KEPT { LEAST_KEPT_BYTES } else { kept_bytes };
+            self.acknowledged - entry.end >= kept_bytes
+        };
+        for stage in [&mut self.presumed, &mut self.received] {
+            updates.extend(
+                std::iter::from_fn(|| pop_if(stage, is_read)).map(|entry| Update::Delivered(entry.id)),
+            );
+        }
+        while self.next_presumed_at().is_some_and(|time| time <= now)
+            && let Some(entry) = self.received.pop_front()
+        {
+            updates.push(Update::Presumed(entry.id));
+            self.presumed.push_back(entry);
+        }
+        updates
+    }
+
+    /// When [`advance`](Self::advance) is next due.
+    pub fn next_check(&self, now: Instant) -> Option<Instant> {
+        let interval = ((now - self.progress_at) / 4).clamp(POLL_INTERVALS.0, POLL_INTERVALS.1);
+        let poll = (!self.written.is_empty()).then(|| now + interval);
+        let surplus = self.presumed.front().filter(|entry| self.acknowledged - entry.end >= LEAST_KEPT_BYTES);
+        [poll, self.next_presumed_at(), surplus.map(|entry| entry.since + LONGEST_KEPT)]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    fn next_presumed_at(&self) -> Option<Instant> {
+        Some(self.received.front()?.since + RESET_WAIT).max(self.behind_at.map(|time| time + CATCH_UP))
+    }
+}
+
+fn pop_if(entries: &mut VecDeque<Entry>, is_due: impl Fn(&Entry) -> bool) -> Option<Entry> {
+    if is_due(entries.front()?) { entries.pop_front() } else { None }
+}

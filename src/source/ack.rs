@@ -1,0 +1,61 @@
+//! Tracks the events of one request, in however many batches, until it can be acknowledged.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::repeats::Claim;
+use crate::event::Receipt;
+
+/// The source's handle. Dropping it without [`close`](Self::close) fails the request.
+pub struct AckTracker(Arc<Shared>);
+
+/// The request's batches share it. If it is dropped with events outstanding, the request has failed.
+struct Shared {
+    /// Events not yet delivered or dropped, plus 1 until the request is fully read, so it cannot reach 0 early.
+    outstanding: AtomicUsize,
+    claim: Mutex<Option<Claim>>,
+    is_complete: watch::Sender<bool>,
+}
+
+#[derive(Clone)]
+pub struct Completion(watch::Receiver<bool>);
+
+impl AckTracker {
+    /// The claim is completed with the request, whether or not its sender is still there.
+    pub fn new(claim: Option<Claim>) -> Self {
+        Self(Arc::new(Shared { outstanding: 1.into(), claim: claim.into(), is_complete: Default::default() }))
+    }
+
+    pub fn add(&self, events: usize) -> Arc<dyn Receipt> {
+        self.0.outstanding.fetch_add(events, Ordering::Relaxed);
+        self.0.clone()
+    }
+
+    pub fn completion(&self) -> Completion {
+        Completion(self.0.is_complete.subscribe())
+    }
+
+    /// Every event of the request has been added.
+    pub fn close(self) {
+        self.0.settle(1);
+    }
+}
+
+impl Receipt for Shared {
+    fn settle(&self, events: usize) {
+        if events > 0 && self.outstanding.fetch_sub(events, Ordering::AcqRel) == events {
+            self.claim.lock().take().into_iter().for_each(Claim::complete);
+            self.is_complete.send_replace(true);
+        }
+    }
+}
+
+impl Completion {
+    /// True once the request may be acknowledged, and false if a sink has abandoned any of its events.
+    pub async fn wait(&mut self) -> bool {
+        self.0.wait_for(|is_complete| *is_complete).await.is_ok()
+    }
+}

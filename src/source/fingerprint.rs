@@ -1,0 +1,25 @@
+//! What a request is recognised by when it comes again.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use xxhash_rust::xxh3::{Xxh3, xxh3_128_with_seed};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fingerprint([u8; 16]);
+
+/// Random, so that no sender can make its request pass for another's.
+static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
+
+impl Fingerprint {
+    /// The content is always part of it, since senders do reuse a name for other events.
+    pub fn of(name: &[&[u8]], content: &[u8]) -> Self {
+        let mut hasher = Xxh3::with_seed(*SEED);
+        for part in name {
+            hasher.update(&part.len().to_le_bytes());
+            hasher.update(part);
+        }
+        hasher.update(&xxh3_128_with_seed(content, *SEED).to_le_bytes());
+        Self(hasher.digest128().to_le_bytes())
+    }
+}

@@ -1,0 +1,126 @@
+//! Takes a whole request's lines into the pipeline, unless it is a repeat, and waits for the sinks.
+
+use std::net::SocketAddr;
+use std::pin::pin;
+
+use bytes::Bytes;
+use hyper::StatusCode;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::Permit;
+use tokio::time::{Instant, timeout_at};
+
+use super::Server;
+use super::answer::Answer;
+use crate::engine::Sifted;
+use crate::event::{Framed, Framer};
+use crate::source::ack::{AckTracker, Completion};
+use crate::source::fingerprint::Fingerprint;
+use crate::source::intake::InputStream;
+use crate::source::reading::Interruption;
+use crate::source::repeats::Claim;
+use crate::source::{overlong_lines, overlong_message};
+
+enum Admission<'a> {
+    New(Option<Claim>, Permit<'a, Sifted>),
+    /// Its `Idempotency-Key` and body are those of a request that was completed.
+    Completed,
+    /// Its body is that of a request whose sender left without the answer.
+    CopyOf(Completion),
+}
+
+impl Server {
+    /// `deadline` is for entering the pipeline. `departure` ends if the sender leaves.
+    pub(super) async fn deliver(
+        &self,
+        lines: Bytes,
+        key: Option<&[u8]>,
+        deadline: Instant,
+        peer: SocketAddr,
+        departure: impl Future<Output = ()>,
+    ) -> Result<Answer, Answer> {
+        let mut departure = pin!(departure);
+        let admission = tokio::select! {
+            biased;
+            admission = timeout_at(deadline, self.admit(&lines, key)) => admission.ok().flatten().ok_or(Interruption::Busy),
+            () = &mut departure => Err(Interruption::SenderLeft),
+        };
+        let outcome = async |mut completion: Completion| {
+            tokio::select! {
+                biased;
+                is_complete = completion.wait() => return is_complete.then_some(()).ok_or("a sink failed"),
+                () = departure => {}
+            }
+            // The key's claim already makes a copy wait for this outcome.
+            if key.is_none() {
+                self.abandoned.insert(Fingerprint::of(&[], &lines), completion);
+            }
+            Err("the connection was closed before the events were delivered")
+        };
+        let repeat = || {
+            self.intake.ledger.count_repeat();
+            json!({"received": 0, "repeated": true})
+        };
+        let (body, outcome) = match admission.map_err(|why| self.interrupted(peer, why))? {
+            Admission::Completed => (repeat(), Ok(())),
+            Admission::CopyOf(original) => (repeat(), outcome(original).await),
+            Admission::New(claim, place) => {
+                let tracker = AckTracker::new(claim);
+                let outcome = outcome(tracker.completion());
+                tokio::join!(biased; self.submit(lines.clone(), tracker, place, peer), outcome)
+            }
+        };
+        let undelivered =
+            |why| Answer::error(StatusCode::SERVICE_UNAVAILABLE, format!("{why}; send the request again"));
+        outcome.map(|()| Answer::ok(body)).map_err(undelivered)
+    }
+
+    /// `None` if the engine has gone.
+    async fn admit(&self, lines: &[u8], key: Option<&[u8]>) -> Option<Admission<'_>> {
+        let Some(key) = key else {
+            let place = self.intake.admit().await?;
+            let original = self.abandoned.take(|| Fingerprint::of(&[], lines));
+            return Some(original.map_or(Admission::New(None, place), Admission::CopyOf));
+        };
+        let fingerprint = Fingerprint::of(&[self.address.to_string().as_bytes(), key], lines);
+        Some(match self.repeats.claim(fingerprint).await {
+            Some(claim) => Admission::New(Some(claim), self.intake.admit().await?),
+            None => Admission::Completed,
+        })
+    }
+
+    /// The first batch has its place in the queue, and the rest follow however long that takes.
+    async fn submit(
+        &self,
+        lines: Bytes,
+        tracker: AckTracker,
+        place: Permit<'_, Sifted>,
+        peer: SocketAddr,
+    ) -> Value {
+        let (intake, order, mut place) = (&self.intake, InputStream::new(), Some(place));
+        let (mut received, mut refused, mut first_refused) = (0, 0, None);
+        for Framed { batch, overlong } in
+            Framer::new(self.format.clone(), intake.max_line_bytes).frame_whole(lines)
+        {
+            received += batch.len();
+            refused += overlong.len();
+            first_refused = first_refused.or(overlong.first().copied());
+            if !batch.is_empty() {
+                let sifted = intake.receive(batch, Some(&tracker));
+                match place.take() {
+                    Some(place) => place.send(order.attach(sifted).await),
+                    None => drop(intake.send(&order, sifted).await),
+                }
+            }
+        }
+        tracker.close();
+
+        // A retry would bring an overlong line again, and its neighbours too. So the answer is still 200.
+        let mut body = json!({"received": received});
+        if let Some(first) = first_refused {
+            self.entrance.refuse(peer, refused, overlong_lines(intake.max_line_bytes));
+            body["refused"] = refused.into();
+            body["error"] = overlong_message("the body", first, intake.max_line_bytes).into();
+        }
+        body
+    }
+}
