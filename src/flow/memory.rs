@@ -10,6 +10,8 @@ use crate::event::Buffer;
 
 /// This many messages of 16 MiB fit in the half of the memory that a crowd leaves.
 const TURNS: usize = 8;
+/// A message that takes less needs no turn, so ordinary lines pass a crowd.
+pub const SMALL_MESSAGE_BYTES: usize = 32 << 10;
 
 pub struct Memory {
     limit: usize,
@@ -23,6 +25,8 @@ pub struct Memory {
 #[derive(Default)]
 struct State {
     used: usize,
+    /// What libraries take for the connections that are busy.
+    overhead: usize,
     unfinished_bytes: usize,
     /// The messages that are still coming in, by the address of their signal.
     unfinished: HashMap<usize, (usize, Arc<Notify>)>,
@@ -46,6 +50,21 @@ impl Memory {
         Charge { memory: self.clone(), bytes }
     }
 
+    /// Counts a library's buffers for one connection, until the result is dropped.
+    pub fn charge_overhead(self: &Arc<Self>, bytes: usize) -> Overhead {
+        self.state.lock().overhead += bytes;
+        Overhead { memory: self.clone(), bytes }
+    }
+
+    pub fn overhead(&self) -> usize {
+        self.state.lock().overhead
+    }
+
+    /// What the overhead leaves for input. That is at least half, since only reading on frees either.
+    fn input_limit(&self, state: &State) -> usize {
+        self.limit - state.overhead.min(self.limit / 2)
+    }
+
     /// A place to count one connection's unfinished message.
     pub fn unfinished(self: &Arc<Self>) -> Unfinished {
         Unfinished { charge: self.charge(0), refusal: Arc::default() }
@@ -65,10 +84,20 @@ impl Memory {
 
     /// If all the unfinished messages grew on together, they might fill the memory before any was whole.
     pub fn is_crowded(&self) -> bool {
-        self.state.lock().unfinished_bytes >= self.limit / 2
+        let state = self.state.lock();
+        state.unfinished_bytes >= self.input_limit(&state) / 2
     }
 
-    /// So in a crowd only a few may grow at a time, first come first served.
+    /// Whether an unfinished message of this size may grow only on its [`turn`](Self::turn).
+    pub fn needs_turn(&self, bytes: usize) -> bool {
+        // In a very large crowd, even the small ones could fill what is left.
+        let small = |state: &State| {
+            SMALL_MESSAGE_BYTES.min(self.input_limit(state) / 4 / state.unfinished.len().max(1))
+        };
+        bytes > 0 && self.is_crowded() && bytes >= small(&self.state.lock())
+    }
+
+    /// In a crowd only a few may grow at a time, first come first served.
     pub async fn turn(&self) -> OwnedSemaphorePermit {
         self.turns.clone().acquire_owned().await.expect("it is never closed")
     }
@@ -88,8 +117,9 @@ impl Memory {
 
     pub fn has_room(&self) -> bool {
         let state = &mut *self.state.lock();
+        let limit = self.input_limit(state);
         // Nothing would ever leave, so the largest message has to.
-        if state.unfinished_bytes >= self.limit
+        if state.unfinished_bytes >= limit
             && let Some(largest) =
                 state.unfinished.iter().max_by_key(|(_, (bytes, _))| bytes).map(|(id, _)| *id)
             && let Some((bytes, refusal)) = state.unfinished.remove(&largest)
@@ -97,7 +127,7 @@ impl Memory {
             state.unfinished_bytes -= bytes;
             refusal.notify_one();
         }
-        state.used < self.limit
+        state.used < limit
     }
 }
 
@@ -109,7 +139,7 @@ pub struct Charge {
 impl Charge {
     fn resize(&mut self, bytes: usize) {
         let mut state = self.memory.state.lock();
-        let was_full = state.used >= self.memory.limit;
+        let was_full = state.used >= self.memory.input_limit(&state);
         state.used = state.used - self.bytes + bytes;
         if was_full && bytes < self.bytes {
             self.memory.freed.notify_waiters();
@@ -121,6 +151,21 @@ impl Charge {
 impl Drop for Charge {
     fn drop(&mut self) {
         self.resize(0);
+    }
+}
+
+pub struct Overhead {
+    memory: Arc<Memory>,
+    bytes: usize,
+}
+
+impl Drop for Overhead {
+    fn drop(&mut self) {
+        let mut state = self.memory.state.lock();
+        if state.used >= self.memory.input_limit(&state) {
+            self.memory.freed.notify_waiters();
+        }
+        state.overhead -= self.bytes;
     }
 }
 

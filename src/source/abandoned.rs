@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hashbrown::HashMap;
@@ -19,6 +20,9 @@ use crate::limits::{ABANDONED_REQUEST_MEMORY, ABANDONED_REQUESTS};
 
 /// A sender that closes its side sooner after a request has only finished sending, and still listens.
 pub const HALF_CLOSE: Duration = Duration::from_millis(100);
+
+/// How long it may take the task of another connection to notice its end.
+const NOTICE_TIME: Duration = Duration::from_millis(25);
 
 /// Whether the way in which a connection ended shows that the sender has left.
 pub fn has_left(end: &io::Result<()>, is_after_silence: bool) -> bool {
@@ -43,7 +47,11 @@ pub async fn departure(has_more: impl Future<Output = io::Result<bool>>) {
 }
 
 #[derive(Default)]
-pub struct AbandonedRequests(Mutex<State>);
+pub struct AbandonedRequests {
+    state: Mutex<State>,
+    /// Each request that has waited long enough for its sender to leave holds a clone.
+    at_risk: Arc<()>,
+}
 
 #[derive(Default)]
 struct State {
@@ -54,8 +62,29 @@ struct State {
 }
 
 impl AbandonedRequests {
+    /// Runs a request's wait for the sinks, in which it may be [inserted](Self::insert).
+    pub async fn watch<T>(&self, wait: impl Future<Output = T>) -> T {
+        let mark_at_risk = async {
+            sleep(HALF_CLOSE).await;
+            let _at_risk = self.at_risk.clone();
+            std::future::pending().await
+        };
+        tokio::select! {
+            biased;
+            outcome = wait => outcome,
+            never = mark_at_risk => never,
+        }
+    }
+
+    /// For a new connection. It may bring a retry, whose sender closed the last one only this moment.
+    pub async fn catch_up(&self) {
+        if Arc::strong_count(&self.at_risk) > 1 {
+            sleep(NOTICE_TIME).await;
+        }
+    }
+
     pub fn insert(&self, fingerprint: Fingerprint, completion: Completion) {
-        let (mut state, now) = (self.0.lock(), Instant::now());
+        let (mut state, now) = (self.state.lock(), Instant::now());
         state.by_content.entry(fingerprint).or_default().push_back((now, completion));
         state.order.push_back((now, fingerprint));
         state.expire();
@@ -63,12 +92,12 @@ impl AbandonedRequests {
 
     /// The outcome of a request of which this one is a copy. Usually there is none, and nothing is hashed.
     pub fn take(&self, fingerprint: impl FnOnce() -> Fingerprint) -> Option<Completion> {
-        self.0.lock().expire();
-        if self.0.lock().by_content.is_empty() {
+        self.state.lock().expire();
+        if self.state.lock().by_content.is_empty() {
             return None;
         }
         let fingerprint = fingerprint();
-        self.0.lock().remove_if(fingerprint, |_| true)
+        self.state.lock().remove_if(fingerprint, |_| true)
     }
 }
 

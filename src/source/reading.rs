@@ -14,8 +14,6 @@ use crate::flow::{Charge, Memory, Run, Unfinished};
 use crate::limits::{REQUEST_WAIT, UNFINISHED_MESSAGE};
 use crate::wire::{Compression, Fault, Inflater};
 
-/// A message that takes less needs no turn, so ordinary lines pass a crowd.
-pub const SMALL_MESSAGE_BYTES: usize = 32 << 10;
 /// A sender that is silent for this long gives up its turn.
 const TURN_SILENCE: Duration = Duration::from_millis(100);
 
@@ -78,7 +76,7 @@ impl Reading {
         &mut self,
         mut read: impl FnMut(&mut Context) -> Poll<io::Result<T>>,
     ) -> Result<T, Interruption> {
-        if self.unfinished.bytes() < SMALL_MESSAGE_BYTES || !self.memory.is_crowded() {
+        if !self.memory.needs_turn(self.unfinished.bytes()) {
             self.turn = None;
         } else if self.turn.is_none() {
             self.turn = Some(self.wait_for(self.memory.turn()).await?);

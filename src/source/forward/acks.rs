@@ -36,7 +36,8 @@ pub async fn write_all(
     while let Some(mut owed) = queue.recv().await {
         let write = async {
             let write = async { output.write_all(&owed.acks).await.and(output.flush().await) };
-            owed.completion.wait().await && matches!(timeout(UNFINISHED_MESSAGE, write).await, Ok(Ok(())))
+            abandoned.watch(owed.completion.wait()).await
+                && matches!(timeout(UNFINISHED_MESSAGE, write).await, Ok(Ok(())))
         };
         if sender_left.run_until_cancelled(write).await != Some(true) {
             queue.close();

@@ -41,6 +41,7 @@ pub async fn serve(listener: Listener, repeats: Option<Arc<Repeats>>, keeps_reco
 }
 
 async fn converse(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
+    server.abandoned.catch_up().await;
     let (input, mut output) = tokio::io::split(connection);
     let (mut input, sender_left) = (BufReader::with_capacity(1, input), CancellationToken::new());
     let (owed, to_write) = acks::channel();

@@ -62,10 +62,10 @@ impl Server {
         };
         let (body, outcome) = match admission.map_err(|why| self.interrupted(peer, why))? {
             Admission::Completed => (repeat(), Ok(())),
-            Admission::CopyOf(original) => (repeat(), outcome(original).await),
+            Admission::CopyOf(original) => (repeat(), self.abandoned.watch(outcome(original)).await),
             Admission::New(claim, place) => {
                 let tracker = AckTracker::new(claim);
-                let outcome = outcome(tracker.completion());
+                let outcome = self.abandoned.watch(outcome(tracker.completion()));
                 tokio::join!(biased; self.submit(lines.clone(), tracker, place, peer), outcome)
             }
         };

@@ -3,7 +3,7 @@
 use std::io;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -14,6 +14,8 @@ pub struct Loan<'a, 'b> {
     pub connection: &'a Mutex<&'b mut Connection>,
     /// Comes before what the connection has.
     pub unread: &'a [u8],
+    /// The most that one read may bring.
+    pub most_read: usize,
     /// Whether hyper holds output that the connection has not taken yet.
     pub is_blocked: &'a AtomicBool,
 }
@@ -32,6 +34,13 @@ impl AsyncRead for Loan<'_, '_> {
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
         match self.unread {
+            [] if self.most_read < buffer.remaining() => {
+                let mut part = ReadBuf::new(buffer.initialize_unfilled_to(self.most_read));
+                ready!(Pin::new(&mut **self.connection.lock()).poll_read(context, &mut part))?;
+                let read = part.filled().len();
+                buffer.advance(read);
+                Poll::Ready(Ok(()))
+            }
             [] => Pin::new(&mut **self.connection.lock()).poll_read(context, buffer),
             _ => Pin::new(&mut self.unread).poll_read(context, buffer),
         }

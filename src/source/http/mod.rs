@@ -2,6 +2,7 @@
 
 mod answer;
 mod body;
+mod buffers;
 mod delivery;
 mod idle;
 mod loan;
@@ -16,6 +17,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
+use buffers::{BUFFER_BYTES, BufferBudget};
 use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1::{self, Parts};
@@ -38,9 +40,6 @@ use crate::config::Token;
 use crate::event::Format;
 use crate::limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
 
-/// For each request that is being read.
-const BUFFER_BYTES: usize = 64 << 10;
-
 /// Asked for each request, since a reload can change it.
 type CurrentToken = Box<dyn Fn() -> Option<Token> + Send + Sync>;
 
@@ -51,6 +50,7 @@ struct Server {
     entrance: Arc<Entrance>,
     repeats: Arc<Repeats>,
     abandoned: AbandonedRequests,
+    buffers: BufferBudget,
     intake: Intake,
 }
 
@@ -63,8 +63,16 @@ pub async fn serve(
 ) {
     let (address, entrance) = (listener.address, listener.entrance.clone());
     let idle = IdleConnections::new(intake.gate.clone());
-    let server =
-        Arc::new(Server { format, token, address, entrance, repeats, abandoned: Default::default(), intake });
+    let server = Arc::new(Server {
+        format,
+        token,
+        address,
+        entrance,
+        repeats,
+        abandoned: Default::default(),
+        buffers: BufferBudget::new(intake.memory.clone()),
+        intake,
+    });
     let serve_one = |stream, peer| {
         let (server, idler) = (server.clone(), idle.admit());
         tokio::spawn(async move { idler.until_evicted(server.converse(stream, peer, &idler)).await });
@@ -75,8 +83,10 @@ pub async fn serve(
 impl Server {
     async fn converse(&self, stream: Draining, peer: SocketAddr, idler: &Idler) {
         let Some(mut connection) = self.entrance.open(stream, peer).await else { return };
+        self.abandoned.catch_up().await;
         let mut unread = Vec::new();
-        while let Some(rest) = self.answer_until_idle(&mut connection, &unread, peer, idler).await {
+        // Boxed, or every idle connection's task would have room for a request.
+        while let Some(rest) = Box::pin(self.answer_until_idle(&mut connection, &unread, peer, idler)).await {
             unread = rest;
             if unread.is_empty() {
                 let Ok(Ok(first)) = timeout(UNFINISHED_MESSAGE, connection.read_u8()).await else { break };
@@ -111,6 +121,7 @@ impl Server {
                 Ok::<_, Infallible>(response)
             }
         });
+        let buffers = self.buffers.reserve().await;
         let mut conversation = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(UNFINISHED_MESSAGE)
@@ -118,7 +129,10 @@ impl Server {
             .max_buf_size(BUFFER_BYTES)
             // hyper then does not watch for the client's going, so it never drops a request halfway.
             .half_close(true)
-            .serve_connection(TokioIo::new(Loan { connection, unread, is_blocked }), service);
+            .serve_connection(
+                TokioIo::new(Loan { connection, unread, most_read: buffers.most_read, is_blocked }),
+                service,
+            );
         let ending = poll_fn(|context| match Pin::new(&mut conversation).poll(context) {
             Poll::Pending if is_between_requests.load(Relaxed) && !is_blocked.load(Relaxed) => {
                 Poll::Ready(None)
