@@ -5,12 +5,15 @@
 //! the receiver has taken other events, the controls, between its failures. An outage passes no control,
 //! and loses nothing.
 
-/// By how many the controls that pass must outnumber those that fail. However often a receiver fails
-/// at random, that blames a sound event in fewer than one in 10,000 searches.
-const PROOF: u32 = 6;
+/// Each trial is a control by lot. If the receiver fails without regard to the events, whatever it
+/// takes is therefore a control one time in four, and seven running less than one time in 16,000.
+const ODDS: u32 = 4;
+const PROOF: u32 = 7;
+/// A control that passes is out of order or a repeat, so they are rarer in what looks like an outage.
+const OUTAGE_ODDS: u32 = 16;
 const FAILURES_BEFORE_CONTROLS: u32 = 3;
-/// A control that passes is out of order or a repeat, so they get rarer during an outage.
-const MOST_FAILURES_BETWEEN_CONTROLS: u32 = 16;
+/// So many failures in a row are usual in a search, and no reason for longer pauses.
+const USUAL_FAILURES: u32 = 8;
 
 /// What to send next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,11 +39,10 @@ pub struct Isolation {
 #[derive(Default)]
 struct Case {
     failures: u32,
-    /// The number of failures after which a control is due, beyond the first few.
-    next_control: u32,
-    score: u32,
+    passed_controls: u32,
     failed_controls: u32,
-    failed_controls_in_a_row: u32,
+    /// Of the event or of a control.
+    failures_since_pass: u32,
 }
 
 impl Isolation {
@@ -53,20 +55,21 @@ impl Isolation {
         self.remaining
     }
 
-    /// How often the event under suspicion has failed since anything passed.
+    /// What the pause before the next trial goes by.
     pub fn failures_in_a_row(&self) -> u32 {
-        if self.case.score > 0 { 0 } else { self.case.failures }
+        self.case.failures_since_pass.saturating_sub(USUAL_FAILURES)
     }
 
     pub fn next(&self, backlog: usize, can_repeat: bool) -> Trial {
-        let Case { failures, next_control, failed_controls, .. } = self.case;
-        let is_control_due = failures >= FAILURES_BEFORE_CONTROLS + next_control;
+        let Case { failures, passed_controls, failed_controls, .. } = self.case;
+        let odds = if failed_controls > passed_controls + 1 { OUTAGE_ODDS } else { ODDS };
+        let is_control_due = failures >= FAILURES_BEFORE_CONTROLS && fastrand::u32(..odds) == 0;
         match self.suspects {
             0 => Trial::First(self.remaining),
             // A later event that failed may be a bad one too.
             1 if is_control_due && can_repeat && (backlog == 1 || failed_controls > 0) => Trial::Repeat,
             1 if is_control_due && backlog > 1 => {
-                Trial::Later(1 + (2_usize.saturating_pow(failed_controls) - 1) % (backlog - 1))
+                Trial::Later(if failed_controls == 0 { 1 } else { fastrand::usize(1..backlog) })
             }
             suspects => Trial::First((suspects / 2).max(1)),
         }
@@ -79,30 +82,19 @@ impl Isolation {
             return;
         }
         self.remaining -= usize::from(matches!(trial, Trial::Later(place) if place < self.remaining));
-        (self.case.score, self.case.failed_controls_in_a_row) = (self.case.score + 1, 0);
-        // An uneven number, so that a balancer's turns among good and bad receivers do not pass for proof.
-        self.case.schedule_control(fastrand::u32(2..=3));
+        (self.case.passed_controls, self.case.failures_since_pass) = (self.case.passed_controls + 1, 0);
     }
 
     /// Returns whether the trial's one event is to blame. Otherwise its events go back to the backlog.
     pub fn fail(&mut self, trial: Trial, events: usize) -> bool {
-        let case = &mut self.case;
-        if let Trial::First(_) = trial {
-            self.suspects = events;
-            case.failures += u32::from(events == 1);
-            return case.score >= PROOF;
-        }
-        (case.score, case.failed_controls) = (case.score.saturating_sub(1), case.failed_controls + 1);
-        case.failed_controls_in_a_row += 1;
-        case.schedule_control(
-            2_u32.saturating_pow(case.failed_controls_in_a_row).min(MOST_FAILURES_BETWEEN_CONTROLS),
-        );
-        false
-    }
-}
-
-impl Case {
-    fn schedule_control(&mut self, more_failures: u32) {
-        self.next_control = self.failures + more_failures - FAILURES_BEFORE_CONTROLS;
+        let Trial::First(_) = trial else {
+            self.case.failed_controls += 1;
+            self.case.failures_since_pass += 1;
+            return false;
+        };
+        self.suspects = events;
+        self.case.failures += u32::from(events == 1);
+        self.case.failures_since_pass += u32::from(events == 1);
+        self.case.passed_controls >= PROOF
     }
 }

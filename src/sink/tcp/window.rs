@@ -134,3 +134,43 @@ impl Window {
 fn pop_if(entries: &mut VecDeque<Entry>, is_due: impl Fn(&Entry) -> bool) -> Option<Entry> {
     if is_due(entries.front()?) { entries.pop_front() } else { None }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MIB: u64 = 1 << 20;
+
+    #[test]
+    fn a_request_is_received_then_presumed_and_delivered_only_once_enough_has_followed_it() {
+        let start = Instant::now();
+        let (mut window, at) = (Window::new(start), |millis| start + Duration::from_millis(millis));
+        window.push(1, MIB, at(0));
+        assert_eq!(window.advance(MIB - 1, at(10)), [Update::Progress]);
+        assert_eq!(window.advance(MIB, at(20)), [Update::Progress, Update::Received(1)]);
+        assert_eq!(window.next_check(at(20)), Some(at(220)));
+        assert_eq!(window.advance(MIB, at(220)), [Update::Presumed(1)]);
+        assert_eq!(window.next_check(at(220)), None);
+        for (id, is_first_read) in [(2, false), (3, true)] {
+            window.push(id, id * MIB, at(2000 * id));
+            assert_eq!(
+                window.advance(id * MIB, at(2000 * id)).contains(&Update::Delivered(1)),
+                is_first_read
+            );
+        }
+        // With time, all go but the last, which may still be in a buffer of the usual size.
+        assert!(window.advance(3 * MIB, at(100_000)).contains(&Update::Delivered(2)));
+        assert_eq!(Vec::from_iter(window.into_requests()), [3]);
+    }
+
+    #[test]
+    fn nothing_is_presumed_while_the_receiver_is_behind() {
+        let start = Instant::now();
+        let mut window = Window::new(start);
+        window.push(1, 100, start);
+        window.push(2, 200, start);
+        window.advance(100, start);
+        assert_eq!(window.advance(100, start + Duration::from_secs(9)), []);
+        assert!(window.has_fallen_behind());
+    }
+}
