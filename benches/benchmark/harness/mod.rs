@@ -102,6 +102,12 @@ impl Bench {
         self.scratch.path().join("state")
     }
 
+    /// A preparation with which each run starts with no state.
+    pub fn state_remover(&self) -> impl Fn() -> Result + use<> {
+        let dir = self.state_dir();
+        move || Ok(fs::create_dir_all(&dir).and_then(|()| fs::remove_dir_all(&dir))?)
+    }
+
     pub fn first_tenth(&self) -> Result<NamedTempFile> {
         self.file(".ndjson", |out| self.corpus.copy_lines(self.corpus.lines.div_ceil(10), out))
     }

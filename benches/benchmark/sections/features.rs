@@ -1,7 +1,5 @@
 //! What a feature costs: storm with it, against storm without.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::formats::FORMATS;
@@ -80,7 +78,5 @@ fn quota(bench: &Bench, unit: &str, limit: u64) -> Result<Job> {
             "partition_fields": [STORM.group_by],
         }],
     }))?;
-    let dir = bench.state_dir();
-    let start_empty = move || Ok(fs::create_dir_all(&dir).and_then(|()| fs::remove_dir_all(&dir))?);
-    Ok(bench.logweir().args(["--config"]).args([config]).after(start_empty))
+    Ok(bench.logweir().args(["--config"]).args([config]).after(bench.state_remover()))
 }

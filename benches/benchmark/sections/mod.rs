@@ -1,5 +1,6 @@
 //! The sections, in the order they run. A new one is a file here, and its lines below.
 
+mod delivery;
 mod features;
 mod fleet;
 mod latency;
@@ -17,6 +18,7 @@ pub const ALL: &[(&str, Section)] = &[
     ("workloads", workloads::run),
     ("features", features::run),
     ("network", network::run),
+    ("delivery", delivery::run),
     ("fleet", fleet::run),
     ("service", service::run),
     ("scaling", scaling::run),

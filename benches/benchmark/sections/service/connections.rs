@@ -32,8 +32,8 @@ pub fn run(bench: &Bench) -> Result {
         if bench.wants(&format!("{source} connections")) {
             let [in_turn, at_once] =
                 [AT_A_TIME, CONNECTIONS].map(|senders| peak_mib(bench, source, encode, senders));
-            // The second is mostly input that waits for the engine, which has a limit of its own.
-            table.row(source, &[bench.judge(in_turn?, AtMost(100.0)), format!("{:.1}", at_once?)]);
+            // The second is mostly input that waits for the engine, which has a bound of its own.
+            table.row(source, &[bench.judge(in_turn?, AtMost(100.0)), bench.judge(at_once?, AtMost(256.0))]);
         }
     }
     Ok(())
