@@ -87,3 +87,19 @@ fn a_small_event_does_not_overtake_a_large_one() {
     let input = format!("{0}\n{0}\nsmall\n", "x".repeat(60));
     assert_eq!(Sandbox::new().run(&["-r", "100B/200ms", "--delay"], &input).exited(0).text(), input);
 }
+
+#[test]
+fn the_hold_s_limit_counts_the_messagepack_beside_each_line() {
+    use crate::network::{API, FORWARD, fluent, start};
+
+    let (sandbox, collector) = (Sandbox::new(), crate::harness::Collector::up());
+    let throttle =
+        "{type: throttle, threshold: 1, window: 1h, overflow_action: delay, max_delay_bytes: 100kB}";
+    let sink = format!("sinks: [{{type: forward, address: '{}'}}]", collector.address);
+    let worker = start(&sandbox, &format!("{FORWARD}{API}processors: [{throttle}]\n{sink}"));
+    let entry = fluent::array([fluent::event_time(0), fluent::map([("log", "x".repeat(1000).into())])]);
+    std::io::Write::write_all(&mut worker.connect("forward"), &fluent::chunk("id", vec![entry; 100]))
+        .unwrap();
+    let held = || worker.api().get("/v1/report")["processors"][0]["excess"].as_u64().filter(|held| *held > 0);
+    assert!((40..50).contains(&crate::harness::wait_for("events to be held", held)));
+}

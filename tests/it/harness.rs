@@ -270,3 +270,8 @@ pub fn expect_text(stream: &mut impl std::io::Read, expected: &str) {
 pub fn reset(stream: TcpStream) {
     socket2::SockRef::from(&stream).set_linger(Some(Duration::ZERO)).unwrap();
 }
+
+/// For tests that draw at random. `LOGWEIR_TEST_SEED` tries another.
+pub fn seed() -> u64 {
+    std::env::var("LOGWEIR_TEST_SEED").map_or(1, |seed| seed.parse().expect("the seed is a whole number"))
+}

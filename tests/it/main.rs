@@ -31,6 +31,7 @@ mod reload;
 mod schema;
 mod shutdown;
 mod simulate;
+mod sinks;
 mod summary;
 mod tcp;
 mod throttle;

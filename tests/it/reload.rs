@@ -265,3 +265,27 @@ fn sigusr1_reopens_a_file_sink_or_else_keeps_the_old_file() {
     worker.finish().exited(0);
     assert_eq!([sandbox.read("out.1"), sandbox.read("out.2")], ["one\n", "two\nthree\n"]);
 }
+
+#[test]
+fn a_reload_rotates_the_tokens_of_a_source_and_of_the_api() {
+    let sandbox = Sandbox::new();
+    let with_token = |token: &str| {
+        let source = format!("sources: [{{type: http, address: '127.0.0.1:0', token: {token}}}]");
+        pipeline(5, &source).replace("api: {", &format!("api: {{token: {token}, "))
+    };
+    let worker = sandbox.write("p.yaml", with_token("old")).start(&["-c", "p.yaml"]);
+    for (round, (tokens, expected)) in (1..).zip([("[old, new]", [200, 200]), ("new", [401, 200])]) {
+        reload(&sandbox, &worker, &with_token(tokens));
+        worker.api().wait_for_metric(APPLIED, round);
+        for (token, status) in ["old", "new"].into_iter().zip(expected) {
+            let header = format!("Authorization: Bearer {token}\r\n");
+            assert_eq!(
+                crate::network::web::post(&mut worker.connect("http"), &header, "line").status,
+                status
+            );
+            let api = worker.api().with("authorization", &format!("Bearer {token}"));
+            assert_eq!(api.send("GET", NOISY, "").status, status);
+        }
+    }
+    assert!(!worker.terminate().exited(0).stderr.contains("restart"));
+}

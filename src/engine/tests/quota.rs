@@ -3,7 +3,8 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::rig::*;
-use crate::engine::Engine;
+use crate::config::Scope;
+use crate::engine::{Claims, Engine, StreamSlot};
 
 pub fn quota(enforce: &str, limit: u64) -> String {
     format!(
@@ -27,6 +28,56 @@ fn the_day_ends_at_midnight_and_never_moves_backwards() {
     assert_eq!(rig.flood("a", 200), 100);
     rig.wait(2 * HOUR);
     assert_eq!(rig.flood("a", 200), 0);
+}
+
+#[test]
+fn a_clock_that_jumps_a_year_ahead_and_back_does_not_freeze_the_day() {
+    let year = Duration::from_secs(365 * 24 * 3600);
+    for restarts in [false, true] {
+        let yaml = quota("events", 300);
+        let mut rig = Rig::new(&yaml);
+        rig.now.wall += year;
+        assert_eq!(rig.flood("a", 500), 300);
+        rig.now.wall -= year;
+        for expected in [0, 300, 300] {
+            if restarts {
+                rig.finish();
+                restart(&mut rig, &yaml);
+            }
+            assert_eq!(rig.flood("a", 500), expected);
+            rig.wait(24 * HOUR);
+        }
+    }
+}
+
+#[test]
+fn a_clock_that_jumps_a_year_back_and_ahead_grants_nothing() {
+    let (mut rig, year) = (Rig::new(&quota("events", 300)), Duration::from_secs(365 * 24 * 3600));
+    assert_eq!(rig.flood("a", 200), 200);
+    rig.now.wall -= year;
+    assert_eq!(rig.flood("a", 50), 50);
+    rig.now.wall += year;
+    assert_eq!(rig.flood("a", 500), 50);
+}
+
+#[test]
+fn a_stream_that_waits_for_a_lease_keeps_its_order_and_holds_up_no_other() {
+    let mut rig = Rig::new(&quota("events", 1000));
+    rig.flood("leased", 1);
+    rig.is_store_up = false;
+    let batches = [(1, ["new", "leased"]), (1, ["leased", "leased"]), (2, ["leased", "leased"])];
+    for (n, (stream, groups)) in batches.into_iter().enumerate() {
+        let sifted = rig.sift(groups.map(|group| format!(r#"{{"g":"{group}","batch":{n}}}"#)));
+        rig.engine.accept(sifted.in_stream(StreamSlot { stream, _permit: Box::new(()) }), rig.now);
+        rig.carry_out();
+    }
+    assert!(rig.sent.len() == 3 && !rig.engine.is_paused() && rig.engine.has_events());
+    rig.is_store_up = true;
+    rig.carry_out();
+    let batch = |(_, line): &(u64, String)| {
+        serde_json::from_str::<serde_json::Value>(line).unwrap()["batch"].as_u64()
+    };
+    assert_eq!(Vec::from_iter(rig.sent.iter().filter_map(batch)), [2, 2, 0, 0, 1, 1]);
 }
 
 #[test]
@@ -93,4 +144,19 @@ fn a_summary_says_what_became_of_partitions_past_max_groups() {
         let message = |place: usize| rig.summaries[place]["message"].as_str().unwrap();
         assert!(message(0).contains("dropped 1 event") && message(20).contains(rest), "{}", message(20));
     }
+}
+
+#[test]
+fn a_fleet_s_quota_goes_back_to_today_with_the_clock() {
+    let mut rig = Rig::new(&format!("store: redis://localhost\n{}", quota("events", 300)));
+    let (today, year) = (rig.now.wall, Duration::from_secs(365 * 24 * 3600));
+    let days = [today, today + year, today].map(|wall| {
+        rig.now.wall = wall;
+        rig.engine.advance(rig.now);
+        match rig.engine.lease_requests(Scope::Fleet, rig.now).pop().map(|request| request.claims) {
+            Some(Claims::Quota { day, .. }) => day,
+            other => panic!("{other:?}"),
+        }
+    });
+    assert_eq!(days, [20_468, 20_833, 20_468]);
 }

@@ -69,3 +69,11 @@ fn the_day_never_moves_backwards_and_a_new_one_clears_every_account() {
     assert_eq!(claim_afresh(&directory, 101, b"b", CLAIM), (101, 0));
     assert_eq!(claim_afresh(&directory, 100, b"a", CLAIM), (101, 0));
 }
+
+#[test]
+fn a_day_far_ahead_of_the_clock_ends_at_the_clock_s_next_midnight() {
+    let directory = TempDir::new().unwrap();
+    assert_eq!(claim_afresh(&directory, 500, b"a", CLAIM), (500, 0));
+    assert_eq!(claim_afresh(&directory, 100, b"a", CLAIM), (500, 120));
+    assert_eq!(claim_afresh(&directory, 101, b"a", CLAIM), (101, 0));
+}

@@ -1,10 +1,14 @@
 //! The URL, the connection and the keys.
 
 use std::fs::File;
+use std::thread::sleep;
+use std::time::Duration;
+
+use rustix::process::Signal;
 
 use super::server::{Redis, free_port};
 use super::{Fleet, daily, pipeline, run_alone, throttle};
-use crate::harness::{Sandbox, events, wait_for};
+use crate::harness::{Sandbox, Worker, events, wait_for};
 
 const TEN: &str = "threshold: 10, window: 300d";
 
@@ -158,4 +162,29 @@ fn keys_are_those_of_format_1_and_expire_and_hold_no_log_text() {
     let [level, micros]: [f64; 2] =
         bucket.split(' ').map(|word| word.parse().unwrap()).collect::<Vec<_>>().try_into().unwrap();
     assert!(level < 1.0 && (micros / 86_400e6) as i64 == day, "{bucket}");
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_slow_store_does_not_hold_up_the_exit_past_the_timeout() {
+    let (redis, sandbox) = (Redis::start(&[]), Sandbox::new());
+    let file = pipeline(&redis.url(), &daily("events", 1_000_000)) + "\nshutdown_timeout: 100ms";
+    let mut worker = sandbox.write("p.yaml", file).start(&["-c", "p.yaml"]);
+    // Giving back this many leases takes twenty calls.
+    worker.feed((0..20_000).map(|n| events(&n.to_string(), 0..1)).collect::<String>());
+    worker.api().settled(20_000);
+    worker.signal(Signal::TERM);
+    // Each is answered just in time not to count as an outage.
+    let is_running = |worker: &mut Worker| worker.child.try_wait().unwrap().is_none();
+    for _ in (0..100).take_while(|_| is_running(&mut worker)) {
+        redis.signal(Signal::STOP);
+        sleep(Duration::from_millis(300));
+        redis.signal(Signal::CONT);
+        sleep(Duration::from_millis(20));
+    }
+    let stderr = worker.wait().exited(0).stderr;
+    assert!(
+        stderr.contains("gave up waiting for the store") || stderr.contains("gave no answer"),
+        "{stderr}"
+    );
 }

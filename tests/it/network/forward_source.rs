@@ -198,3 +198,41 @@ fn only_dedupe_remembers_chunks_and_it_goes_by_tag_and_id() {
         assert_eq!((&numbers(run.text())[..], run.count("repeated")), (expected, repeated));
     }
 }
+
+#[test]
+fn a_time_of_zero_or_nil_means_now() {
+    let sandbox = Sandbox::new();
+    let (worker, before) = (start(&sandbox, FORWARD), jiff::Timestamp::now());
+    let mut sender = worker.connect("forward");
+    let times = [0.into(), Value::Nil, Value::Ext(0, vec![0; 8])];
+    for time in times.clone() {
+        sender.write_all(&message(["app".into(), time, record("api", 0)])).unwrap();
+    }
+    deliver(&mut sender, "id", times.map(|time| array([time, record("api", 0)])).into());
+    let lines = super::parse_lines(&worker.stdout());
+    let is_now = |line: &serde_json::Value| {
+        line["timestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() >= before
+    };
+    assert!(lines.len() == 6 && lines.iter().all(is_now), "{lines:?}");
+}
+
+#[test]
+fn a_nil_record_or_a_value_that_is_no_array_is_skipped_and_the_connection_goes_on() {
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, FORWARD);
+    let mut sender = worker.connect("forward");
+    deliver(
+        &mut sender,
+        "first",
+        vec![array([event_time(0), Value::Nil]), array([event_time(0), record("api", 0)])],
+    );
+    sender
+        .write_all(&message(["app".into(), event_time(0), Value::Nil, map([("chunk", "nil".into())])]))
+        .unwrap();
+    expect_ack(&mut sender, "nil");
+    sender.write_all(&encode(&[record("api", 9), "text".into(), 7.into()])).unwrap();
+    deliver(&mut sender, "last", entries("api", 1..2));
+    let run = worker.terminate().exited(0);
+    assert_eq!((numbers(run.text()), run.count("refused")), (vec![0, 1], 3));
+    assert!(run.stderr.contains("not an array"), "{}", run.stderr);
+}

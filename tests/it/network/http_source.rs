@@ -214,3 +214,26 @@ fn a_request_that_cannot_enter_within_30_seconds_gets_503_and_is_not_charged() {
     assert_eq!(worker.terminate().exited(0).count("received"), taken.len() as u64);
     reader.join().unwrap().unwrap();
 }
+
+#[test]
+fn zlib_and_snappy_are_read_as_vector_and_fluent_bit_send_them() {
+    let sandbox = Sandbox::new();
+    let (worker, lines) = (start(&sandbox, HTTP), events("api", 0..20_000));
+    let mut zlib = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::default());
+    zlib.write_all(lines.as_bytes()).unwrap();
+    let (zlib, snappy) =
+        (zlib.finish().unwrap(), snap::raw::Encoder::new().compress_vec(lines.as_bytes()).unwrap());
+    let send = |coding, body: &[u8]| {
+        post(&mut worker.connect("http"), &format!("Content-Encoding: {coding}\r\n"), body)
+    };
+    for (coding, body) in [("deflate", &zlib), ("snappy", &snappy)] {
+        assert_eq!(send(coding, body).ok()["received"], 20_000);
+        for damaged in [&body[..body.len() / 2], &body[..body.len() - 1], &body.repeat(2)] {
+            send(coding, damaged).refused(400, &format!("cannot be read as {coding}"));
+        }
+    }
+    // A block starts with the size that it claims: here 256 MiB, and 60 MiB.
+    send("snappy", b"\x80\x80\x80\x80\x01rest").refused(413, "larger than the limit");
+    send("snappy", b"\x80\x80\x80\x1erest").refused(400, "cannot be read as snappy");
+    assert!(worker.terminate().exited(0).text() == lines.repeat(2));
+}

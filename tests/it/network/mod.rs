@@ -10,9 +10,10 @@ mod forward_source;
 mod http_sink;
 mod http_source;
 mod memory;
-mod protocol;
+pub mod protocol;
+mod retries;
 mod settings;
-mod tls;
+pub mod tls;
 pub mod web;
 mod when_down;
 
@@ -25,13 +26,13 @@ use serde_json::Value;
 
 use crate::harness::{DEADLINE, Sandbox, Worker};
 
-const TCP: &str = "sources: [{type: tcp, address: '127.0.0.1:0'}]\n";
-const HTTP: &str = "sources: [{type: http, address: '127.0.0.1:0'}]\n";
-const FORWARD: &str = "sources: [{type: forward, address: '127.0.0.1:0'}]\n";
-const API: &str = "api: {address: '127.0.0.1:0', reads_per_minute: 1000000}\n";
+pub const TCP: &str = "sources: [{type: tcp, address: '127.0.0.1:0'}]\n";
+pub const HTTP: &str = "sources: [{type: http, address: '127.0.0.1:0'}]\n";
+pub const FORWARD: &str = "sources: [{type: forward, address: '127.0.0.1:0'}]\n";
+pub const API: &str = "api: {address: '127.0.0.1:0', reads_per_minute: 1000000}\n";
 
 /// Unless the pipeline has processors of its own, it drops the service `noisy` and passes the rest.
-fn start(sandbox: &Sandbox, pipeline: &str) -> Worker {
+pub fn start(sandbox: &Sandbox, pipeline: &str) -> Worker {
     let usual = "processors: [{type: throttle, include: 'service:noisy', threshold: 0, window: 1}]\n";
     let name = format!("{}.yaml", fastrand::u64(..));
     let processors = if pipeline.contains("processors:") { "" } else { usual };
@@ -43,7 +44,7 @@ fn parse_lines(text: &str) -> Vec<Value> {
 }
 
 /// The `n` of each line.
-fn numbers(text: &str) -> Vec<u64> {
+pub fn numbers(text: &str) -> Vec<u64> {
     parse_lines(text).iter().map(|event| event["n"].as_u64().unwrap()).collect()
 }
 
@@ -59,7 +60,7 @@ fn zstd(plain: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// A loaded machine can only make this pass too easily, never fail.
 #[track_caller]
-fn expect_silence(stream: &TcpStream) {
+pub fn expect_silence(stream: &TcpStream) {
     stream.set_read_timeout(Some(Duration::from_millis(300))).unwrap();
     assert_eq!(stream.peek(&mut [0]).map_err(|error| error.kind()), Err(ErrorKind::WouldBlock));
     stream.set_read_timeout(Some(DEADLINE)).unwrap();

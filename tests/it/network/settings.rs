@@ -21,6 +21,13 @@ fn a_bad_setting_is_exit_2_with_its_fix_and_no_secret() {
         ("sinks", &format!("{url}, compression: brotli"), "zstd"),
         ("sinks", &format!("{url}, encoding: json"), "json_array"),
         ("sinks", &format!("{url}, when_down: skip"), "drop"),
+        ("sinks", &format!("{url}, concurrency: 0"), "`auto`, or a whole number from 1 to 128"),
+        ("sinks", &format!("{url}, concurrency: adaptive"), "`auto`, or a whole number"),
+        ("sinks", &format!("{url}, max_request_bytes: 1GB"), "the limit is 64"),
+        ("sinks", &format!("{url}, max_request_events: 0"), "at least 1"),
+        ("sinks", &format!("{url}, proxy: 'socks5://me:secret@127.0.0.1:1'"), "not an HTTP proxy's URL"),
+        ("sinks", "type: stdout, dead_letter: rejected", "unknown key"),
+        ("sources", "type: http, address: '127.0.0.1:0', token: [secret, '']", "is empty"),
         ("sinks", "type: forward, address: '127.0.0.1:0'", "give the receiver's port"),
     ] {
         let sandbox = Sandbox::new();
