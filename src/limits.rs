@@ -127,6 +127,8 @@ limits! {
     pub const HUNG_SINK: Duration = Duration::from_secs(3);
     /// The same for a sink that waits.
     pub const STALLED_SINK: Duration = Duration::from_secs(5);
-    /// A sink with `when_down: drop` that is further behind than this no longer holds up the others.
-    pub const SINK_LAG: Duration = Duration::from_millis(250);
+    /// How far a sink with `when_down: drop` may be behind before acknowledgements go without it.
+    pub const SINK_ACK_LAG: Duration = Duration::from_millis(250);
+    /// The same before the other sinks go on without it.
+    pub const SINK_LAG: Duration = Duration::from_secs(2);
 }

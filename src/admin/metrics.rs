@@ -70,9 +70,9 @@ fn of_processors(engine: &Engine, now: Now) -> Scrape {
 fn add_worker(scrape: &mut Scrape, worker: &Worker) {
     let (accounts, runs, reloads) = (worker.ledger.accounts(), worker.gate.runs(), *worker.reloads.lock());
     (scrape.family(Counter, "events", "Events that have left the pipeline."))
-        .add([("outcome", "sent")], accounts.sent)
+        .add([("outcome", "sent")], accounts.sent + accounts.retracted.0)
         .add([("outcome", "dropped")], accounts.dropped)
-        .add([("outcome", "overflowed")], accounts.overflowed)
+        .add([("outcome", "overflowed")], accounts.overflowed + accounts.retracted.1)
         .add([("outcome", "undelivered")], accounts.undelivered);
     scrape.family(Counter, "received_events", "Events that entered the pipeline.").add([], accounts.received);
     scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], accounts.pending);

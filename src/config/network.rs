@@ -90,7 +90,10 @@ impl RequestHead {
         let parameters = query.split('&').filter_map(|pair| pair.splitn(2, '=').last());
         let path_parts = path.split('/').filter(|part| part.len() >= SHORTEST_PATH_PART);
         let mut secrets: Vec<_> =
-            headers.chain(parameters).chain(path_parts).chain([path, &self.password]).collect();
+            headers.chain(parameters).chain(path_parts).chain([&*self.password]).collect();
+        // An answer may escape a key's punctuation, but leaves the runs between it.
+        let runs = secrets.iter().flat_map(|secret| secret.split(|c: char| !c.is_ascii_alphanumeric()));
+        secrets.extend(Vec::from_iter(runs.chain([path])));
         // The longest first, since one may be part of another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         secrets.retain(|secret| secret.len() >= SHORTEST_VALUE);

@@ -77,7 +77,8 @@ async fn serve(
 ) -> Result<(), String> {
     let (shutdown, sinks) = (Shutdown::new(), SinkStates::default());
     let (reloaded, running) = watch::channel(Arc::new(pipeline.clone()));
-    let fanout = Fanout::open(&running, ledger, &sinks, &shutdown.stop).map_err(|error| error.to_string())?;
+    let fanout = Fanout::open(&running, ledger, &sinks, &shutdown.stop, &shutdown.give_up)
+        .map_err(|error| error.to_string())?;
     shutdown
         .watch_signals(pipeline.shutdown_timeout)
         .map_err(|error| format!("cannot watch for signals: {error}"))?;

@@ -76,15 +76,14 @@ impl Pump<'_> {
                 log::warn!("gave up waiting for the store, so what was leased but not spent stays counted");
             }
         };
-        let mut closing =
-            pin!(async { tokio::join!(give_up.run_until_cancelled(self.fanout.close()), close_store).0 });
+        let mut closing = pin!(async { tokio::join!(self.fanout.close(), close_store).0 });
         let delivered = loop {
             tokio::select! {
                 delivered = &mut closing => break delivered,
                 Some(visit) = self.visits.recv() => visit(self.engine, self.clock.now()),
             }
         };
-        drained.and(answered).and(delivered.ok_or(Abort::GaveUp))
+        drained.and(answered).and(delivered.then_some(()).ok_or(Abort::GaveUp))
     }
 
     async fn until_input_ends(&mut self) -> Result<(), Abort> {

@@ -60,7 +60,7 @@ impl Quota {
         let today = day_of(now.wall);
         // The disk keeps the day by the same rule, so it has to see what the clock does.
         self.is_urgent |= today != self.day.by_clock;
-        // The fleet's store still has today's usage, and the other workers are counting there.
+        // After a clock that was far ahead, a fleet's worker goes back to today, where the others count.
         let rejoins_fleet = self.fleet.is_some() && self.day.is_far_ahead_of(today);
         let is_new_day = self.day.follow(today) || rejoins_fleet;
         if is_new_day {
@@ -169,6 +169,7 @@ impl Quota {
         };
         let claims;
         (self.asked, claims) = members.into_iter().filter_map(claim_of).unzip();
+        // Redis keeps each day under a key of its own. The disk keeps one day, and follows the clock itself.
         let (scope, day) = match self.fleet {
             Some(_) => (Scope::Fleet, self.day.number),
             None => (Scope::Worker, self.day.by_clock),

@@ -24,6 +24,9 @@ pub struct Accounts {
     pub summaries: u64,
     /// Requests that were acknowledged again, but not processed again.
     pub repeated: u64,
+    /// Events that were taken out of `sent` and of `overflowed` again. Metrics may not fall, so keep them.
+    #[serde(skip)]
+    pub retracted: (u64, u64),
     /// Whether the exit code must tell of a failure.
     #[serde(skip)]
     pub has_failed: bool,
@@ -68,6 +71,21 @@ impl Ledger {
 
     pub fn count_dead_lettered(&self, events: usize) {
         self.0.lock().dead_lettered += events as u64;
+    }
+
+    /// Events that were entered as `outcome` have turned out to be undelivered.
+    pub fn retract(&self, outcome: Outcome, events: usize, is_dead_lettered: bool) {
+        let accounts = &mut *self.0.lock();
+        let (count, retracted) = match outcome {
+            Outcome::Overflowed => (&mut accounts.overflowed, &mut accounts.retracted.1),
+            _ => (&mut accounts.sent, &mut accounts.retracted.0),
+        };
+        // Another sink may have lost them too.
+        let events = (events as u64).min(*count);
+        (*count, *retracted) = (*count - events, *retracted + events);
+        accounts.undelivered += events;
+        accounts.dead_lettered += if is_dead_lettered { events } else { 0 };
+        accounts.has_failed = true;
     }
 
     pub fn count_in_doubt(&self, events: usize) {

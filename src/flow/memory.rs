@@ -56,6 +56,11 @@ impl Memory {
         Overhead { memory: self.clone(), bytes }
     }
 
+    /// Whether there is memory to spare for what need not be read yet.
+    pub fn is_plentiful(&self) -> bool {
+        self.state.lock().used < self.limit / 4
+    }
+
     pub fn overhead(&self) -> usize {
         self.state.lock().overhead
     }

@@ -7,10 +7,18 @@ use tokio::sync::watch;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SinkStatus {
     Up,
+    /// It is up, but its receiver is taking unusually long, and nothing more can be sent meanwhile.
+    Overdue,
     /// It does not deliver, but more input may go on to the other sinks, or show that it is back.
     Down,
     /// It is retrying, and new input could only queue up behind what it has.
     Blocking,
+}
+
+impl SinkStatus {
+    fn is_up(self) -> bool {
+        matches!(self, Self::Up | Self::Overdue)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -25,12 +33,14 @@ impl SinkStates {
 
     /// Each sink's id, and whether it is up.
     pub fn all(&self) -> Vec<(String, bool)> {
-        self.0.borrow().iter().map(|(id, status)| (id.clone(), *status == SinkStatus::Up)).collect()
+        self.0.borrow().iter().map(|(id, status)| (id.clone(), status.is_up())).collect()
     }
 
-    /// Waits while any sink is [blocking](SinkStatus::Blocking).
-    pub async fn unblocked(&self) {
-        let is_clear = |all: &Vec<(_, _)>| all.iter().all(|(_, status)| *status != SinkStatus::Blocking);
+    /// Waits while any sink is blocking. Once senders are known to time out, an overdue one is too.
+    pub async fn unblocked(&self, senders_time_out: bool) {
+        let blocks =
+            |status| status == SinkStatus::Blocking || (senders_time_out && status == SinkStatus::Overdue);
+        let is_clear = |all: &Vec<(_, _)>| !all.iter().any(|(_, status)| blocks(*status));
         let _ = self.0.subscribe().wait_for(is_clear).await;
     }
 }
@@ -43,7 +53,7 @@ pub struct SinkState {
 
 impl SinkState {
     pub fn is_up(&self) -> bool {
-        self.all.0.borrow()[self.index].1 == SinkStatus::Up
+        self.all.0.borrow()[self.index].1.is_up()
     }
 
     pub fn set(&self, status: SinkStatus) {

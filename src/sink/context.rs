@@ -20,7 +20,9 @@ pub struct SinkContext {
     pub pipeline: watch::Receiver<Arc<Pipeline>>,
     /// Stops the sources.
     pub stop: CancellationToken,
-    /// Stops them once every sink that shares it has ended.
+    /// The time to shut down has run out.
+    pub give_up: CancellationToken,
+    /// Stops the sources once every sink that shares it has ended.
     pub _stop_on_end: Option<Arc<DropGuard>>,
     pub _task: TaskTrackerToken,
 }

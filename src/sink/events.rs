@@ -42,7 +42,7 @@ impl Events {
     }
 
     /// How many of them are copies of events that already count as sent.
-    pub fn copies(&self) -> usize {
+    pub fn presumed(&self) -> usize {
         self.slices.iter().filter(|slice| !slice.is_pending()).map(Slice::len).sum()
     }
 

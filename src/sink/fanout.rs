@@ -2,15 +2,17 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::context::SinkContext;
 use super::file::writes_directly;
 use super::finalizer::Finalizer;
-use super::queue::{self, QueueSender};
+use super::queue::{self, Pace, QueueSender};
 use super::slice::Slice;
 use crate::config::{Pipeline, Sink, WhenDown};
 use crate::engine::{Fate, Job};
@@ -27,6 +29,7 @@ pub struct Fanout {
     ledger: Ledger,
     changed: Arc<Notify>,
     tasks: TaskTracker,
+    give_up: CancellationToken,
 }
 
 struct Output {
@@ -41,6 +44,7 @@ impl Fanout {
         ledger: &Ledger,
         states: &SinkStates,
         stop: &CancellationToken,
+        give_up: &CancellationToken,
     ) -> io::Result<Self> {
         let (pipeline, changed, tasks) =
             (running.borrow().clone(), Arc::<Notify>::default(), TaskTracker::new());
@@ -57,6 +61,7 @@ impl Fanout {
                 state: states.add(&sink.id),
                 pipeline: running.clone(),
                 stop: stop.clone(),
+                give_up: give_up.clone(),
                 _stop_on_end: match (has_senders, is_main) {
                     (true, _) => Some(new_guard()),
                     (false, true) => all_sinks.clone(),
@@ -72,6 +77,7 @@ impl Fanout {
             ledger: ledger.clone(),
             changed,
             tasks,
+            give_up: give_up.clone(),
         })
     }
 
@@ -112,10 +118,12 @@ impl Fanout {
         broadcast(outputs, slice);
     }
 
-    /// The slowest sink sets the pace, leaving out those that lag. If all do, the fastest sets it.
+    /// The slowest sink sets the pace, leaving out those that are behind. If all that work are, the fastest does.
     pub fn has_room(&self) -> bool {
-        self.queues().all(|queue| queue.has_room() || queue.is_lagging())
-            && self.sinks.iter().any(|output| output.queue.has_room())
+        let working =
+            || self.sinks.iter().map(|output| &output.queue).filter(|queue| queue.pace() != Pace::Dropping);
+        self.queues().all(|queue| queue.has_room() || queue.pace() != Pace::Binding)
+            && (working().any(QueueSender::has_room) || working().next().is_none())
     }
 
     pub async fn room(&self) {
@@ -133,11 +141,15 @@ impl Fanout {
         }
     }
 
-    /// Waits for the sinks to deliver what they have.
-    pub async fn close(self) {
+    /// Waits for the sinks to deliver what they have. Returns false if the time ran out first.
+    pub async fn close(self) -> bool {
         drop((self.sinks, self.overflow));
         self.tasks.close();
-        self.tasks.wait().await;
+        self.give_up.run_until_cancelled(self.tasks.wait()).await;
+        let is_in_time = !self.give_up.is_cancelled();
+        // Sinks that give up put their accounts in order, but one may be stuck in a write.
+        let _ = timeout(Duration::from_millis(100), self.tasks.wait()).await;
+        is_in_time
     }
 
     fn queues(&self) -> impl Iterator<Item = &QueueSender> {

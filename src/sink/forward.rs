@@ -21,7 +21,7 @@ pub fn encode(settings: &ForwardSink, events: &Events, limit: RequestSize) -> Me
         .take_while(|event| encoder.push(event.line(), event.is_json(), event.record(), limit.bytes))
         .count();
     let (bytes, keys) = encoder.finish();
-    Message { events, bytes: bytes.into(), keys }
+    Message { events, bytes: bytes.into(), keys, ..Message::default() }
 }
 
 /// With `require_ack`.

@@ -70,8 +70,14 @@ impl Health {
         self.state.set(status);
     }
 
+    pub fn set_overdue(&mut self, is_overdue: bool) {
+        if self.is_up() {
+            self.state.set(if is_overdue { SinkStatus::Overdue } else { SinkStatus::Up });
+        }
+    }
+
     /// The receiver answers, though it has taken nothing yet, so new input need not wait for it.
-    pub fn set_reachable(&mut self) {
+    pub fn stop_blocking(&mut self) {
         if !self.is_up() {
             self.state.set(SinkStatus::Down);
         }
@@ -80,17 +86,18 @@ impl Health {
     /// The receiver has rejected a request for good, which shows that it can be reached.
     pub fn count_rejection(&mut self) {
         let rejections = self.rejections.saturating_add(1);
-        if rejections < REJECTIONS_UNTIL_DOWN {
-            self.set_up();
-        } else {
-            self.state.set(SinkStatus::Down);
-        }
+        self.state.set(if rejections < REJECTIONS_UNTIL_DOWN { SinkStatus::Up } else { SinkStatus::Down });
         if rejections == REJECTIONS_UNTIL_DOWN {
             let Self { id, target, .. } = self;
             log::warn!("sink {id} is down: {target} has rejected its last {rejections} requests");
-            self.announced.push(String::new());
+            self.announced.push("rejections".into());
         }
         self.rejections = rejections;
+    }
+
+    /// `message` completes a sentence about the receiver.
+    pub fn inform(&self, message: impl std::fmt::Display) {
+        log::info!("sink {}: {} {message}", self.id, self.target);
     }
 
     /// `message` completes a sentence about the receiver. It is left out if its `kind` has come lately.

@@ -1,9 +1,10 @@
 //! The queue between the fan-out and one sink. It is bounded by the memory that its events take.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 
 use super::slice::Slice;
@@ -15,13 +16,25 @@ pub fn channel(capacity: usize, changed: Arc<Notify>) -> (QueueSender, QueueRece
     (QueueSender { sender, shared: shared.clone() }, QueueReceiver { slices, shared })
 }
 
+/// What a full queue means for the other sinks.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Pace {
+    /// They wait for it.
+    #[default]
+    Binding,
+    /// It would rather drop what it has no room for.
+    Behind,
+    /// It drops everything, so its room says nothing.
+    Dropping,
+}
+
 #[derive(Default)]
 struct Shared {
     capacity: usize,
     /// Running totals of bytes. The sink has yet to deal with their difference.
     added: AtomicU64,
     released: AtomicU64,
-    is_lagging: AtomicBool,
+    pace: Mutex<Pace>,
     changed: Arc<Notify>,
 }
 
@@ -42,9 +55,8 @@ impl QueueSender {
         added.load(SeqCst).saturating_sub(released.load(SeqCst)) < *capacity as u64
     }
 
-    /// Whether the sink would rather drop events than have the others wait for it.
-    pub fn is_lagging(&self) -> bool {
-        self.shared.is_lagging.load(SeqCst)
+    pub fn pace(&self) -> Pace {
+        *self.shared.pace.lock()
     }
 
     /// Ends once the sink has released all that it has been sent so far.
@@ -80,8 +92,8 @@ impl QueueReceiver {
         self.shared.changed.notify_waiters();
     }
 
-    pub fn set_lagging(&self, is_lagging: bool) {
-        if self.shared.is_lagging.swap(is_lagging, SeqCst) != is_lagging {
+    pub fn set_pace(&self, pace: Pace) {
+        if std::mem::replace(&mut *self.shared.pace.lock(), pace) != pace {
             self.shared.changed.notify_waiters();
         }
     }
@@ -91,6 +103,7 @@ impl Drop for QueueReceiver {
     /// Nothing waits for a sink that has ended.
     fn drop(&mut self) {
         self.shared.released.store(u64::MAX, SeqCst);
+        self.set_pace(Pace::Dropping);
         self.shared.changed.notify_waiters();
     }
 }

@@ -10,6 +10,9 @@ use crate::config::RequestSize;
 use crate::event::Buffer;
 
 pub trait Transport: Send + 'static {
+    /// Whether no request can be answered before the ones ahead of it.
+    const IS_ORDERED: bool = true;
+
     /// Where it sends, for the log.
     fn target(&self) -> String;
 
@@ -18,9 +21,9 @@ pub trait Transport: Send + 'static {
         encode_lines(events, limit)
     }
 
-    /// Connects with nothing to send. Returns true if there is no need; otherwise an update will tell.
-    fn connect(&mut self) -> bool {
-        true
+    /// Connects with nothing to send. Returns whether an attempt has begun, whose result an update will tell.
+    fn start_connecting(&mut self) -> bool {
+        false
     }
 
     /// Starts a request. What becomes of it is told by [`next`](Self::next).
@@ -28,6 +31,9 @@ pub trait Transport: Send + 'static {
 
     /// It may be cancelled, and never ends while there is nothing to tell.
     fn next(&mut self) -> impl Future<Output = Update> + Send;
+
+    /// Abandons the requests in flight. Only a transport that reports [`Update::Reconfigured`] is asked to.
+    fn cancel(&mut self) {}
 
     /// No more will be sent unless a request fails, so the transport can bring the last ones to an end.
     fn finish(&mut self) {}
@@ -48,6 +54,8 @@ pub struct Outgoing {
 pub struct Message {
     pub events: usize,
     pub bytes: Bytes,
+    /// Whether it holds a line of a length that some receivers close the connection on.
+    pub has_long_line: bool,
     /// What the receiver knows it by.
     pub keys: Vec<Vec<u8>>,
 }
@@ -98,6 +106,8 @@ pub enum FailureKind {
     Broken,
     /// Nearly always an outage, but some receivers answer so to one bad event too.
     InternalError,
+    /// The same from a gateway, whose backend may crash or hang on one.
+    GatewayError,
     TooLarge,
     /// It will never take the request.
     Rejected,
@@ -110,17 +120,20 @@ impl FailureKind {
 }
 
 pub fn encode_lines(events: &Events, limit: RequestSize) -> Message {
-    let (mut count, mut size) = (0, 0);
+    /// The usual limit of line readers, such as those of Go and of asyncio.
+    const LONG_LINE_BYTES: usize = 64 << 10;
+    let (mut count, mut size, mut has_long_line) = (0, 0, false);
     for line in events.iter().take(limit.events).map(|event| event.line_with_ending()) {
         if count > 0 && size + line.len() > limit.bytes {
             break;
         }
         (count, size) = (count + 1, size + line.len());
+        has_long_line |= line.len() >= LONG_LINE_BYTES;
     }
     let mut bytes = Buffer::default();
     bytes.make_room(size);
     events.iter().take(count).for_each(|event| bytes.extend_from_slice(event.line_with_ending()));
-    Message { events: count, bytes: Bytes::from_owner(bytes), keys: Vec::new() }
+    Message { events: count, bytes: Bytes::from_owner(bytes), has_long_line, keys: Vec::new() }
 }
 
 /// No other message, from this worker or another, has the same.

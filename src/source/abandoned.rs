@@ -90,10 +90,15 @@ impl AbandonedRequests {
         state.expire();
     }
 
+    pub fn is_empty(&self) -> bool {
+        let mut state = self.state.lock();
+        state.expire();
+        state.by_content.is_empty()
+    }
+
     /// The outcome of a request of which this one is a copy. Usually there is none, and nothing is hashed.
     pub fn take(&self, fingerprint: impl FnOnce() -> Fingerprint) -> Option<Completion> {
-        self.state.lock().expire();
-        if self.state.lock().by_content.is_empty() {
+        if self.is_empty() {
             return None;
         }
         let fingerprint = fingerprint();

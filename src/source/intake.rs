@@ -8,6 +8,7 @@ use tokio::sync::mpsc::Permit;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::abandoned::AbandonedRequests;
 use super::ack::AckTracker;
 use crate::engine::{Plan, Scratch, Sifted, StreamSlot};
 use crate::event::Batch;
@@ -45,8 +46,8 @@ impl Intake {
 
     /// A place in the queue for a request whose sender will retry. None is given while a sink is out:
     /// the sender would give up, and each new attempt would be charged to the limits.
-    pub(super) async fn admit(&self) -> Option<Permit<'_, Sifted>> {
-        self.stop.run_until_cancelled(self.sinks.unblocked()).await;
+    pub(super) async fn admit(&self, abandoned: &AbandonedRequests) -> Option<Permit<'_, Sifted>> {
+        self.stop.run_until_cancelled(self.sinks.unblocked(!abandoned.is_empty())).await;
         self.queue.reserve().await.ok()
     }
 

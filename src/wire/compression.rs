@@ -148,7 +148,7 @@ impl<'a> Inflater<'a> {
 fn decompress_snappy(compressed: &[u8], plain: &mut Buffer) -> Result<(), Fault> {
     /// A copy of 64 bytes takes three, and nothing in the format is denser.
     const HIGHEST_RATIO: usize = 22;
-    let fault = |error: snap::Error| Compression::Snappy.fault(&error.into());
+    let fault = |error| Compression::Snappy.fault(&io::Error::other(format!("{error}; send one raw block")));
     let size = snap::raw::decompress_len(compressed).map_err(fault)?;
     within_limit(size)?;
     plain.resize(size.min(HIGHEST_RATIO * compressed.len()), 0);

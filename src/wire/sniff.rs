@@ -36,7 +36,8 @@ impl Protocol {
             ),
             (Self::Http, _) if is_msgpack(first) => Some("sends MessagePack, not HTTP; use a forward source"),
             (Self::Forward, [b'P', b'O', b'S', b'T', b' ', ..]) => Some("speaks HTTP; use an http source"),
-            (Self::Forward, [..0x80, ..]) => {
+            // One such byte is a small number in MessagePack.
+            (Self::Forward, [..0x80, ..0x80, ..]) => {
                 Some("sends text, not Forward messages; use a tcp source for lines")
             }
             _ => None,

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use tokio::time::Instant;
 
-use super::concurrency::Stamp;
+use super::concurrency::SendRecord;
 use super::isolation::Trial;
 use crate::sink::events::Events;
 use crate::sink::transport::{Message, RequestId};
@@ -38,7 +38,7 @@ pub struct Request {
     /// Whether the accounts have it as in doubt.
     pub is_in_doubt: bool,
     pub sent_at: Instant,
-    pub stamp: Stamp,
+    pub send_record: SendRecord,
 }
 
 impl Request {
@@ -52,7 +52,7 @@ impl Request {
             suspicion: 0,
             is_in_doubt: false,
             sent_at: Instant::now(),
-            stamp: Stamp::default(),
+            send_record: SendRecord::default(),
         }
     }
 }

@@ -12,7 +12,7 @@ const FIRST_LIMIT: usize = 4;
 /// An answer is slow if it takes half as long again as usual, and this much more.
 const LATENCY_NOISE: Duration = Duration::from_millis(10);
 /// How many answers come before a ceiling is tried again. It doubles each time that the ceiling holds.
-const PATIENCE: (usize, usize) = (100, 3200);
+const ANSWERS_BEFORE_PROBE: (usize, usize) = (100, 3200);
 
 pub struct ConcurrencyLimit {
     limit: usize,
@@ -26,7 +26,7 @@ pub struct ConcurrencyLimit {
     slow_latency: Option<Duration>,
     /// The most that the receiver is known to take, and the answers until more is tried.
     ceiling: Option<(usize, usize)>,
-    patience: usize,
+    answers_before_probe: usize,
     was_overloaded: bool,
 }
 
@@ -40,7 +40,7 @@ struct Round {
 
 /// The circumstances in which a request was sent.
 #[derive(Clone, Copy, Default)]
-pub struct Stamp {
+pub struct SendRecord {
     round: u64,
     others_in_flight: usize,
 }
@@ -55,7 +55,7 @@ impl ConcurrencyLimit {
             usual_latency: None,
             slow_latency: None,
             ceiling: None,
-            patience: PATIENCE.0,
+            answers_before_probe: ANSWERS_BEFORE_PROBE.0,
             was_overloaded: false,
         }
     }
@@ -64,8 +64,8 @@ impl ConcurrencyLimit {
         self.limit
     }
 
-    pub fn stamp(&self, others_in_flight: usize) -> Stamp {
-        Stamp { round: self.round.number, others_in_flight }
+    pub fn record_send(&self, others_in_flight: usize) -> SendRecord {
+        SendRecord { round: self.round.number, others_in_flight }
     }
 
     /// After an outage, what was learned may be of another receiver.
@@ -76,9 +76,9 @@ impl ConcurrencyLimit {
     }
 
     /// `has_backlog` says that a full request is waiting for the limit. Without one, nothing is to be gained.
-    pub fn count_answer(&mut self, stamp: Stamp, latency: Duration, has_backlog: bool) {
+    pub fn count_answer(&mut self, sent: SendRecord, latency: Duration, has_backlog: bool) {
         self.ceiling = self.ceiling.and_then(|(most, answers)| Some((most, answers.checked_sub(1)?)));
-        if self.is_fixed || stamp.round != self.round.number {
+        if self.is_fixed || sent.round != self.round.number {
             return;
         }
         self.round.answers += 1;
@@ -93,16 +93,22 @@ impl ConcurrencyLimit {
     }
 
     /// The receiver has answered 429 or 503.
-    pub fn count_overload(&mut self, stamp: Stamp) {
-        if self.is_fixed || stamp.round != self.round.number {
+    pub fn count_overload(&mut self, sent: SendRecord) {
+        if self.is_fixed || sent.round != self.round.number {
             return;
         }
-        // It took the others, unless it refuses round after round.
-        let taken = if self.was_overloaded { 0 } else { stamp.others_in_flight };
+        // The receiver had room for the requests that were in flight before this one. If it also refused
+        // in the last round, that estimate has failed, and the limit is halved.
+        let taken = if self.was_overloaded { 0 } else { sent.others_in_flight };
         self.limit = taken.clamp(self.limit / 2, self.limit - 1).max(1);
-        let most = if self.was_overloaded { stamp.others_in_flight.max(self.limit) } else { self.limit };
-        self.ceiling = Some((most, self.patience));
-        self.patience = if self.step <= 4 { (2 * self.patience).min(PATIENCE.1) } else { PATIENCE.0 };
+        let most = if self.was_overloaded { sent.others_in_flight.max(self.limit) } else { self.limit };
+        self.ceiling = Some((most, self.answers_before_probe));
+        // A refusal after little growth means that the ceiling is where it was.
+        self.answers_before_probe = if self.step <= 4 {
+            (2 * self.answers_before_probe).min(ANSWERS_BEFORE_PROBE.1)
+        } else {
+            ANSWERS_BEFORE_PROBE.0
+        };
         (self.round, self.step, self.was_overloaded) = (self.round.next(), 1, true);
     }
 

@@ -15,16 +15,19 @@ const ANY_SIZE: RequestSize = RequestSize { bytes: usize::MAX, events: usize::MA
 impl<T: Transport> RetryDriver<T> {
     pub(super) fn dispatch(&mut self) {
         if self.recovery == Recovery::MustConnect && self.paused_until.is_none() {
-            self.recovery =
-                if self.transport.connect() { Recovery::Probing(None) } else { Recovery::Connecting };
+            self.recovery = if self.transport.start_connecting() {
+                Recovery::Connecting
+            } else {
+                Recovery::Probing(None)
+            };
         }
         while self.backlog.has_unsent() && self.may_send() {
             let (id, mut request) = self.backlog.retries.pop_first().unwrap_or_else(|| self.pack());
             let message =
                 request.message.get_or_insert_with(|| self.transport.encode(&request.events, ANY_SIZE));
             self.transport.send(Outgoing { id, message: message.clone(), is_trial: request.trial.is_some() });
-            (request.sent_at, request.stamp) =
-                (Instant::now(), self.concurrency.stamp(self.backlog.in_flight.len()));
+            (request.sent_at, request.send_record) =
+                (Instant::now(), self.concurrency.record_send(self.backlog.in_flight.len()));
             if self.backlog.in_flight.is_empty() {
                 self.progress_at = request.sent_at;
             }

@@ -1,27 +1,26 @@
-//! What the driver does when a request fails: send it again, split it, or give its events up.
+//! What the driver does when a request fails: send it again, split it, or have it rejected.
 
-use std::io::{self, IoSlice};
 use std::mem::take;
 
-use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::backlog::Request;
 use super::isolation::{Isolation, Trial};
-use super::{Recovery, RetryDriver, backoff};
+use super::{Recovery, RetryDriver, Silence, backoff};
 use crate::config::WhenDown;
 use crate::flow::SinkStatus;
-use crate::sink::events::Events;
-use crate::sink::finalizer::Loss;
 use crate::sink::transport::{Failure, FailureKind, RequestId, Transport};
 
-/// A request's events are isolated after three broken connections, or ten answers of 500.
+/// A request's events are isolated after three broken connections, ten answers of 500, or thirty of 502 or 504.
 const SUSPICION_LIMIT: u32 = 30;
+
+const CONTROLS_WANTED: usize = 16;
 
 fn suspicion(kind: FailureKind) -> u32 {
     match kind {
         FailureKind::Broken => SUSPICION_LIMIT / 3,
         FailureKind::InternalError => SUSPICION_LIMIT / 10,
+        FailureKind::GatewayError => 1,
         _ => 0,
     }
 }
@@ -43,40 +42,21 @@ impl<T: Transport> RetryDriver<T> {
         self.on_failed(id, failure).await;
     }
 
-    /// Counts what the receiver's host had, and its program may not have read.
-    pub(super) fn count_doubt(&mut self) -> usize {
-        let fresh = self.backlog.received.values_mut().filter(|request| !request.is_in_doubt);
-        let count = fresh.fold(0, |count, request| {
-            request.is_in_doubt = true;
-            count + request.events.len()
-        });
-        self.context.ledger.count_in_doubt(count);
-        count
-    }
-
-    pub(super) fn report_doubt(&mut self, cause: &str) {
-        if let count @ 1.. = self.count_doubt() {
-            self.health.warn(
-                "doubt",
-                format_args!("may not have read the last events, so {count} are in doubt: {cause}"),
-            );
-        }
-    }
-
     pub(super) async fn on_failed(&mut self, id: RequestId, failure: Failure) {
         let Some(mut request) = self.backlog.in_flight.remove(&id) else { return };
-        (self.progress_at, self.is_stalled) = (Instant::now(), false);
+        (self.progress_at, self.silence) = (Instant::now(), Silence::Usual);
+        self.health.set_overdue(false);
         match failure.kind {
             FailureKind::Stale => self.retry(id, request),
             FailureKind::TooLarge if request.events.len() > 1 => {
                 self.size_limit.halve(request.bytes);
                 self.backlog.waiting.insert(0, request.events);
                 self.recovery = Recovery::None;
-                self.health.set_reachable();
+                self.health.stop_blocking();
             }
             FailureKind::TooLarge | FailureKind::Rejected => {
                 if failure.kind == FailureKind::TooLarge {
-                    self.size_limit.restore();
+                    self.size_limit.recover();
                 }
                 self.reject(request, &failure).await;
             }
@@ -87,7 +67,7 @@ impl<T: Transport> RetryDriver<T> {
                 (request.failures, request.suspicion) =
                     (request.failures + 1, request.suspicion + suspicion(kind));
                 if kind == FailureKind::Overloaded {
-                    self.concurrency.count_overload(request.stamp);
+                    self.concurrency.count_overload(request.send_record);
                 }
                 let (failures, is_suspect) = (request.failures, request.suspicion >= SUSPICION_LIMIT);
                 if is_suspect {
@@ -112,7 +92,10 @@ impl<T: Transport> RetryDriver<T> {
         let pause = backoff::pause(failures, failure.retry_after);
         self.paused_until = self.paused_until.max(Some(Instant::now() + pause));
         // A receiver that turns one request away while it works on others is busy, not down.
-        if failure.kind == FailureKind::Overloaded && !self.backlog.in_flight.is_empty() {
+        if failure.kind == FailureKind::Overloaded
+            && !self.backlog.in_flight.is_empty()
+            && !self.is_told_to_wait()
+        {
             return;
         }
         if self.recovery == Recovery::None {
@@ -126,9 +109,11 @@ impl<T: Transport> RetryDriver<T> {
         {
             return;
         }
-        // A search may need new events as its controls.
-        let is_blocking = failure.kind != FailureKind::Broken && self.isolation.is_none();
-        let status = if is_blocking { SinkStatus::Blocking } else { SinkStatus::Down };
+        // A search that has no delivered event to repeat needs new ones as its controls.
+        let needs_input = self.isolation.is_some()
+            && self.last_delivered.is_empty()
+            && self.backlog.waiting.len() < CONTROLS_WANTED;
+        let status = if needs_input { SinkStatus::Down } else { SinkStatus::Blocking };
         self.health.set_down(status, &failure.cause, failure.kind == FailureKind::Misconfigured);
         if self.when_down == WhenDown::Drop {
             self.discard_backlog();
@@ -151,7 +136,7 @@ impl<T: Transport> RetryDriver<T> {
         let Some((isolation, trial)) = self.isolation.as_mut().zip(request.trial) else { return };
         if isolation.fail(trial, request.events.len()) {
             self.was_search_futile = false;
-            let cause = format!("it takes others, but each time this one comes, {}", failure.cause);
+            let cause = format!("it takes other events, but always fails on this one ({})", failure.cause);
             return self.reject(request, &Failure { cause, ..failure.clone() }).await;
         }
         let failures = isolation.failures_in_a_row();
@@ -161,46 +146,7 @@ impl<T: Transport> RetryDriver<T> {
             Trial::Repeat => {}
         }
         self.back_off(failures, failure);
-    }
-
-    async fn reject(&mut self, request: Request, Failure { cause, excerpt, .. }: &Failure) {
-        self.end_trial(&request);
-        self.recovery = Recovery::None;
-        if request.trial == Some(Trial::Repeat) || request.events.is_empty() {
-            return;
-        }
-        let (count, has_copies) = (request.events.len(), request.events.copies() > 0);
-        let (events, loss) = self.write_dead_letters(request.events).await;
-        let fate = match self.dead_letter.as_ref().filter(|_| loss == Loss::DeadLettered) {
-            Some(file) => format!("They count as undelivered, and are in {}", file.name()),
-            None => "They count as undelivered; `dead_letter` would keep them".into(),
-        };
-        let answer = if excerpt.is_empty() { String::new() } else { format!(" ({excerpt})") };
-        self.health.warn(cause, format_args!("rejected {count} events for good: {cause}{answer}. {fate}"));
-        self.health.count_rejection();
-        if has_copies {
-            self.context.ledger.fail();
-        }
-        events.lose(loss);
-    }
-
-    /// Their senders are about to be told that they may forget them, so a sink that waits keeps trying.
-    async fn write_dead_letters(&mut self, events: Events) -> (Events, Loss) {
-        let Some(file) = self.dead_letter.clone() else { return (events, Loss::Discarded) };
-        let lines: bytes::Bytes = events.iter().flat_map(|event| event.line_with_ending()).copied().collect();
-        for failures in 1.. {
-            let (name, file, lines) = (file.name(), file.clone(), lines.clone());
-            let written = spawn_blocking(move || file.append(&mut [IoSlice::new(&lines)], &mut 0)).await;
-            let Err(error) = written.map_err(io::Error::from).flatten() else {
-                return (events, Loss::DeadLettered);
-            };
-            let cause = format!("the events that it rejects cannot be written to {name}: {error}");
-            self.health.set_down(SinkStatus::Blocking, &cause, true);
-            if self.when_down == WhenDown::Drop {
-                break;
-            }
-            sleep(backoff::pause(failures, None)).await;
-        }
-        (events, Loss::Discarded)
+        // Failures are part of a search, which would crawl if it paused for each.
+        self.paused_until.take_if(|_| failures == 0);
     }
 }

@@ -2,27 +2,29 @@
 
 use tokio::time::Instant;
 
-use super::{Recovery, RetryDriver};
+use super::{Lag, Recovery, RetryDriver, Silence};
 use crate::config::WhenDown;
 use crate::limits::HUNG_SINK;
 use crate::sink::finalizer::Loss;
+use crate::sink::queue::Pace;
 use crate::sink::slice::Slice;
 use crate::sink::transport::Transport;
 
 impl<T: Transport> RetryDriver<T> {
     pub(super) fn accept(&mut self, mut slice: Slice) {
-        self.unreleased += slice.footprint;
+        self.queued_bytes += slice.footprint;
         if self.is_dropping() {
             return slice.lose(Loss::Discarded);
         }
-        if self.is_lagging && self.backlog.waiting.footprint() >= self.context.queue.capacity() {
-            if !std::mem::replace(&mut self.is_shedding, true) {
+        if self.lag >= Some(Lag::Behind) && self.backlog.waiting.footprint() >= self.context.queue.capacity()
+        {
+            if self.lag.replace(Lag::Shedding) != Some(Lag::Shedding) {
                 let effect = "so the events that it has no room for are dropped, and count as undelivered";
                 self.health.warn("slow", format_args!("is slower than the other sinks, {effect}"));
             }
             return slice.lose(Loss::Discarded);
         }
-        if self.is_lagging {
+        if self.lag >= Some(Lag::Late) {
             slice.release_ack();
         }
         self.backlog.waiting.push(slice);
@@ -30,14 +32,19 @@ impl<T: Transport> RetryDriver<T> {
 
     fn is_dropping(&self) -> bool {
         matches!(self.recovery, Recovery::MustConnect | Recovery::Connecting)
-            || (self.is_stalled && self.when_down == WhenDown::Drop)
+            || (self.silence == Silence::Stalled && self.when_down == WhenDown::Drop)
     }
 
     /// Makes room in the queue for as much as has left the waiting events.
     pub(super) fn release_queue(&mut self) {
-        let released = self.unreleased.saturating_sub(self.backlog.waiting.footprint());
+        self.context.queue.set_pace(match self.lag >= Some(Lag::Behind) {
+            _ if self.is_dropping() => Pace::Dropping,
+            true => Pace::Behind,
+            false => Pace::Binding,
+        });
+        let released = self.queued_bytes.saturating_sub(self.backlog.waiting.footprint());
         if released > 0 {
-            self.unreleased -= released;
+            self.queued_bytes -= released;
             self.context.queue.release(released);
         }
     }
@@ -46,22 +53,12 @@ impl<T: Transport> RetryDriver<T> {
     pub(super) fn discard_backlog(&mut self) {
         let events = self.backlog.take_undelivered();
         self.isolation = None;
-        if events.copies() > 0 {
-            let Self { context, health, .. } = self;
-            log::error!(
-                "sink {}: {} events in doubt cannot go to {} again",
-                context.id,
-                events.copies(),
-                health.target
-            );
-            context.ledger.fail();
-        }
-        events.lose(Loss::Discarded);
+        self.lose(events, Loss::Discarded);
     }
 
     /// Called once the input has ended. Returns whether the sink is done.
     pub(super) fn wind_down(&mut self) -> bool {
-        if self.is_dropping() || self.last_chance().is_some_and(|end| end <= Instant::now()) {
+        if self.is_dropping() || self.exit_deadline().is_some_and(|end| end <= Instant::now()) {
             self.discard_backlog();
             self.report_doubt("it is down or too slow");
             std::mem::take(&mut self.backlog.received)
@@ -76,7 +73,7 @@ impl<T: Transport> RetryDriver<T> {
     }
 
     /// A sink that is already dropping events for being slow does not hold up the exit for the rest.
-    pub(super) fn last_chance(&self) -> Option<Instant> {
-        self.input_ended_at.filter(|_| self.is_shedding).map(|end| end + HUNG_SINK)
+    pub(super) fn exit_deadline(&self) -> Option<Instant> {
+        self.input_ended_at.filter(|_| self.lag == Some(Lag::Shedding)).map(|end| end + HUNG_SINK)
     }
 }

@@ -8,9 +8,11 @@ mod backlog;
 mod backoff;
 mod concurrency;
 mod dispatch;
+mod doubt;
 mod failure;
 mod intake;
 mod isolation;
+mod rejection;
 mod size_limit;
 mod success;
 #[cfg(test)]
@@ -31,13 +33,16 @@ use super::context::SinkContext;
 use super::events::Events;
 use super::file::LogFile;
 use super::health::Health;
-use super::transport::{RequestId, Transport, Update};
+use super::transport::{FailureKind, RequestId, Transport, Update};
 use crate::config::{Sink, WhenDown};
 
 pub fn start(transport: impl Transport, sink: &Sink, context: SinkContext) -> io::Result<()> {
     let (id, ledger) = (context.id.clone(), context.ledger.clone());
     let task = context._task.clone();
-    let driver = tokio::spawn(RetryDriver::new(transport, sink, context)?.run());
+    // Dropping the driver enters what it had delivered, and what it had not, in the accounts.
+    let give_up = context.give_up.clone();
+    let driver =
+        tokio::spawn(give_up.run_until_cancelled_owned(RetryDriver::new(transport, sink, context)?.run()));
     tokio::spawn(async move {
         if let Err(panic) = driver.await {
             log::error!("sink {id} has stopped: {panic}. Its events count as undelivered from here on");
@@ -67,21 +72,18 @@ struct RetryDriver<T> {
     // The search for an event that the receiver cannot take.
     isolation: Option<Isolation>,
     last_delivered: Events,
-    /// The last search found nothing, and no ordinary request has passed since.
+    /// The last search found no bad event, and no ordinary request has passed since.
     was_search_futile: bool,
 
     // Whether the receiver keeps up.
     progress_at: Instant,
     last_latency: Duration,
-    is_stalled: bool,
-    /// It drops, and there are other sinks, which it must not hold up.
-    may_lag: bool,
-    is_lagging: bool,
-    /// It has dropped events since it began to lag.
-    is_shedding: bool,
+    silence: Silence,
+    /// `None` if the sink waits or is the only one, so that the pipeline waits for it however slow it is.
+    lag: Option<Lag>,
 
     /// The bytes of waiting events that still count against the queue.
-    unreleased: usize,
+    queued_bytes: usize,
     input_ended_at: Option<Instant>,
     /// Last, since the pipeline takes the sink for ended once this is dropped.
     context: SinkContext,
@@ -96,6 +98,27 @@ enum Recovery {
     Connecting,
     /// One request goes as a probe, and the others wait for its outcome.
     Probing(Option<RequestId>),
+}
+
+/// For how long the requests in flight have made no progress.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Silence {
+    Usual,
+    Overdue,
+    /// So long that the sink is down.
+    Stalled,
+}
+
+/// How far a sink that drops is behind the others.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lag {
+    None,
+    /// Acknowledgements no longer wait for it.
+    Late,
+    /// Nor does the input.
+    Behind,
+    /// It has had to drop events that it had no room for.
+    Shedding,
 }
 
 impl<T: Transport> RetryDriver<T> {
@@ -120,12 +143,11 @@ impl<T: Transport> RetryDriver<T> {
             was_search_futile: false,
             progress_at: Instant::now(),
             last_latency: Duration::ZERO,
-            is_stalled: false,
-            may_lag: delivery.when_down == WhenDown::Drop
-                && pipeline.sinks.iter().any(|other| other.id != sink.id),
-            is_lagging: false,
-            is_shedding: false,
-            unreleased: 0,
+            silence: Silence::Usual,
+            lag: (delivery.when_down == WhenDown::Drop
+                && pipeline.sinks.iter().any(|other| other.id != sink.id))
+            .then_some(Lag::None),
+            queued_bytes: 0,
             input_ended_at: None,
             context,
         })
@@ -167,10 +189,14 @@ impl<T: Transport> RetryDriver<T> {
             Update::Progress => self.on_progress(),
             Update::Failed(id, failure) => self.on_failed(id, failure).await,
             Update::Disconnected(failure) => self.on_disconnected(failure).await,
-            // Some receivers never close, so one that has kept up gets no warning.
-            Update::Unconfirmed { had_fallen_behind: false } => drop(self.count_doubt()),
-            Update::Unconfirmed { .. } => self.report_doubt("it did not close the connection after us"),
-            Update::Reconfigured => (self.health.target, self.paused_until) = (self.transport.target(), None),
+            Update::Unconfirmed { had_fallen_behind } => self.on_unconfirmed(had_fallen_behind),
+            Update::Reconfigured => {
+                (self.health.target, self.paused_until) = (self.transport.target(), None);
+                if self.silence != Silence::Usual {
+                    self.transport.cancel();
+                    self.on_disconnected(FailureKind::Stale.because("its settings have changed")).await;
+                }
+            }
         }
     }
 }

@@ -3,8 +3,8 @@
 use tokio::time::Instant;
 
 use super::backlog::Request;
-use super::{Recovery, RetryDriver};
-use crate::limits::SINK_LAG;
+use super::{Lag, Recovery, RetryDriver, Silence};
+use crate::limits::SINK_ACK_LAG;
 use crate::sink::events::Events;
 use crate::sink::transport::{RequestId, Transport};
 
@@ -14,8 +14,10 @@ const OUTAGE_FAILURES: u32 = 5;
 impl<T: Transport> RetryDriver<T> {
     pub(super) fn on_progress(&mut self) {
         self.progress_at = Instant::now();
-        if std::mem::take(&mut self.is_stalled) && self.recovery == Recovery::None {
-            self.health.set_up();
+        match std::mem::replace(&mut self.silence, Silence::Usual) {
+            Silence::Stalled if self.recovery == Recovery::None => self.health.set_up(),
+            Silence::Overdue => self.health.set_overdue(false),
+            _ => {}
         }
     }
 
@@ -37,7 +39,9 @@ impl<T: Transport> RetryDriver<T> {
         let Some(request) = self.backlog.received.remove(&id).or_else(|| self.take_answered(id)) else {
             return;
         };
-        self.health.set_up();
+        if !self.is_told_to_wait() {
+            self.health.set_up();
+        }
         self.size_limit.count_delivery(request.bytes);
         self.end_trial(&request);
         self.was_search_futile &= request.trial.is_some();
@@ -57,16 +61,18 @@ impl<T: Transport> RetryDriver<T> {
 
     fn take_answered(&mut self, id: RequestId) -> Option<Request> {
         let request = self.backlog.in_flight.remove(&id)?;
-        (self.recovery, self.failures) = (Recovery::None, 0);
+        if !self.is_told_to_wait() {
+            (self.recovery, self.failures) = (Recovery::None, 0);
+        }
         self.on_progress();
         self.last_latency = request.sent_at.elapsed();
         if request.failures >= OUTAGE_FAILURES {
             self.concurrency.restart();
         } else if request.trial.is_none() {
-            self.concurrency.count_answer(request.stamp, self.last_latency, self.has_backlog());
+            self.concurrency.count_answer(request.send_record, self.last_latency, self.has_backlog());
         }
-        if self.is_lagging && request.events.queued_at().is_some_and(|time| time.elapsed() < SINK_LAG) {
-            self.set_lagging(false);
+        if request.events.queued_at().is_some_and(|time| time.elapsed() < SINK_ACK_LAG) {
+            self.lag = self.lag.and(Some(Lag::None));
         }
         Some(request)
     }

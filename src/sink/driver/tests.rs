@@ -36,7 +36,7 @@ fn run_auto(mut latency: impl FnMut(usize, usize) -> Option<u64>) -> (f64, usize
             limit.count_answer(stamps[request], Duration::from_millis(millis), true);
             continue;
         }
-        let (request, stamp) = (stamps.len(), limit.stamp(in_flight.len()));
+        let (request, stamp) = (stamps.len(), limit.record_send(in_flight.len()));
         stamps.push(stamp);
         match latency(request, in_flight.len()) {
             Some(millis) => in_flight.push(Reverse((now + millis, millis, request))),

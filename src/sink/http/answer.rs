@@ -32,6 +32,7 @@ pub fn interpret(head: &Parts, body: impl FnOnce() -> String) -> Result<(), Fail
         429 | 503 => (FailureKind::Overloaded, ""),
         400..500 => (FailureKind::Rejected, ""),
         500 if retry_after.is_none() => (FailureKind::InternalError, ""),
+        502 | 504 if retry_after.is_none() => (FailureKind::GatewayError, ""),
         _ => (FailureKind::Unavailable, ""),
     };
     // On one line, so that a receiver cannot forge another on stderr.

@@ -34,5 +34,5 @@ fn encode_array(events: &Events, limit: RequestSize) -> Message {
         count += 1;
     }
     bytes.push(b']');
-    Message { events: count, bytes: bytes.into(), keys: Vec::new() }
+    Message { events: count, bytes: bytes.into(), ..Message::default() }
 }

@@ -51,6 +51,8 @@ impl Http {
 }
 
 impl Transport for Http {
+    const IS_ORDERED: bool = false;
+
     fn target(&self) -> String {
         self.client.settings.remote.to_string()
     }
@@ -59,12 +61,16 @@ impl Transport for Http {
         body::encode(self.client.settings.encoding, events, limit)
     }
 
-    fn connect(&mut self) -> bool {
+    fn start_connecting(&mut self) -> bool {
         let client = self.client.clone();
         self.requests.spawn(async move {
             client.connect_ahead().await.map_or_else(Update::Disconnected, |()| Update::Connected)
         });
-        false
+        true
+    }
+
+    fn cancel(&mut self) {
+        self.requests = JoinSet::new();
     }
 
     fn send(&mut self, Outgoing { id, message, .. }: Outgoing) {

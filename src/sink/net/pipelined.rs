@@ -66,14 +66,14 @@ impl<P: Protocol> Transport for Pipelined<P> {
         self.protocol.encode(events, limit)
     }
 
-    fn connect(&mut self) -> bool {
-        let was_connected = self.connection.is_some();
+    fn start_connecting(&mut self) -> bool {
+        let is_needed = self.connection.is_none();
         self.connection.get_or_insert_with(|| Connection::open(self.dialer.clone(), self.protocol.clone()));
-        was_connected
+        is_needed
     }
 
     fn send(&mut self, request: Outgoing) {
-        self.connect();
+        self.start_connecting();
         if let Some(Connection { requests: Some(requests), .. }) = &self.connection {
             // If the connection has ended, the request fails with it.
             let _ = requests.send(request);

@@ -66,6 +66,10 @@ impl Window {
         self.written.is_empty()
     }
 
+    pub fn oldest(&self) -> Option<RequestId> {
+        self.presumed.front().or(self.received.front()).or(self.written.front()).map(|entry| entry.id)
+    }
+
     pub fn is_unused(&self) -> bool {
         self.acknowledged == 0
     }

@@ -1,13 +1,14 @@
 //! The `forward` source. A connection is read on while its earlier messages wait for their acks.
 
 mod acks;
+mod read_ahead;
 mod reader;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use read_ahead::ReadAhead;
 use reader::Reader;
-use tokio::io::BufReader;
 use tokio_util::sync::CancellationToken;
 
 use super::Intake;
@@ -43,13 +44,14 @@ pub async fn serve(listener: Listener, repeats: Option<Arc<Repeats>>, keeps_reco
 async fn converse(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
     server.abandoned.catch_up().await;
     let (input, mut output) = tokio::io::split(connection);
-    let (mut input, sender_left) = (BufReader::with_capacity(1, input), CancellationToken::new());
+    let (mut input, sender_left) =
+        (ReadAhead::new(input, server.intake.memory.clone()), CancellationToken::new());
     let (owed, to_write) = acks::channel();
     let reader = Reader::new(&server, run, peer, owed, &mut input, &sender_left);
     let writer = acks::write_all(to_write, &mut output, &sender_left, &server.abandoned);
     let ((), has_acked) = tokio::join!(reader.read_all(), writer);
     // A sender that asks for no acks learns only from a reset that it has been refused.
     if has_acked {
-        close_gently(input.into_inner().unsplit(output)).await;
+        close_gently(input.input.unsplit(output)).await;
     }
 }

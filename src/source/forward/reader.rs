@@ -6,16 +6,17 @@ use std::task::{Context, Poll};
 use std::{io, mem};
 
 use jiff::Timestamp;
-use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncRead, AsyncReadExt};
+use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::mpsc::Sender;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use super::acks::Owed;
+use super::read_ahead::ReadAhead;
 use crate::event::{Batch, Buffer};
 use crate::flow::{Memory, Run, SMALL_MESSAGE_BYTES};
-use crate::source::abandoned::{HALF_CLOSE, departure, has_left};
+use crate::source::abandoned::{HALF_CLOSE, has_left};
 use crate::source::ack::{AckTracker, Completion};
 use crate::source::fingerprint::Fingerprint;
 use crate::source::intake::InputStream;
@@ -30,7 +31,7 @@ const FIRST_READ_BYTES: usize = 256 << 10;
 pub struct Reader<'a, Input> {
     server: &'a Server,
     peer: SocketAddr,
-    input: &'a mut Input,
+    input: &'a mut ReadAhead<Input>,
     reading: Reading,
     scanner: MessageScanner,
     decoder: Decoder,
@@ -53,13 +54,13 @@ impl Group {
     }
 }
 
-impl<'a, Input: AsyncBufRead + Unpin> Reader<'a, Input> {
+impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
     pub fn new(
         server: &'a Server,
         run: Run,
         peer: SocketAddr,
         owed: Sender<Owed>,
-        input: &'a mut Input,
+        input: &'a mut ReadAhead<Input>,
         sender_left: &'a CancellationToken,
     ) -> Self {
         Self {
@@ -201,8 +202,8 @@ impl<'a, Input: AsyncBufRead + Unpin> Reader<'a, Input> {
     async fn wait_for_admission(&mut self) -> Result<(), Interruption> {
         tokio::select! {
             biased;
-            _ = self.server.intake.admit() => Ok(()),
-            () = departure(async { Ok(!self.input.fill_buf().await?.is_empty()) }) => {
+            _ = self.server.intake.admit(&self.server.abandoned) => Ok(()),
+            () = self.input.until_sender_leaves() => {
                 self.sender_left.cancel();
                 Err(Interruption::SenderLeft)
             }

@@ -47,13 +47,10 @@ impl Server {
         let outcome = async |mut completion: Completion| {
             tokio::select! {
                 biased;
-                is_complete = completion.wait() => return is_complete.then_some(()).ok_or("a sink failed"),
                 () = departure => {}
+                is_complete = completion.wait() => return is_complete.then_some(()).ok_or("a sink failed"),
             }
-            // The key's claim already makes a copy wait for this outcome.
-            if key.is_none() {
-                self.abandoned.insert(Fingerprint::of(&[], &lines), completion);
-            }
+            self.abandoned.insert(Fingerprint::of(&[], &lines), completion);
             Err("the connection was closed before the events were delivered")
         };
         let repeat = || {
@@ -76,16 +73,19 @@ impl Server {
 
     /// `None` if the engine has gone.
     async fn admit(&self, lines: &[u8], key: Option<&[u8]>) -> Option<Admission<'_>> {
-        let Some(key) = key else {
-            let place = self.intake.admit().await?;
-            let original = self.abandoned.take(|| Fingerprint::of(&[], lines));
-            return Some(original.map_or(Admission::New(None, place), Admission::CopyOf));
-        };
-        let fingerprint = Fingerprint::of(&[self.address.to_string().as_bytes(), key], lines);
-        Some(match self.repeats.claim(fingerprint).await {
-            Some(claim) => Admission::New(Some(claim), self.intake.admit().await?),
-            None => Admission::Completed,
-        })
+        let take_original = || self.abandoned.take(|| Fingerprint::of(&[], lines));
+        let mut claim = None;
+        if let Some(key) = key {
+            claim =
+                self.repeats.claim(Fingerprint::of(&[self.address.to_string().as_bytes(), key], lines)).await;
+            if claim.is_none() {
+                // The original has had its copy now, and must not stand in for another.
+                take_original();
+                return Some(Admission::Completed);
+            }
+        }
+        let place = self.intake.admit(&self.abandoned).await?;
+        Some(take_original().map_or(Admission::New(claim, place), Admission::CopyOf))
     }
 
     /// The first batch has its place in the queue, and the rest follow however long that takes.

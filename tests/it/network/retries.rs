@@ -52,9 +52,11 @@ fn retries_during_an_outage_or_a_hang_do_not_spend_the_limit() {
 }
 
 #[test]
-fn requests_that_differ_with_each_retry_do_not_enter_during_an_outage() {
-    for protocol in PROTOCOLS {
-        let (sandbox, collector) = (Sandbox::new(), Collector::down());
+fn requests_that_differ_with_each_retry_do_not_enter_during_an_outage_or_a_hang() {
+    for (protocol, collector) in
+        PROTOCOLS.into_iter().flat_map(|it| [(it, Collector::down()), (it, Collector::up())])
+    {
+        let sandbox = Sandbox::new();
         let worker = relay(&sandbox, protocol, &collector);
         (1..4).for_each(|count| time_out(&worker, protocol, &protocol.request(0..count)));
         worker.wait_for_stderr("its sender gave up on");
@@ -92,4 +94,18 @@ fn a_key_or_chunk_id_that_is_used_again_for_other_events_is_no_repeat() {
     }
     let run = worker.terminate().exited(0);
     assert_eq!((numbers(run.text()), run.count("repeated")), (vec![0, 10, 1, 11], 4));
+}
+
+#[test]
+fn a_sender_that_pipelines_its_chunks_is_seen_to_leave_too() {
+    let (sandbox, collector, protocol) = (Sandbox::new(), Collector::down(), Protocol::Forward);
+    let worker = relay(&sandbox, protocol, &collector);
+    time_out(&worker, protocol, &protocol.request(0..1));
+    let padding = ("padding", "x".repeat(200_000).into());
+    let options = fluent::map([("chunk", "id".into()), padding]);
+    let chunks = fluent::message(["app".into(), fluent::entries("api", 1..2).into(), options]).repeat(8);
+    (0..3).for_each(|_| time_out(&worker, protocol, &chunks));
+    worker.api().wait_for_metric("logweir_refused_lines_total", 3);
+    serve_from_now_on(collector);
+    assert_eq!(worker.terminate().exited(0).count("received"), 2);
 }

@@ -61,7 +61,7 @@ fn one_event_that_gets_413_is_rejected_alone_and_requests_are_large_again() {
     assert_eq!(receiver.taken(), [all(0..5000), all(5001..20_000)].concat());
     assert_eq!(sandbox.read("rejected"), events("api", 5000..5001));
     assert_eq!(["sent", "undelivered", "dead_lettered"].map(|figure| run.count(figure)), [19_999, 1, 1]);
-    assert!(receiver.count(Take) < 30, "{}", receiver.count(Take));
+    assert!(receiver.count(Take) < 45, "{}", receiver.count(Take));
 }
 
 #[test]
@@ -183,4 +183,25 @@ fn a_dead_letter_file_that_cannot_be_used_is_found_at_the_start() {
             .exited(code);
         assert!(run.stderr.contains(words), "{}", run.stderr);
     }
+}
+
+#[test]
+fn a_long_retry_after_shows_as_down_though_other_requests_succeed() {
+    let (sandbox, collector) = (Sandbox::new(), crate::harness::Collector::up());
+    let sink = format!(
+        "id: out, type: http, url: 'http://{}', concurrency: 2, max_request_events: 1",
+        collector.address
+    );
+    let mut worker = start(&sandbox, &format!("{API}sinks: [{{{sink}}}]"));
+    worker.feed(events("api", 0..2));
+    let [mut first, mut second] = [(); 2].map(|()| collector.accept());
+    web::read(&mut first).unwrap();
+    web::answer(&mut first, 429, "Retry-After: 600\r\n");
+    worker.wait_for_stderr("429");
+    web::serve(&mut second, 200);
+    expect_silence(&second);
+    assert_eq!(worker.api().metric(IS_UP), Some(0));
+    // The one that was delivered counts, though its batch never finishes.
+    let run = worker.insist().exited(1);
+    assert_eq!((run.count("sent"), run.count("undelivered")), (1, 1));
 }

@@ -88,9 +88,7 @@ fn survive(protocol: Protocol, keys: &str) {
     let [received, dropped, undelivered, dead_lettered] =
         ["received", "dropped", "undelivered", "dead_lettered"].map(|figure| run.count(figure) as usize);
     assert_eq!((received, dropped, undelivered), (2 * EVENTS, EVENTS, dead_lettered));
-    // On TCP the poison may have counted as sent before the receiver got to it. It is then in doubt.
-    let was_presumed = protocol == Tcp && dead_lettered == 0 && run.count("in_doubt") > 0;
-    assert!(dead_lettered == rejected.len() || was_presumed, "{}", run.report);
+    assert_eq!(dead_lettered, rejected.len());
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn assert_isolates(protocol: Protocol, reaction: Reaction, bad: &'static [u64]) 
         ["sent", "undelivered", "dead_lettered"].map(|figure| run.count(figure)),
         [1000 - lost, lost, lost]
     );
-    assert!(run.stderr.contains("rejected 1 events for good"), "{}", run.stderr);
+    assert!(run.stderr.contains("rejected 1 event for good"), "{}", run.stderr);
 }
 
 #[test]

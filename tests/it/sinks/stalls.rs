@@ -65,12 +65,14 @@ fn a_slow_sink_that_drops_does_not_hold_up_acknowledgements_and_still_gets_what_
 }
 
 #[test]
-fn a_slow_sink_that_drops_and_is_the_only_one_sets_the_pace() {
+fn a_slow_sink_that_drops_and_is_the_only_one_that_works_sets_the_pace() {
     let receiver = Receiver::start(Http, |_| {
         sleep(Duration::from_millis(100));
         Take
     });
-    send_file(&Sandbox::new(), &padded(0..3000, 10_000), &receiver.sink("when_down: drop")).wait().exited(0);
+    let (dead, sink) = (Collector::down(), receiver.sink("when_down: drop, max_request_bytes: 500kB"));
+    let sinks = format!("{sink}, {{type: tcp, address: '{}', when_down: drop}}", dead.address);
+    send_file(&Sandbox::new(), &padded(0..3000, 10_000), &sinks).wait().exited(1);
     assert_eq!(receiver.taken(), all(0..3000));
 }
 
