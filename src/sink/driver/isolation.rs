@@ -12,8 +12,8 @@ const PROOF: u32 = 7;
 /// A control that passes is out of order or a repeat, so they are rarer in what looks like an outage.
 const OUTAGE_ODDS: u32 = 16;
 const FAILURES_BEFORE_CONTROLS: u32 = 3;
-/// So many failures in a row are usual in a search, and no reason for longer pauses.
-const USUAL_FAILURES: u32 = 8;
+/// So many failures in a row can come by lot, and are no reason to pause: before a control has passed, and after.
+const USUAL_FAILURES: (u32, u32) = (16, 48);
 
 /// What to send next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,8 @@ impl Isolation {
 
     /// What the pause before the next trial goes by.
     pub fn failures_in_a_row(&self) -> u32 {
-        self.case.failures_since_pass.saturating_sub(USUAL_FAILURES)
+        let usual = if self.case.passed_controls == 0 { USUAL_FAILURES.0 } else { USUAL_FAILURES.1 };
+        self.case.failures_since_pass.saturating_sub(usual)
     }
 
     pub fn next(&self, backlog: usize, can_repeat: bool) -> Trial {

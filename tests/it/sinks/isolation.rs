@@ -64,7 +64,7 @@ fn a_receiver_that_fails_whatever_it_gets_loses_nothing() {
         let receiver =
             Receiver::start(
                 protocol,
-                move |_| if failures.fetch_add(1, Relaxed) < 14 { reaction } else { Take },
+                move |_| if failures.fetch_add(1, Relaxed) < 29 { reaction } else { Take },
             );
         send_file(&Sandbox::new(), &events("api", 0..100), &receiver.sink("")).wait().exited(0);
         assert_eq!(receiver.distinct(), all(0..100), "{protocol:?}");
