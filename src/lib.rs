@@ -4,26 +4,31 @@ mod admin;
 mod cli;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod config;
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
+mod control;
 mod daemon;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod engine;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod event;
-mod flow;
+mod fixed_limits;
+mod flow_control;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
-mod limit;
-mod limits;
+mod limiter;
+mod memory;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod query;
 mod simulate;
 mod sink;
 mod source;
+mod status;
 mod store;
 #[cfg(test)]
 mod testing;
 mod tls;
+mod warning_limiter;
 #[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod wire;
 

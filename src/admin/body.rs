@@ -5,31 +5,31 @@ use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use serde_json::Value;
 
-use super::Refusal;
-use crate::limits::API_REQUEST_BYTES;
+use super::ApiError;
+use crate::fixed_limits::API_REQUEST_BYTES;
 
 pub struct Body(pub Value);
 
 impl<S: Send + Sync> FromRequest<S> for Body {
-    type Rejection = Refusal;
+    type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self, Refusal> {
+    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
         if request.body().size_hint().lower() > API_REQUEST_BYTES as u64 {
             return Err(too_large());
         }
         let bytes = Bytes::from_request(request, state).await.map_err(|error| match error.status() {
             StatusCode::PAYLOAD_TOO_LARGE => too_large(),
-            status => Refusal::new(status, error.body_text()),
+            status => ApiError::new(status, error.body_text()),
         })?;
         match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)) {
             Ok(object @ Value::Object(_)) => Ok(Self(object)),
-            Ok(_) => Err(Refusal::invalid("the body must be a JSON object, such as {\"threshold\": 100}")),
-            Err(error) => Err(Refusal::invalid(format!("the body is not JSON: {error}"))),
+            Ok(_) => Err(ApiError::invalid("the body must be a JSON object, such as {\"threshold\": 100}")),
+            Err(error) => Err(ApiError::invalid(format!("the body is not JSON: {error}"))),
         }
     }
 }
 
-fn too_large() -> Refusal {
+fn too_large() -> ApiError {
     let message = format!("the body is larger than the limit of {} MiB", API_REQUEST_BYTES >> 20);
-    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+    ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, message)
 }

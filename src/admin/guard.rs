@@ -8,31 +8,31 @@ use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::quotas::Access;
-use super::{Refusal, Worker};
+use super::rate_limit::Access;
+use super::{AdminState, ApiError};
 use crate::config::read::api::REQUEST_QUOTAS;
 use crate::config::{Token, is_loopback};
-use crate::limits::API_REQUEST_TIME;
+use crate::fixed_limits::API_REQUEST_TIME;
 
 /// Probes and scrapes need no token, and use no quota.
 const OPEN_PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
-pub async fn admit(State(worker): State<Arc<Worker>>, request: Request, next: Next) -> Response {
+pub async fn admit(State(admin): State<Arc<AdminState>>, request: Request, next: Next) -> Response {
     let (headers, is_open) = (request.headers(), OPEN_PATHS.contains(&request.uri().path()));
-    let token = worker.pipeline.borrow().api.as_ref().and_then(|api| api.token.clone());
+    let token = admin.pipeline.borrow().api.as_ref().and_then(|api| api.token.clone());
     let refusal = match &token {
         Some(_) if is_open => None,
         Some(token) => lacks_token(headers, token),
         None => is_foreign(headers),
     };
-    let over_quota = || if is_open { None } else { is_over_quota(&worker, request.method()) };
+    let over_quota = || if is_open { None } else { is_over_quota(&admin, request.method()) };
     if let Some(refusal) = refusal.or_else(over_quota) {
         return refusal;
     }
     tokio::time::timeout(API_REQUEST_TIME, next.run(request)).await.unwrap_or_else(|_| {
         let message =
             format!("the request was not sent and answered within the limit of {API_REQUEST_TIME:?}");
-        Refusal::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response()
+        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response()
     })
 }
 
@@ -42,7 +42,7 @@ fn lacks_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
         Some(_) => "the token is wrong; send `Authorization: Bearer TOKEN` with the worker's api.token",
         None => "this route needs the header `Authorization: Bearer TOKEN`",
     };
-    Some(([(WWW_AUTHENTICATE, "Bearer")], Refusal::new(StatusCode::UNAUTHORIZED, message)).into_response())
+    Some(([(WWW_AUTHENTICATE, "Bearer")], ApiError::new(StatusCode::UNAUTHORIZED, message)).into_response())
 }
 
 /// A web page's request carries its site's name: in Origin, or in Host if that name resolves to us.
@@ -58,15 +58,15 @@ fn is_foreign(headers: &HeaderMap) -> Option<Response> {
     };
     let message =
         format!("the {header} header is not loopback; use 127.0.0.1 or localhost, or set api.token");
-    Some(Refusal::new(StatusCode::FORBIDDEN, message).into_response())
+    Some(ApiError::new(StatusCode::FORBIDDEN, message).into_response())
 }
 
-fn is_over_quota(worker: &Worker, method: &Method) -> Option<Response> {
+fn is_over_quota(admin: &AdminState, method: &Method) -> Option<Response> {
     // The one POST is a query.
     let is_write = matches!(*method, Method::PATCH | Method::PUT | Method::DELETE);
     let access = if is_write { Access::Write } else { Access::Read };
-    let wait = worker.quotas.take(access).err()?;
-    let (name, value) = (REQUEST_QUOTAS[access as usize], worker.quotas.value(access));
+    let wait = admin.quotas.take(access).err()?;
+    let (name, value) = (REQUEST_QUOTAS[access as usize], admin.quotas.value(access));
     let message = format!("the quota {name} ({value}) is used up; try again in {wait} s");
-    Some(([(RETRY_AFTER, wait)], Refusal::new(StatusCode::TOO_MANY_REQUESTS, message)).into_response())
+    Some(([(RETRY_AFTER, wait)], ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)).into_response())
 }

@@ -13,19 +13,19 @@ use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::registry::Registry;
 
 use super::routes::Shared;
-use super::{Refusal, Worker};
+use super::{AdminState, ApiError};
 use crate::config::ProcessorKind;
 use crate::engine::{Engine, Now};
-use crate::limit::Ranking;
-use crate::limits::METRIC_GROUPS;
+use crate::fixed_limits::METRIC_GROUPS;
+use crate::limiter::Ranking;
 
-pub async fn scrape(State(worker): Shared) -> Result<impl IntoResponse, Refusal> {
-    let mut scrape = worker.engine.ask(|engine, now| of_processors(engine, now)).await?;
-    add_worker(&mut scrape, &worker);
+pub async fn scrape(State(admin): Shared) -> Result<impl IntoResponse, ApiError> {
+    let mut scrape = admin.engine.ask(|engine, now| of_processors(engine, now)).await?;
+    add_worker(&mut scrape, &admin);
     let (mut registry, mut text) = (Registry::with_prefix("logweir"), String::new());
     registry.register_collector(Box::new(scrape));
     prometheus_text::encode(&mut text, &registry)
-        .map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+        .map_err(|error| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
     Ok(([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
 }
 
@@ -67,36 +67,36 @@ fn of_processors(engine: &Engine, now: Now) -> Scrape {
     scrape
 }
 
-fn add_worker(scrape: &mut Scrape, worker: &Worker) {
-    let (accounts, runs, reloads) = (worker.ledger.accounts(), worker.gate.runs(), *worker.reloads.lock());
+fn add_worker(scrape: &mut Scrape, admin: &AdminState) {
+    let (totals, runs, reloads) = (admin.counters.totals(), admin.flow_control.runs(), *admin.reloads.lock());
     (scrape.family(Counter, "events", "Events that have left the pipeline."))
-        .add([("outcome", "sent")], accounts.sent + accounts.retracted.0)
-        .add([("outcome", "dropped")], accounts.dropped)
-        .add([("outcome", "overflowed")], accounts.overflowed + accounts.retracted.1)
-        .add([("outcome", "undelivered")], accounts.undelivered);
-    scrape.family(Counter, "received_events", "Events that entered the pipeline.").add([], accounts.received);
-    scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], accounts.pending);
+        .add([("outcome", "sent")], totals.sent + totals.retracted.0)
+        .add([("outcome", "dropped")], totals.dropped)
+        .add([("outcome", "overflowed")], totals.overflowed + totals.retracted.1)
+        .add([("outcome", "undelivered")], totals.undelivered);
+    scrape.family(Counter, "received_events", "Events that entered the pipeline.").add([], totals.received);
+    scrape.family(Gauge, "pending_events", "Events that are inside the pipeline.").add([], totals.pending);
     (scrape.family(Counter, "dead_lettered_events", "Undelivered events that are in a dead-letter file."))
-        .add([], accounts.dead_lettered);
+        .add([], totals.dead_lettered);
     (scrape.family(Counter, "in_doubt_events", "Events that a receiver without acks may not have read."))
-        .add([], accounts.in_doubt);
-    scrape.family(Counter, "refused_lines", "Lines that never became events.").add([], accounts.refused);
-    scrape.family(Counter, "summaries", "Summary events that were delivered.").add([], accounts.summaries);
+        .add([], totals.in_doubt);
+    scrape.family(Counter, "refused_lines", "Lines that never became events.").add([], totals.refused);
+    scrape.family(Counter, "summaries", "Summary events that were delivered.").add([], totals.summaries);
     (scrape.family(
         Counter,
         "repeated_requests",
         "Requests that were acknowledged again, but not processed again.",
     ))
-    .add([], accounts.repeated);
+    .add([], totals.repeated);
     (scrape.family(Gauge, "runs", "Connections and requests."))
         .add([("state", "launching")], runs.launching as u64)
         .add([("state", "running")], runs.running as u64)
         .add([("state", "queued")], runs.queued as u64);
     scrape.family(Counter, "rejected_runs", "Runs that flow control turned away.").add([], runs.rejected);
-    for (id, is_up) in worker.sinks.all() {
+    for (id, is_up) in admin.sinks.all() {
         scrape.family(Gauge, "sink_up", "0 while a sink cannot deliver.").add([("sink", &id)], is_up.into());
     }
-    if let Some(health) = worker.redis.as_ref().map(|redis| redis.health()) {
+    if let Some(health) = admin.redis.as_ref().map(|redis| redis.health()) {
         scrape.family(Gauge, "store_up", "1 while the fleet's store answers.").add([], health.is_up.into());
         scrape.family(Gauge, "store_workers", "Workers in the fleet, as last seen.").add([], health.workers);
         scrape
@@ -111,7 +111,7 @@ fn add_worker(scrape: &mut Scrape, worker: &Worker) {
         .add([], (!reloads.was_last_refused).into());
     scrape
         .family(Gauge, "ready", "1 while /readyz answers 200.")
-        .add([], worker.readiness.obstacle().is_none().into());
+        .add([], admin.readiness.obstacle().is_none().into());
     scrape.family(Gauge, "build_info", "Always 1.").add([("version", env!("CARGO_PKG_VERSION"))], 1);
 }
 

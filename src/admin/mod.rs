@@ -1,18 +1,18 @@
 //! The HTTP API. It has a thread and a runtime of its own, so that it answers under overload.
 
 mod body;
+mod error;
 mod guard;
-mod limits;
 mod metrics;
 mod processors;
-mod quotas;
-mod refusal;
+mod rate_limit;
 mod routes;
 mod server;
+mod state;
 mod status;
-mod worker;
+mod tuning;
 
-pub use quotas::Quotas;
-pub use refusal::Refusal;
+pub use error::ApiError;
+pub use rate_limit::ApiRateLimit;
 pub use server::start;
-pub use worker::{Command, EngineDoor, Readiness, Visit, Worker};
+pub use state::{AdminState, Command, EngineHandle, EngineRequest, Readiness};

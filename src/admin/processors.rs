@@ -6,45 +6,45 @@ use serde_json::{Map, Value, json};
 
 use super::body::Body;
 use super::routes::{Answer, Shared};
-use super::worker::call;
-use super::{Command, Worker};
+use super::state::call;
+use super::{AdminState, Command};
 use crate::config::read::Node;
-use crate::config::{Change, Denial};
-use crate::limit::Ranking;
-use crate::limits::TOP_GROUPS;
+use crate::control::{Change, ChangeError};
+use crate::fixed_limits::TOP_GROUPS;
+use crate::limiter::Ranking;
 
 const DEFAULT_GROUPS: u64 = 20;
 
-pub async fn list(State(worker): Shared) -> Answer {
-    Ok(Json(json!({"processors": call(&worker.commands, Command::Show).await?.show_all()})))
+pub async fn list(State(admin): Shared) -> Answer {
+    Ok(Json(json!({"processors": call(&admin.commands, Command::Show).await?.show_all()})))
 }
 
-pub async fn show(State(worker): Shared, Path(id): Path<String>) -> Answer {
-    Ok(Json(call(&worker.commands, Command::Show).await?.show(&id)?))
+pub async fn show(State(admin): Shared, Path(id): Path<String>) -> Answer {
+    Ok(Json(call(&admin.commands, Command::Show).await?.show(&id)?))
 }
 
-pub async fn patch(State(worker): Shared, Path(id): Path<String>, Body(keys): Body) -> Answer {
-    change(&worker, id, Change::Patch(keys)).await
+pub async fn patch(State(admin): Shared, Path(id): Path<String>, Body(keys): Body) -> Answer {
+    change(&admin, id, Change::Patch(keys)).await
 }
 
 pub async fn put_override(
-    State(worker): Shared,
+    State(admin): Shared,
     Path((id, name)): Path<(String, String)>,
     Body(body): Body,
 ) -> Answer {
-    change(&worker, id, Change::PutOverride { name, body }).await
+    change(&admin, id, Change::PutOverride { name, body }).await
 }
 
-pub async fn delete_override(State(worker): Shared, Path((id, name)): Path<(String, String)>) -> Answer {
-    change(&worker, id, Change::DeleteOverride { name }).await
+pub async fn delete_override(State(admin): Shared, Path((id, name)): Path<(String, String)>) -> Answer {
+    change(&admin, id, Change::DeleteOverride { name }).await
 }
 
-async fn change(worker: &Worker, id: String, change: Change) -> Answer {
-    call(&worker.commands, |reply| Command::Change { id, change, reply }).await?.map(Json)
+async fn change(admin: &AdminState, id: String, change: Change) -> Answer {
+    call(&admin.commands, |reply| Command::Change { id, change, reply }).await?.map(Json)
 }
 
 pub async fn groups(
-    State(worker): Shared,
+    State(admin): Shared,
     Path(id): Path<String>,
     Query(parameters): Query<Map<String, Value>>,
 ) -> Answer {
@@ -54,8 +54,8 @@ pub async fn groups(
     let count = node.optional("limit", |node| node.count(0..=TOP_GROUPS as u64))?.unwrap_or(DEFAULT_GROUPS);
     let rankings = [("excess", Ranking::Excess), ("events", Ranking::Events), ("bytes", Ranking::Bytes)];
     let ranking = node.optional("sort", |node| node.choice(&rankings))?.unwrap_or(Ranking::Excess);
-    let groups = worker.engine.ask(move |engine, now| {
-        engine.top_groups(&id, ranking, count as usize, now).ok_or_else(|| Denial::no_processor(&id))
+    let groups = admin.engine.ask(move |engine, now| {
+        engine.top_groups(&id, ranking, count as usize, now).ok_or_else(|| ChangeError::no_processor(&id))
     });
     Ok(Json(json!({"groups": groups.await??})))
 }

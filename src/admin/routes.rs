@@ -8,13 +8,13 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post, put};
 
-use super::{Refusal, Worker, guard, limits, metrics, processors, refusal, status};
-use crate::limits::API_REQUEST_BYTES;
+use super::{AdminState, ApiError, error, guard, metrics, processors, status, tuning};
+use crate::fixed_limits::API_REQUEST_BYTES;
 
-pub type Shared = State<Arc<Worker>>;
-pub type Answer<T = serde_json::Value> = Result<axum::Json<T>, Refusal>;
+pub type Shared = State<Arc<AdminState>>;
+pub type Answer<T = serde_json::Value> = Result<axum::Json<T>, ApiError>;
 
-pub fn router(worker: Arc<Worker>) -> Router {
+pub fn router(admin: Arc<AdminState>) -> Router {
     let routes = [
         ("/healthz", get(status::health)),
         ("/readyz", get(status::readiness)),
@@ -28,19 +28,19 @@ pub fn router(worker: Arc<Worker>) -> Router {
         ),
         ("/v1/processors/{id}/groups", get(processors::groups)),
         ("/v1/runs", get(status::runs)),
-        ("/v1/limits", get(limits::list).patch(limits::adjust)),
+        ("/v1/limits", get(tuning::list).patch(tuning::adjust)),
         ("/v3/metrics/query", post(status::query_metrics)),
     ];
     let paths: Vec<_> = routes.iter().map(|(path, _)| *path).collect();
     let not_found = format!("there is no such route; the routes are {}", paths.join(", "));
     (routes.into_iter().fold(Router::new(), |router, (path, methods)| router.route(path, methods)))
-        .fallback(async || Refusal::new(StatusCode::NOT_FOUND, not_found))
+        .fallback(async || ApiError::new(StatusCode::NOT_FOUND, not_found))
         .method_not_allowed_fallback(async |method: Method| {
             let message = format!("this route does not take {method}; the Allow header says what it takes");
-            Refusal::new(StatusCode::METHOD_NOT_ALLOWED, message)
+            ApiError::new(StatusCode::METHOD_NOT_ALLOWED, message)
         })
         .layer(DefaultBodyLimit::max(API_REQUEST_BYTES))
-        .layer(map_response(refusal::as_json))
-        .layer(from_fn_with_state(worker.clone(), guard::admit))
-        .with_state(worker)
+        .layer(map_response(error::as_json))
+        .layer(from_fn_with_state(admin.clone(), guard::admit))
+        .with_state(admin)
 }

@@ -14,8 +14,8 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::{Worker, routes};
-use crate::limits::{API_CONNECTIONS, API_REQUEST_TIME};
+use super::{AdminState, routes};
+use crate::fixed_limits::{API_CONNECTIONS, API_REQUEST_TIME};
 
 /// While others wait for a place: the time to begin a request, and then to finish it.
 const TIME_TO_BEGIN: Duration = Duration::from_millis(100);
@@ -23,12 +23,12 @@ const TIME_TO_FINISH: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// Serves until the process ends.
-pub fn start(address: &str, worker: Arc<Worker>) -> Result<(), String> {
+pub fn start(address: &str, admin: Arc<AdminState>) -> Result<(), String> {
     let start = || {
         let listener = net::TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
         let bound = listener.local_addr()?;
-        let router = routes::router(worker);
+        let router = routes::router(admin);
         thread::Builder::new().name("api".into()).spawn(move || {
             if let Err(error) = run(listener, router) {
                 log::error!("the API cannot run: {error}");

@@ -6,36 +6,36 @@ use axum::http::StatusCode;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Refusal;
+use super::ApiError;
 use super::routes::{Answer, Shared};
-use crate::flow::{Report, Runs};
+use crate::flow_control::Runs;
+use crate::status::Report;
 
 pub async fn health() -> Json<Value> {
     Json(json!({"status": "alive"}))
 }
 
-pub async fn readiness(State(worker): Shared) -> Answer {
-    match worker.readiness.obstacle() {
-        Some(obstacle) => Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
+pub async fn readiness(State(admin): Shared) -> Answer {
+    match admin.readiness.obstacle() {
+        Some(obstacle) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
         None => Ok(Json(json!({"status": "ready"}))),
     }
 }
 
-pub async fn report(State(worker): Shared) -> Answer<Report> {
-    let ledger = worker.ledger.clone();
-    let report = worker
-        .engine
-        .ask(move |engine, _| Report { accounts: ledger.accounts(), processors: engine.report() });
+pub async fn report(State(admin): Shared) -> Answer<Report> {
+    let counters = admin.counters.clone();
+    let report =
+        admin.engine.ask(move |engine, _| Report { totals: counters.totals(), processors: engine.report() });
     report.await.map(Json)
 }
 
-pub async fn runs(State(worker): Shared) -> Json<Runs> {
-    Json(worker.gate.runs())
+pub async fn runs(State(admin): Shared) -> Json<Runs> {
+    Json(admin.flow_control.runs())
 }
 
 /// Cloud Data Fusion's route. Its other parameters choose among contexts and times, and we have one of each.
-pub async fn query_metrics(State(worker): Shared, Query(parameters): Query<Vec<(String, String)>>) -> Answer {
-    let runs = worker.gate.runs();
+pub async fn query_metrics(State(admin): Shared, Query(parameters): Query<Vec<(String, String)>>) -> Answer {
+    let runs = admin.flow_control.runs();
     let known = [
         ("system.flowcontrol.launching.count", runs.launching as u64),
         ("system.flowcontrol.running.count", runs.running as u64),
@@ -44,7 +44,7 @@ pub async fn query_metrics(State(worker): Shared, Query(parameters): Query<Vec<(
     let asked: Vec<_> = parameters.iter().filter(|(key, name)| key == "metric" && !name.is_empty()).collect();
     if asked.is_empty() {
         let names = known.map(|(name, _)| name).join(", ");
-        return Err(Refusal::invalid(format!("the parameter `metric` is missing; give one of {names}")));
+        return Err(ApiError::invalid(format!("the parameter `metric` is missing; give one of {names}")));
     }
     let series = (known.iter().filter(|(name, _)| asked.iter().any(|(_, asked)| asked == name))).map(
         |(name, value)| json!({"metricName": name, "grouping": {}, "data": [{"time": 0, "value": value}]}),

@@ -6,7 +6,7 @@ use std::thread;
 
 use clap::{Parser, Subcommand, ValueHint};
 
-use crate::limits;
+use crate::fixed_limits;
 
 const MOST_DEFAULT_THREADS: usize = 8;
 
@@ -128,7 +128,7 @@ pub struct SimulateFlags {
 pub struct Threads {
     /// Threads that read and match events [default: the cores available, at most 8]
     #[arg(long, value_name = "N", help_heading = "Running")]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=limits::THREADS as i64))]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=fixed_limits::THREADS as i64))]
     threads: Option<u16>,
 }
 

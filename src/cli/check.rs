@@ -7,8 +7,8 @@ use jiff::fmt::friendly::SpanPrinter;
 use super::endpoints::{sink, source};
 use super::units::size;
 use crate::config::{
-    Allowance, Api, Clock, DailyLimit, FlowControl, Limit, OverflowAction, Pipeline, Processor,
-    ProcessorKind, Quota, Reading, Scope, Throttle, Unit,
+    Allowance, Api, Clock, DailyLimit, EventFields, FlowControl, Limit, OverflowAction, Pipeline, Processor,
+    ProcessorKind, Quota, Scope, Throttle, Unit,
 };
 use crate::event::Path;
 use crate::query::Syntax;
@@ -22,7 +22,7 @@ pub fn describe(pipeline: &Pipeline) -> String {
     if pipeline.has_listener() {
         sections.push(section("flow control", flow_control(pipeline.flow_control)));
     }
-    sections.push(section("events", events(&pipeline.reading, pipeline.max_line_bytes)));
+    sections.push(section("events", events(&pipeline.event_fields, pipeline.max_line_bytes)));
     if pipeline.syntax == Syntax::Legacy {
         sections.push(section(
             "queries",
@@ -68,16 +68,16 @@ fn api(Api { address, token, quotas }: &Api) -> [String; 3] {
     ]
 }
 
-fn events(reading: &Reading, max_line_bytes: usize) -> [String; 3] {
-    let time = match (reading.clock, &reading.time_format) {
+fn events(event_fields: &EventFields, max_line_bytes: usize) -> [String; 3] {
+    let time = match (event_fields.clock, &event_fields.time_format) {
         (Clock::Arrival, _) => "throttles run on the time of arrival".into(),
         (Clock::Event, format) => format!(
             "throttles run on each event's own time, from {}{}",
-            list(&reading.time_fields, ", else "),
+            list(&event_fields.time_fields, ", else "),
             format.as_ref().map(|format| format!(", written as {format}")).unwrap_or_default()
         ),
     };
-    let message = format!("the message is read from {}", list(&reading.message_fields, ", else "));
+    let message = format!("the message is read from {}", list(&event_fields.message_fields, ", else "));
     [message, time, format!("a line longer than {} is refused", size(max_line_bytes as u128))]
 }
 

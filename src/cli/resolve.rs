@@ -14,7 +14,7 @@ use super::draft::Draft;
 use super::rate;
 use crate::config::{Error, Pipeline, PipelineFile, SinkKind, Source, SourceKind, read};
 use crate::event::Path;
-use crate::limits::PIPELINE_FILE_BYTES;
+use crate::fixed_limits::PIPELINE_FILE_BYTES;
 use crate::query::Query;
 
 pub struct RunOptions {

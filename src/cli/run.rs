@@ -7,7 +7,7 @@ use super::files::Files;
 use super::{RunOptions, logger, status};
 use crate::config::{OverflowAction, Pipeline};
 use crate::daemon::{self, Reloader};
-use crate::flow::{Ledger, Report};
+use crate::status::{Counters, Report};
 
 pub fn run(pipeline: Pipeline, options: RunOptions, reloader: Option<Reloader>) -> ExitCode {
     try_run(&pipeline, &options, reloader).unwrap_or_else(|refusal| {
@@ -29,14 +29,14 @@ fn try_run(
     if options.quiet {
         logger::quieten();
     }
-    let ledger = Ledger::default();
-    let status_line = if options.quiet { None } else { status::start_status_line(&ledger) };
-    let report = daemon::run(pipeline, options.threads, reloader, &ledger);
+    let counters = Counters::default();
+    let status_line = if options.quiet { None } else { status::start_status_line(&counters) };
+    let report = daemon::run(pipeline, options.threads, reloader, &counters);
     status_line.inspect(|line| line.finish_and_clear());
     let report = report?;
 
     print_totals(&report);
-    let mut has_failed = report.accounts.has_failed;
+    let mut has_failed = report.totals.has_failed;
     if let Some(mut file) = report_file
         && let Err(error) = writeln!(file, "{:#}", serde_json::json!(report))
     {
@@ -46,7 +46,7 @@ fn try_run(
     Ok(ExitCode::from(u8::from(has_failed)))
 }
 
-fn print_totals(Report { accounts, processors }: &Report) {
+fn print_totals(Report { totals, processors }: &Report) {
     for report in processors.iter().filter(|report| report.counts.excess > 0) {
         let effect = match report.overflow_action {
             OverflowAction::NoAction => "let pass",
@@ -60,9 +60,9 @@ fn print_totals(Report { accounts, processors }: &Report) {
             report.matched
         );
     }
-    log::info!("{}", status::totals(accounts));
-    for (count, loss) in [(accounts.undelivered, "undelivered events"), (accounts.refused, "refused lines")] {
-        if accounts.has_failed && count > 0 {
+    log::info!("{}", status::describe_totals(totals));
+    for (count, loss) in [(totals.undelivered, "undelivered events"), (totals.refused, "refused lines")] {
+        if totals.has_failed && count > 0 {
             log::error!("{loss}: {count}");
         }
     }

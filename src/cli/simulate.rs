@@ -32,7 +32,7 @@ pub fn run(flags: SimulateFlags) -> Result<ExitCode, String> {
     let is_saved = save("--report", json_file, |out| report::write_json(&simulation, out))
         & save("--html", page_file, |out| out.write_all(report::page(&simulation).as_bytes()));
     let printed = print(report::text(&simulation).as_bytes());
-    Ok(if is_saved && !simulation.accounts.has_failed { printed } else { ExitCode::FAILURE })
+    Ok(if is_saved && !simulation.totals.has_failed { printed } else { ExitCode::FAILURE })
 }
 
 fn pipeline(SimulateFlags { pipeline: flags, window, .. }: &SimulateFlags) -> Result<Pipeline, String> {

@@ -7,17 +7,18 @@ use std::time::Duration;
 use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 
 use super::logger;
-use crate::flow::{Accounts, Ledger};
+use crate::status::{Counters, Totals};
 
 /// Shown only where it cannot get mixed up with the events.
-pub fn start_status_line(ledger: &Ledger) -> Option<ProgressBar> {
+pub fn start_status_line(counters: &Counters) -> Option<ProgressBar> {
     if !stderr().is_terminal() || stdout().is_terminal() {
         return None;
     }
-    let ledger = ledger.clone();
-    let live_totals =
-        move |_: &ProgressState, line: &mut dyn Write| _ = line.write_str(&totals(&ledger.accounts()));
-    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {totals}")
+    let counters = counters.clone();
+    let live_totals = move |_: &ProgressState, line: &mut dyn Write| {
+        _ = line.write_str(&describe_totals(&counters.totals()))
+    };
+    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {describe_totals}")
         .ok()?
         .with_key("totals", live_totals);
     let status_line = ProgressBar::no_length().with_style(style);
@@ -26,16 +27,16 @@ pub fn start_status_line(ledger: &Ledger) -> Option<ProgressBar> {
     Some(status_line)
 }
 
-pub fn totals(accounts: &Accounts) -> String {
-    let always = [(accounts.received, "received"), (accounts.sent, "sent"), (accounts.dropped, "dropped")];
+pub fn describe_totals(totals: &Totals) -> String {
+    let always = [(totals.received, "received"), (totals.sent, "sent"), (totals.dropped, "dropped")];
     let if_any = [
-        (accounts.overflowed, "overflowed"),
-        (accounts.pending, "pending"),
-        (accounts.undelivered, "undelivered"),
-        (accounts.dead_lettered, "of them dead-lettered"),
-        (accounts.in_doubt, "in doubt"),
-        (accounts.refused, "refused"),
-        (accounts.repeated, "repeated"),
+        (totals.overflowed, "overflowed"),
+        (totals.pending, "pending"),
+        (totals.undelivered, "undelivered"),
+        (totals.dead_lettered, "of them dead-lettered"),
+        (totals.in_doubt, "in doubt"),
+        (totals.refused, "refused"),
+        (totals.repeated, "repeated"),
     ];
     let shown = always.into_iter().chain(if_any.into_iter().filter(|(count, _)| *count > 0));
     shown.map(|(count, outcome)| format!("{} {outcome}", HumanCount(count))).collect::<Vec<_>>().join(", ")

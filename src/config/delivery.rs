@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::limits::SINK_MESSAGE_BYTES;
+use crate::fixed_limits::SINK_MESSAGE_BYTES;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Delivery {

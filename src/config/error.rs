@@ -56,7 +56,7 @@ impl fmt::Display for Error {
 }
 
 /// The user's text, cut to a length that suits a message.
-pub(super) fn shorten(text: &str) -> String {
+pub fn shorten(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

@@ -5,10 +5,8 @@
 
 mod api;
 mod delivery;
-mod emergency;
 mod error;
 mod file;
-mod live;
 mod network;
 mod pipeline;
 mod processor;
@@ -19,14 +17,13 @@ mod store_url;
 mod tests;
 mod variables;
 mod warnings;
-mod write;
+pub mod write;
 mod yaml;
 
 pub use api::*;
 pub use delivery::*;
-pub use error::{Error, KeyPath};
+pub use error::{Error, KeyPath, shorten};
 pub use file::PipelineFile;
-pub use live::{Change, Denial, Live};
 pub use network::*;
 pub use pipeline::*;
 pub use processor::*;

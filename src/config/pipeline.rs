@@ -14,7 +14,7 @@ pub struct Pipeline {
     pub processors: Vec<Processor>,
     pub sinks: Vec<Sink>,
     pub overflow: Vec<Sink>,
-    pub reading: Reading,
+    pub event_fields: EventFields,
     pub max_line_bytes: usize,
     pub syntax: Syntax,
     pub shutdown_timeout: Duration,
@@ -70,7 +70,7 @@ impl Pipeline {
             sources,
             sinks,
             overflow,
-            reading,
+            event_fields,
             max_line_bytes,
             shutdown_timeout,
             data_dir,
@@ -80,16 +80,16 @@ impl Pipeline {
             syntax: _,
             flow_control: _,
         } = other;
-        let Reading { message_fields, clock, time_fields, time_format } = reading;
+        let EventFields { message_fields, clock, time_fields, time_format } = event_fields;
         let listener = |api: &Option<Api>| api.clone().map(|api| (api.address, api.token));
         let keys = [
             ("sources", *sources != self.sources),
             ("sinks", *sinks != self.sinks),
             ("overflow", *overflow != self.overflow),
-            ("message_field", *message_fields != self.reading.message_fields),
-            ("clock", *clock != self.reading.clock),
-            ("time_field", *time_fields != self.reading.time_fields),
-            ("time_format", *time_format != self.reading.time_format),
+            ("message_field", *message_fields != self.event_fields.message_fields),
+            ("clock", *clock != self.event_fields.clock),
+            ("time_field", *time_fields != self.event_fields.time_fields),
+            ("time_format", *time_format != self.event_fields.time_format),
             ("max_line_bytes", *max_line_bytes != self.max_line_bytes),
             ("shutdown_timeout", *shutdown_timeout != self.shutdown_timeout),
             ("data_dir", *data_dir != self.data_dir),
@@ -122,7 +122,7 @@ fn rotate(token: &mut Option<Token>, new: &Option<Token>) {
 
 /// Where an event keeps its message and its time.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reading {
+pub struct EventFields {
     pub message_fields: Vec<Path>,
     pub clock: Clock,
     pub time_fields: Vec<Path>,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::event::Path;
-pub use crate::limit::{Allowance, DailyLimit, Limit, Unit};
+pub use crate::limiter::{Allowance, DailyLimit, Limit, Unit};
 use crate::query::Query;
 
 /// What throttles and quotas share: which events they take, how they group them, and what

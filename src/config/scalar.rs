@@ -8,7 +8,7 @@ use jiff::fmt::strtime;
 use jiff::{Span, SpanRelativeTo, Timestamp};
 
 use super::error::shorten;
-use crate::limits::WINDOW_SECONDS;
+use crate::fixed_limits::WINDOW_SECONDS;
 
 fn refuse<T>(text: &str, why: &str) -> Result<T, String> {
     Err(format!("`{}` {why}", shorten(text)))

@@ -3,13 +3,13 @@
 use super::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind, Scope, read};
 
 pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
-    let Pipeline { reading, processors, overflow, .. } = pipeline;
+    let Pipeline { event_fields, processors, overflow, .. } = pipeline;
     let mut warnings: Vec<_> = processors.iter().flat_map(query_warnings).collect();
-    if reading.clock == Clock::Arrival {
-        if reading.time_format.is_some() {
+    if event_fields.clock == Clock::Arrival {
+        if event_fields.time_format.is_some() {
             warnings.push("the time format has no effect without --time-field or `clock: event`".into());
         }
-        if reading.time_fields != read::default_time_fields() {
+        if event_fields.time_fields != read::default_time_fields() {
             warnings.push("`time_field` has no effect without `clock: event`".into());
         }
     }

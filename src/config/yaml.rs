@@ -8,7 +8,7 @@ use serde_json::{Map, Number, Value};
 
 use super::KeyPath;
 use super::error::{Step, shorten};
-use crate::limits::{PIPELINE_EXPANDED_BYTES, PIPELINE_FILE_LEVELS};
+use crate::fixed_limits::{PIPELINE_EXPANDED_BYTES, PIPELINE_FILE_LEVELS};
 
 /// Both count from 1.
 #[derive(Clone, Copy)]

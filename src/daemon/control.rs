@@ -11,8 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
 use super::reload::Reload;
-use crate::admin::{Command, Refusal, Worker};
-use crate::config::{Change, Live, Pipeline};
+use crate::admin::{AdminState, ApiError, Command};
+use crate::config::Pipeline;
+use crate::control::{Change, LiveProcessors};
 use crate::engine::Plan;
 use crate::store::Disk;
 use crate::tls;
@@ -20,8 +21,8 @@ use crate::tls;
 pub struct Control {
     /// As it was at the start, but with the credentials of the last reload.
     pub running: watch::Sender<Arc<Pipeline>>,
-    pub live: Live,
-    pub worker: Arc<Worker>,
+    pub live: LiveProcessors,
+    pub admin: Arc<AdminState>,
     pub plan: watch::Sender<Arc<Plan>>,
     pub disk: Disk,
     pub clock: Clock,
@@ -41,7 +42,7 @@ impl Control {
                 },
                 Some(reload) = reloads.recv() => {
                     let outcome = self.reload(reload).await;
-                    self.worker.reloads.lock().count(outcome.is_ok());
+                    self.admin.reloads.lock().count(outcome.is_ok());
                     match outcome {
                         Ok(()) => log::info!("reloaded the pipeline file"),
                         Err(error) => log::error!("the reload is refused, and nothing has changed: {error}"),
@@ -52,7 +53,7 @@ impl Control {
         }
     }
 
-    async fn change(&mut self, id: &str, change: Change) -> Result<Value, Refusal> {
+    async fn change(&mut self, id: &str, change: Change) -> Result<Value, ApiError> {
         let deed = match &change {
             Change::Patch(keys) => format!("changed `{id}`: {keys}"),
             Change::PutOverride { name, body } => {
@@ -79,9 +80,9 @@ impl Control {
         })?;
         self.enforce(live).await.map_err(|refusal| refusal.message)?;
         self.running.send_replace(running.into());
-        self.worker.gate.adjust(file.flow_control);
+        self.admin.flow_control.adjust(file.flow_control);
         if let Some(api) = file.api {
-            *self.worker.quotas.settings.lock() = api.quotas;
+            *self.admin.quotas.settings.lock() = api.quotas;
         }
         ended.iter().for_each(|message| log::warn!("{message}"));
         if !needs_restart.is_empty() {
@@ -99,15 +100,15 @@ impl Control {
         }
     }
 
-    async fn enforce(&mut self, live: Live) -> Result<(), Refusal> {
+    async fn enforce(&mut self, live: LiveProcessors) -> Result<(), ApiError> {
         let (before, processors) = (self.live.in_force(), live.in_force());
         let changed: Vec<_> = processors.iter().filter(|each| !before.contains(each)).cloned().collect();
-        self.disk.open_more(changed).await.map_err(Refusal::invalid)?;
+        self.disk.open_more(changed).await.map_err(ApiError::invalid)?;
         let (plan, frozen) = (self.plan.clone(), self.frozen.clone());
-        let swap = self.worker.engine.ask(move |engine, now| {
+        let swap = self.admin.engine.ask(move |engine, now| {
             // A new `delay` would hold events that nothing releases.
             if frozen.is_cancelled() {
-                return Err(Refusal::shutting_down());
+                return Err(ApiError::shutting_down());
             }
             engine.reconfigure(&processors, now);
             plan.send_replace(engine.plan().clone());

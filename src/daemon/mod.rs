@@ -2,8 +2,8 @@
 
 mod clock;
 mod control;
+mod engine_task;
 mod leasing;
-mod pump;
 mod reload;
 mod signals;
 
@@ -12,19 +12,22 @@ use std::sync::atomic::Ordering;
 
 use clock::Clock;
 use control::Control;
+use engine_task::EngineTask;
 use leasing::Leasing;
-use pump::Pump;
 pub use reload::{Content, Origin, Reload, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
-use crate::admin::{self, EngineDoor, Quotas, Readiness, Worker};
-use crate::config::{Live, Pipeline};
+use crate::admin::{self, AdminState, ApiRateLimit, EngineHandle, Readiness};
+use crate::config::Pipeline;
+use crate::control::LiveProcessors;
 use crate::engine::Engine;
-use crate::flow::{Accounts, Gate, Ledger, Memory, Report, SinkStates};
-use crate::limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
+use crate::fixed_limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
+use crate::flow_control::FlowController;
+use crate::memory::Memory;
 use crate::sink::{self, Fanout};
-use crate::source::{self, Intake, QUEUED_BATCHES};
+use crate::source::{self, QUEUED_BATCHES, SourceContext};
+use crate::status::{Counters, Report, SinkStates, Totals};
 use crate::store::Store;
 use crate::tls;
 
@@ -33,7 +36,7 @@ pub fn run(
     pipeline: &Pipeline,
     threads: usize,
     reloader: Option<Reloader>,
-    ledger: &Ledger,
+    counters: &Counters,
 ) -> Result<Report, String> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
     let runtime = runtime.map_err(|error| format!("cannot start {threads} threads: {error}"))?;
@@ -45,25 +48,25 @@ pub fn run(
     let store = Store::open(pipeline)?;
     let clock = Clock::start();
     let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
-    let outcome = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, ledger));
-    let report = Report { accounts: closing_accounts(ledger, outcome), processors: engine.report() };
+    let outcome = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, counters));
+    let report = Report { totals: closing_totals(counters, outcome), processors: engine.report() };
     runtime.shutdown_background();
     Ok(report)
 }
 
 /// Only a run that was cut short may leave events inside. After any other, they stay `pending`, so that
 /// a leak shows.
-fn closing_accounts(ledger: &Ledger, outcome: Result<(), String>) -> Accounts {
-    let mut accounts = ledger.accounts();
+fn closing_totals(counters: &Counters, outcome: Result<(), String>) -> Totals {
+    let mut totals = counters.totals();
     match outcome {
-        Ok(()) if accounts.pending == 0 => return accounts,
-        Ok(()) => log::error!("{} events are unaccounted for, which is a bug", accounts.pending),
+        Ok(()) if totals.pending == 0 => return totals,
+        Ok(()) => log::error!("{} events are unaccounted for, which is a bug", totals.pending),
         Err(error) => {
             log::error!("{error}");
-            accounts.abandon_pending();
+            totals.abandon_pending();
         }
     }
-    Accounts { has_failed: true, ..accounts }
+    Totals { has_failed: true, ..totals }
 }
 
 async fn serve(
@@ -73,43 +76,43 @@ async fn serve(
     engine: &mut Engine,
     clock: Clock,
     store: Store,
-    ledger: &Ledger,
+    counters: &Counters,
 ) -> Result<(), String> {
     let (shutdown, sinks) = (Shutdown::new(), SinkStates::default());
     let (reloaded, running) = watch::channel(Arc::new(pipeline.clone()));
-    let fanout = Fanout::open(&running, ledger, &sinks, &shutdown.stop, &shutdown.give_up)
+    let fanout = Fanout::open(&running, counters, &sinks, &shutdown.stop, &shutdown.give_up)
         .map_err(|error| error.to_string())?;
     shutdown
         .watch_signals(pipeline.shutdown_timeout)
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
     let (queue, input) = mpsc::channel(QUEUED_BATCHES);
     let (publisher, plan) = watch::channel(engine.plan().clone());
-    let gate = Gate::new(pipeline.flow_control);
+    let flow_control = FlowController::new(pipeline.flow_control);
     if pipeline.has_listener() {
-        gate.fit_descriptors(
+        flow_control.fit_descriptors(
             pipeline.sources.len() + pipeline.all_sinks().map(sink::most_open_files).sum::<usize>(),
         );
-        tokio::spawn(gate.clone().keep_time(shutdown.stop.clone()));
+        tokio::spawn(flow_control.clone().keep_time(shutdown.stop.clone()));
     }
-    let intake = Intake {
+    let context = SourceContext {
         plan,
         queue,
-        ledger: ledger.clone(),
-        gate: gate.clone(),
+        counters: counters.clone(),
+        flow_control: flow_control.clone(),
         memory: Memory::new(INPUT_MEMORY_BYTES),
         sinks: sinks.clone(),
         max_line_bytes: pipeline.max_line_bytes,
         stop: shutdown.stop.clone(),
     };
-    let ((door, visits), (commander, commands)) =
+    let ((engine_requests, requests), (commander, commands)) =
         (mpsc::channel(API_CONNECTIONS), mpsc::channel(API_CONNECTIONS));
-    let worker = Arc::new(Worker {
-        engine: EngineDoor(door),
+    let admin = Arc::new(AdminState {
+        engine: EngineHandle(engine_requests),
         commands: commander,
-        ledger: ledger.clone(),
-        gate,
+        counters: counters.clone(),
+        flow_control,
         sinks,
-        quotas: Quotas::new(pipeline.api.as_ref().map(|api| api.quotas).unwrap_or_default()),
+        quotas: ApiRateLimit::new(pipeline.api.as_ref().map(|api| api.quotas).unwrap_or_default()),
         readiness: Readiness {
             is_listening: false.into(),
             draining: shutdown.draining.clone(),
@@ -120,15 +123,15 @@ async fn serve(
         pipeline: running.clone(),
     });
     if let Some(api) = &pipeline.api {
-        admin::start(&api.address, worker.clone())?;
+        admin::start(&api.address, admin.clone())?;
     }
-    source::start(&running, threads, intake).await?;
-    worker.readiness.is_listening.store(true, Ordering::Relaxed);
+    source::start(&running, threads, context).await?;
+    admin.readiness.is_listening.store(true, Ordering::Relaxed);
 
     let control = Control {
         running: reloaded,
-        live: Live::new(pipeline),
-        worker,
+        live: LiveProcessors::new(pipeline),
+        admin,
         plan: publisher,
         disk: store.disk.clone(),
         clock,
@@ -136,7 +139,9 @@ async fn serve(
     };
     let control = tokio::spawn(control.run(commands, reloads));
     let outcome =
-        Pump { engine, clock, input, visits, fanout, leasing: Leasing::new(store), shutdown }.run().await;
+        EngineTask { engine, clock, input, requests, fanout, leasing: Leasing::new(store), shutdown }
+            .run()
+            .await;
     // It shares the store, whose files close cleanly only when all have let go.
     control.abort();
     let _ = control.await;
@@ -149,10 +154,10 @@ mod tests {
 
     #[test]
     fn events_that_go_missing_are_not_booked_as_undelivered() {
-        let ledger = Ledger::default();
-        ledger.receive(3);
+        let counters = Counters::default();
+        counters.receive(3);
         let [leaked, abandoned] =
-            [Ok(()), Err("gave up".into())].map(|outcome| closing_accounts(&ledger, outcome));
+            [Ok(()), Err("gave up".into())].map(|outcome| closing_totals(&counters, outcome));
         assert_eq!((leaked.pending, leaked.undelivered, leaked.has_failed), (3, 0, true));
         assert_eq!((abandoned.pending, abandoned.undelivered, abandoned.has_failed), (0, 3, true));
     }

@@ -2,37 +2,37 @@
 
 use std::sync::Arc;
 
-use super::{Sifted, StreamSlot};
+use super::{ClassifiedBatch, StreamSlot};
 use crate::event::Batch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum Disposition {
     /// On to the next processor, and after the last to the sinks.
-    Onward,
+    Pass,
     Dropped,
     Overflowed,
     /// Copied into a hold, from which it comes back in a job of its own.
-    Held,
+    DelayedEvent,
 }
 
 pub struct Job {
-    pub(super) sifted: Arc<Sifted>,
-    /// The index in the batch of the event that `fates` begins with.
+    pub(super) classified: Arc<ClassifiedBatch>,
+    /// The index in the batch of the event that `dispositions` begins with.
     pub first: usize,
-    pub fates: Vec<Fate>,
+    pub dispositions: Vec<Disposition>,
     /// For each event of the batch, its time on the timeline. Empty on the arrival clock.
     pub(super) times: Arc<Vec<u64>>,
     slot: Option<Arc<StreamSlot>>,
 }
 
 impl Job {
-    pub(super) fn new(mut sifted: Sifted, times: Vec<u64>) -> Self {
-        let fates = vec![Fate::Onward; sifted.batch.len()];
+    pub(super) fn new(mut classified: ClassifiedBatch, times: Vec<u64>) -> Self {
+        let dispositions = vec![Disposition::Pass; classified.batch.len()];
         Self {
-            slot: sifted.slot.take().map(Arc::new),
-            sifted: Arc::new(sifted),
+            slot: classified.slot.take().map(Arc::new),
+            classified: Arc::new(classified),
             first: 0,
-            fates,
+            dispositions,
             times: Arc::new(times),
         }
     }
@@ -42,13 +42,19 @@ impl Job {
     }
 
     pub fn batch(&self) -> &Arc<Batch> {
-        &self.sifted.batch
+        &self.classified.batch
     }
 
     /// Splits off the events before `event`, so that they need not wait with it.
     pub(super) fn take_before(&mut self, event: usize) -> Self {
-        let fates = self.fates.drain(..event - self.first).collect();
+        let dispositions = self.dispositions.drain(..event - self.first).collect();
         let first = std::mem::replace(&mut self.first, event);
-        Self { sifted: self.sifted.clone(), first, fates, times: self.times.clone(), slot: self.slot.clone() }
+        Self {
+            classified: self.classified.clone(),
+            first,
+            dispositions,
+            times: self.times.clone(),
+            slot: self.slot.clone(),
+        }
     }
 }

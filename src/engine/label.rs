@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use crate::config::Processor;
-use crate::limit::{GroupId, Groups, key_values};
+use crate::limiter::{GroupId, Groups, key_values};
 
 const MISSING: &str = "(missing)";
 

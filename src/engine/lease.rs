@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::config::Scope;
-use crate::limit::{Claim, Draw, Drawn, Share};
+use crate::limiter::{Claim, Draw, Drawn, Share};
 
 #[derive(Clone, Debug)]
 pub struct LeaseRequest {

@@ -1,51 +1,51 @@
 //! The pipeline's processors as one state machine. It does no I/O and is told the time, so `run`,
 //! `simulate` and the tests share it.
 //!
-//! Sifted batches, leases and the time go in. Settled events, lease requests and the next wake-up
+//! Classified batches, leases and the time go in. Settled events, lease requests and the next wake-up
 //! come out.
 
+mod batch_keys;
+mod classified;
+mod decision_log;
+mod delay_queue;
 mod fleet;
-mod hold;
 mod inbox;
 mod job;
-mod journal;
 mod label;
 mod lease;
-mod outline;
+mod missing_fields;
 mod plan;
 mod quota;
 mod reconfigure;
 mod report;
 mod rule;
-mod sifted;
 mod stage;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod throttle;
 mod timeline;
-mod typo_watch;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+pub use batch_keys::BatchKeys;
+pub use classified::{ClassifiedBatch, StreamSlot};
+pub use decision_log::Decision;
 use hashbrown::HashMap;
 use jiff::Timestamp;
-pub use job::{Fate, Job};
-pub use journal::Judgement;
+pub use job::{Disposition, Job};
 pub use label::Label;
 pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest};
-pub use outline::Outline;
 pub use plan::{Plan, Scratch};
 pub use report::{Counts, GroupReport, ProcessorReport, QuotaStanding};
-pub use sifted::{Sifted, StreamSlot};
 use stage::Stage;
 use timeline::Timeline;
 pub use timeline::horizon;
 
-use crate::config::{Clock, Pipeline, Processor, Reading, Scope};
+use crate::config::{Clock, EventFields, Pipeline, Processor, Scope};
 use crate::event::{Batch, OwnedEvent};
-use crate::limit::{Ranking, Usage};
+use crate::limiter::{Ranking, Usage};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
@@ -56,14 +56,14 @@ pub struct Now {
 
 pub enum Output {
     /// Events that have passed every processor, with what became of each.
-    Settled(Job),
+    Processed(Job),
     /// Events of the engine's own, for the sinks.
     Summaries(Batch),
     Warning(String),
 }
 
 pub struct Engine {
-    reading: Reading,
+    event_fields: EventFields,
     ranks_groups: bool,
     plan: Arc<Plan>,
     scratch: Scratch,
@@ -80,39 +80,41 @@ pub struct Engine {
 impl Engine {
     /// `ranks_groups` makes [`top_groups`](Self::top_groups) work, for some memory a group.
     pub fn new(pipeline: &Pipeline, ranks_groups: bool, now: Now) -> Self {
-        let reading = &pipeline.reading;
+        let event_fields = &pipeline.event_fields;
         Self {
-            reading: reading.clone(),
+            event_fields: event_fields.clone(),
             ranks_groups,
             closing_requests: Vec::new(),
             departed: HashMap::new(),
-            plan: Arc::new(Plan::new(&pipeline.processors, reading)),
+            plan: Arc::new(Plan::new(&pipeline.processors, event_fields)),
             scratch: Scratch::default(),
-            timeline: (reading.clock == Clock::Event).then(|| Timeline::new(&reading.time_fields)),
+            timeline: (event_fields.clock == Clock::Event).then(|| Timeline::new(&event_fields.time_fields)),
             stages: pipeline
                 .processors
                 .iter()
-                .map(|settings| Stage::new(settings, reading.clock, ranks_groups, now))
+                .map(|settings| Stage::new(settings, event_fields.clock, ranks_groups, now))
                 .collect(),
             output: VecDeque::new(),
         }
     }
 
-    /// What batches must be sifted with.
+    /// What batches must be classified with.
     pub fn plan(&self) -> &Arc<Plan> {
         &self.plan
     }
 
-    pub fn accept(&mut self, mut sifted: Sifted, now: Now) {
-        if !Arc::ptr_eq(&sifted.plan, &self.plan) {
-            sifted =
-                Sifted { slot: sifted.slot, ..self.plan.sift(sifted.batch, now.wall, &mut self.scratch) };
+    pub fn accept(&mut self, mut classified: ClassifiedBatch, now: Now) {
+        if !Arc::ptr_eq(&classified.plan, &self.plan) {
+            classified = ClassifiedBatch {
+                slot: classified.slot,
+                ..self.plan.classify(classified.batch, now.wall, &mut self.scratch)
+            };
         }
         let times = match &mut self.timeline {
-            Some(timeline) => timeline.place(&sifted, &mut self.output),
+            Some(timeline) => timeline.place(&classified, &mut self.output),
             None => Vec::new(),
         };
-        self.pass_to(0, Job::new(sifted, times));
+        self.pass_to(0, Job::new(classified, times));
         self.advance(now);
     }
 
@@ -121,7 +123,7 @@ impl Engine {
         for index in 0..self.stages.len() {
             let released = self.stages[index].tick(now, &mut self.output);
             self.release_to(index + 1, released, now);
-            while let Some(job) = self.stages[index].settle_next(index, now, &mut self.output) {
+            while let Some(job) = self.stages[index].process_next(index, now, &mut self.output) {
                 self.pass_to(index + 1, job);
             }
         }
@@ -188,15 +190,15 @@ impl Engine {
 
     fn release_to(&mut self, index: usize, events: Vec<OwnedEvent>, now: Now) {
         for batch in OwnedEvent::gather(events) {
-            let sifted = self.plan.sift(Arc::new(batch), now.wall, &mut self.scratch);
-            self.pass_to(index, Job::new(sifted, Vec::new()));
+            let classified = self.plan.classify(Arc::new(batch), now.wall, &mut self.scratch);
+            self.pass_to(index, Job::new(classified, Vec::new()));
         }
     }
 
     fn pass_to(&mut self, index: usize, job: Job) {
         match self.stages.get_mut(index) {
             Some(stage) => stage.inbox.push(job),
-            None => self.output.push_back(Output::Settled(job)),
+            None => self.output.push_back(Output::Processed(job)),
         }
     }
 }

@@ -4,10 +4,10 @@ use std::sync::{Arc, Weak};
 
 use jiff::Timestamp;
 
-use super::sifted::{Match, Selection, Sifted};
-use crate::config::{Clock, Processor, ProcessorKind, Reading};
+use super::classified::{ClassifiedBatch, Match, Selection};
+use crate::config::{Clock, EventFields, Processor, ProcessorKind};
 use crate::event::{Batch, Event, Field, FieldSet, Reader, Value, read_time};
-use crate::limit::{KeyHasher, KeyWriter};
+use crate::limiter::{KeyHasher, KeyWriter};
 use crate::query::{Matcher, Query};
 
 pub struct Plan {
@@ -28,26 +28,31 @@ pub struct Scratch {
 }
 
 impl Plan {
-    pub(super) fn new(processors: &[Processor], reading: &Reading) -> Self {
-        let mut fields = FieldSet::new(&reading.message_fields);
+    pub(super) fn new(processors: &[Processor], event_fields: &EventFields) -> Self {
+        let mut fields = FieldSet::new(&event_fields.message_fields);
         let selectors = processors
             .iter()
             .map(|settings| settings.enabled.then(|| Selector::new(settings, &mut fields)))
             .collect();
-        let time_fields = match reading.clock {
-            Clock::Event => reading.time_fields.iter().map(|path| fields.add(path)).collect(),
+        let time_fields = match event_fields.clock {
+            Clock::Event => event_fields.time_fields.iter().map(|path| fields.add(path)).collect(),
             Clock::Arrival => Vec::new(),
         };
         Self {
             fields,
             selectors,
             time_fields,
-            time_format: reading.time_format.clone(),
+            time_format: event_fields.time_format.clone(),
             hasher: KeyHasher::shared(),
         }
     }
 
-    pub fn sift(self: &Arc<Self>, batch: Arc<Batch>, now: Timestamp, scratch: &mut Scratch) -> Sifted {
+    pub fn classify(
+        self: &Arc<Self>,
+        batch: Arc<Batch>,
+        now: Timestamp,
+        scratch: &mut Scratch,
+    ) -> ClassifiedBatch {
         if scratch.plan.as_ptr() != Arc::as_ptr(self) {
             *scratch = Scratch { plan: Arc::downgrade(self), reader: Reader::default() };
         }
@@ -67,7 +72,15 @@ impl Plan {
                 times.push(self.time(event, now, &mut unreadable_time));
             }
         });
-        Sifted { batch, plan: self.clone(), selections, times, unreadable_time, read_at: now, slot: None }
+        ClassifiedBatch {
+            batch,
+            plan: self.clone(),
+            selections,
+            times,
+            unreadable_time,
+            read_at: now,
+            slot: None,
+        }
     }
 
     #[inline]

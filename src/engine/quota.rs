@@ -4,12 +4,12 @@ use hashbrown::HashMap;
 use jiff::Timestamp;
 
 use super::Now;
-use super::fleet::Rations;
+use super::classified::Match;
+use super::fleet::OutageBudget;
 use super::lease::{Claims, Grants, LeaseAnswer, LeaseRequest, new_holder};
-use super::sifted::Match;
 use crate::config::{self, QuotaOverride, Scope};
 use crate::event::Path;
-use crate::limit::{Claim, DailyLimit, Day, GroupId, Groups, Meter, PerGroup, Urgency, Verdict};
+use crate::limiter::{Claim, DailyLimit, Day, GroupId, Groups, Meter, PerGroup, Urgency, Verdict};
 
 pub struct Quota {
     name: String,
@@ -25,7 +25,7 @@ pub struct Quota {
     /// The meters of the request that is under way.
     asked: Vec<GroupId>,
     /// Present if a fleet shares the quota.
-    fleet: Option<Rations>,
+    fleet: Option<OutageBudget>,
 }
 
 struct Want {
@@ -45,18 +45,18 @@ impl Quota {
             wanting: HashMap::new(),
             is_urgent: false,
             asked: Vec::new(),
-            fleet: (scope == Scope::Fleet).then(|| Rations::new(now.monotonic)),
+            fleet: (scope == Scope::Fleet).then(|| OutageBudget::new(now.monotonic)),
         }
     }
 
     pub fn set_limits(&mut self, settings: &config::Quota) {
         self.tiers = tiers(settings);
-        self.fleet.iter_mut().for_each(Rations::reset);
+        self.fleet.iter_mut().for_each(OutageBudget::reset);
     }
 
     /// Starts afresh if midnight has passed, and returns whether it had.
     pub fn tick(&mut self, now: Now) -> bool {
-        self.fleet.iter_mut().for_each(|fleet| fleet.contact.tick(now.monotonic));
+        self.fleet.iter_mut().for_each(|fleet| fleet.link.tick(now.monotonic));
         let today = day_of(now.wall);
         // The disk keeps the day by the same rule, so it has to see what the clock does.
         self.is_urgent |= today != self.day.by_clock;
@@ -66,17 +66,17 @@ impl Quota {
         if is_new_day {
             (self.day, self.holder) = (Day::new(today), new_holder());
             (self.meters, self.wanting) = Default::default();
-            self.fleet.iter_mut().for_each(Rations::reset);
+            self.fleet.iter_mut().for_each(OutageBudget::reset);
         }
         is_new_day
     }
 
     pub fn next_wake(&self) -> Option<u64> {
-        self.fleet.as_ref().map(|fleet| fleet.contact.next_wake())
+        self.fleet.as_ref().map(|fleet| fleet.link.next_wake())
     }
 
     fn workers(&self) -> Option<u64> {
-        self.fleet.as_ref().map(|fleet| fleet.contact.workers)
+        self.fleet.as_ref().map(|fleet| fleet.link.workers)
     }
 
     /// The partition's meter, and the limit of this tier.
@@ -121,7 +121,7 @@ impl Quota {
         if !std::mem::take(&mut self.is_urgent) && reports.is_none() {
             return None;
         }
-        if self.fleet.as_ref().is_some_and(|fleet| !fleet.contact.is_answered()) {
+        if self.fleet.as_ref().is_some_and(|fleet| !fleet.link.is_answered()) {
             return Some(self.request(groups, [], |_, meter, limit| meter.report(limit)));
         }
         let (wanting, workers) = (std::mem::take(&mut self.wanting), self.workers());

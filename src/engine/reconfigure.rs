@@ -21,9 +21,9 @@ impl Engine {
         self.stages.iter_mut().filter(|stage| !is_kept(stage)).for_each(Stage::stop_delaying);
         self.advance(now);
 
-        let new_stage = |settings| Stage::new(settings, self.reading.clock, self.ranks_groups, now);
+        let new_stage = |settings| Stage::new(settings, self.event_fields.clock, self.ranks_groups, now);
         let earlier = std::mem::replace(&mut self.stages, processors.iter().map(new_stage).collect());
-        self.plan = Arc::new(Plan::new(processors, &self.reading));
+        self.plan = Arc::new(Plan::new(processors, &self.event_fields));
 
         let (mut waiting, mut changed, mut after_last_kept) = (Vec::new(), Vec::new(), 0);
         for mut stage in earlier {
@@ -34,7 +34,7 @@ impl Engine {
             match place {
                 Some(place) if is_kept(&stage) => {
                     if stage.settings != processors[place] {
-                        stage.change(&processors[place], self.reading.clock, now, &mut self.output);
+                        stage.change(&processors[place], self.event_fields.clock, now, &mut self.output);
                         changed.push(place);
                     }
                     self.stages[place] = stage;
@@ -51,13 +51,14 @@ impl Engine {
         // The jobs at later stages are the older ones.
         for (place, jobs) in waiting.into_iter().rev() {
             for mut job in jobs.into_jobs() {
-                job.sifted = Arc::new(self.plan.sift(job.batch().clone(), now.wall, &mut self.scratch));
+                job.classified =
+                    Arc::new(self.plan.classify(job.batch().clone(), now.wall, &mut self.scratch));
                 self.pass_to(place, job);
             }
         }
         for place in changed {
             let tiers_of = |batch: &Arc<Batch>| {
-                self.plan.sift(batch.clone(), now.wall, &mut self.scratch).selections[place]
+                self.plan.classify(batch.clone(), now.wall, &mut self.scratch).selections[place]
                     .tiers(batch.len())
             };
             let released = self.stages[place].refile(tiers_of, now);

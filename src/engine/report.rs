@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Label;
 use crate::config::OverflowAction;
-use crate::limit::Usage;
+use crate::limiter::Usage;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {

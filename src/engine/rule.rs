@@ -1,13 +1,13 @@
 //! What throttles and quotas do differently.
 
 use super::Now;
+use super::classified::Match;
 use super::fleet::FleetThrottle;
 use super::lease::{LeaseAnswer, LeaseRequest};
 use super::quota::Quota;
-use super::sifted::Match;
 use super::throttle::{Throttle, match_tiers};
 use crate::config::{Clock, Processor, ProcessorKind, Scope};
-use crate::limit::{GroupId, Groups, Place, Verdict};
+use crate::limiter::{GroupId, Groups, Place, Verdict};
 
 pub enum Rule {
     Throttle(Throttle),

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::classified::{Match, Selection};
+use super::decision_log::DecisionLog;
 use super::inbox::Inbox;
-use super::journal::Journal;
 use super::lease::{LeaseAnswer, LeaseRequest};
+use super::missing_fields::MissingFieldCheck;
 use super::rule::Rule;
-use super::sifted::{Match, Selection};
 use super::summary::Summary;
-use super::typo_watch::TypoWatch;
-use super::{Counts, Fate, GroupReport, Job, Label, Now, Output, ProcessorReport, QuotaStanding};
+use super::{Counts, Disposition, GroupReport, Job, Label, Now, Output, ProcessorReport, QuotaStanding};
 use crate::config::{Clock, OverflowAction, Processor, Scope};
 use crate::event::{Batch, OwnedEvent};
-use crate::limit::{GroupId, Groups, Place, Ranking, Tallies, Usage, Verdict};
+use crate::limiter::{GroupId, GroupStats, Groups, Place, Ranking, Usage, Verdict};
 
 /// How many matches past a paused one are searched for other leases to ask for.
 const LOOKAHEAD: usize = 4096;
@@ -26,10 +26,10 @@ pub struct Stage {
     admitted: Usage,
     excess: Usage,
     /// Kept only if someone can ask for them.
-    tallies: Option<Tallies>,
-    pub journal: Option<Journal>,
+    stats: Option<GroupStats>,
+    pub decision_log: Option<DecisionLog>,
     summary: Option<Summary>,
-    typo_watch: TypoWatch,
+    missing_fields: MissingFieldCheck,
     has_spilled: bool,
 }
 
@@ -42,10 +42,10 @@ impl Stage {
             inbox: Inbox::default(),
             admitted: Usage::default(),
             excess: Usage::default(),
-            tallies: ranks_groups.then(Tallies::default),
-            journal: None,
+            stats: ranks_groups.then(GroupStats::default),
+            decision_log: None,
             summary: settings.summary.map(|interval| Summary::new(interval, now)),
-            typo_watch: TypoWatch::new(settings),
+            missing_fields: MissingFieldCheck::new(settings),
             has_spilled: false,
         }
     }
@@ -110,37 +110,39 @@ impl Stage {
             self.inbox.unpark();
             self.summarise(now, output);
             self.groups = Groups::default();
-            self.tallies = self.tallies.as_ref().map(|_| Tallies::default());
+            self.stats = self.stats.as_ref().map(|_| GroupStats::default());
         }
         Vec::new()
     }
 
     /// Settles the next job as far as it can, and returns that part. `index` is this stage's place.
-    pub fn settle_next(&mut self, index: usize, now: Now, output: &mut VecDeque<Output>) -> Option<Job> {
+    pub fn process_next(&mut self, index: usize, now: Now, output: &mut VecDeque<Output>) -> Option<Job> {
         loop {
             let mut job = self.inbox.pop()?;
-            let sifted = job.sifted.clone();
-            let selection = &sifted.selections[index];
+            let classified = job.classified.clone();
+            let selection = &classified.selections[index];
             if job.first == 0 {
                 self.groups.prefetch(selection.matches.iter().map(|found| found.hash));
             }
-            let Some(event) = self.settle(&mut job, selection, now.monotonic, output) else {
-                if job.first + job.fates.len() == sifted.batch.len() && self.typo_watch.watch(selection) {
-                    output.extend(self.typo_watch.warnings(&self.settings).map(Output::Warning));
+            let Some(event) = self.judge_all(&mut job, selection, now.monotonic, output) else {
+                if job.first + job.dispositions.len() == classified.batch.len()
+                    && self.missing_fields.watch(selection)
+                {
+                    output.extend(self.missing_fields.warnings(&self.settings).map(Output::Warning));
                 }
                 return Some(job);
             };
-            let settled = job.take_before(event);
+            let processed = job.take_before(event);
             // Room in a hold goes in strict order, or small events would keep a large one out for ever.
             self.inbox.park(job, self.rule.takes_leases());
-            if !settled.fates.is_empty() {
-                return Some(settled);
+            if !processed.dispositions.is_empty() {
+                return Some(processed);
             }
         }
     }
 
     /// Returns the event that has to wait, if one does.
-    fn settle(
+    fn judge_all(
         &mut self,
         job: &mut Job,
         selection: &Selection,
@@ -150,8 +152,8 @@ impl Stage {
         let matches = selection.matches_from(job.first);
         for (place, found) in matches.iter().enumerate() {
             let event = found.event as usize;
-            let fate = job.fates.get_mut(event - job.first)?;
-            if *fate != Fate::Onward {
+            let disposition = job.dispositions.get_mut(event - job.first)?;
+            if *disposition != Disposition::Pass {
                 continue;
             }
             let time = job.times.get(event).copied().unwrap_or(now);
@@ -159,18 +161,18 @@ impl Stage {
             let verdict = self.rule.judge(group, found, time);
             match verdict {
                 Verdict::Admit => self.admitted += Usage::of_event(found.size.into()),
-                Verdict::Excess => *fate = self.overflow(group, found, &job.sifted.batch, now),
+                Verdict::Excess => *disposition = self.overflow(group, found, &job.classified.batch, now),
                 Verdict::Wait => {
                     self.look_ahead(job, selection, &matches[place + 1..], now, output);
                     return Some(event);
                 }
             }
-            if let Some(tallies) = &mut self.tallies {
-                tallies.count(group, found.tier, found.size.into(), verdict == Verdict::Excess, time);
+            if let Some(stats) = &mut self.stats {
+                stats.count(group, found.tier, found.size.into(), verdict == Verdict::Excess, time);
             }
-            if let Some(journal) = &mut self.journal {
+            if let Some(decision_log) = &mut self.decision_log {
                 let (is_excess, is_spilled) = (verdict == Verdict::Excess, group == GroupId::SPILL);
-                journal.note(found, selection.key(found), time, is_excess, is_spilled);
+                decision_log.note(found, selection.key(found), time, is_excess, is_spilled);
             }
         }
         None
@@ -187,7 +189,9 @@ impl Stage {
         if !self.rule.takes_leases() {
             return;
         }
-        let is_live = |found: &&Match| job.fates.get(found.event as usize - job.first) == Some(&Fate::Onward);
+        let is_live = |found: &&Match| {
+            job.dispositions.get(found.event as usize - job.first) == Some(&Disposition::Pass)
+        };
         for found in matches.iter().take(LOOKAHEAD).filter(is_live) {
             let group = self.locate(selection.key(found), found.hash, now, output);
             self.rule.anticipate(group, found, now);
@@ -205,7 +209,7 @@ impl Stage {
         match place {
             Place::Replacing(group) => {
                 self.summary.iter_mut().for_each(|summary| summary.forget(group));
-                self.tallies.iter_mut().for_each(|tallies| tallies.forget(group));
+                self.stats.iter_mut().for_each(|stats| stats.forget(group));
             }
             Place::Spill if !std::mem::replace(&mut self.has_spilled, true) => {
                 let effect = match self.rule {
@@ -222,19 +226,19 @@ impl Stage {
     }
 
     #[inline]
-    fn overflow(&mut self, group: GroupId, found: &Match, batch: &Batch, now: u64) -> Fate {
+    fn overflow(&mut self, group: GroupId, found: &Match, batch: &Batch, now: u64) -> Disposition {
         let usage = Usage::of_event(found.size.into());
         self.excess += usage;
         if let Some(summary) = &mut self.summary {
             summary.count(group, usage);
         }
         match self.settings.action_for(group == GroupId::SPILL) {
-            OverflowAction::Drop => Fate::Dropped,
-            OverflowAction::NoAction => Fate::Onward,
-            OverflowAction::OverflowRouting => Fate::Overflowed,
+            OverflowAction::Drop => Disposition::Dropped,
+            OverflowAction::NoAction => Disposition::Pass,
+            OverflowAction::OverflowRouting => Disposition::Overflowed,
             OverflowAction::Delay => match &mut self.rule {
                 Rule::Throttle(throttle) => throttle.delay(group, found, batch, now),
-                _ => Fate::Onward,
+                _ => Disposition::Pass,
             },
         }
     }
@@ -271,7 +275,7 @@ impl Stage {
 
     pub fn finish(&mut self, now: Now, output: &mut VecDeque<Output>) -> Option<LeaseRequest> {
         self.summarise(now, output);
-        output.extend(self.typo_watch.warnings(&self.settings).map(Output::Warning));
+        output.extend(self.missing_fields.warnings(&self.settings).map(Output::Warning));
         self.rule.closing_request(&self.groups, now.monotonic)
     }
 
@@ -286,15 +290,17 @@ impl Stage {
     }
 
     pub fn top_groups(&self, ranking: Ranking, count: usize, now: u64) -> Vec<GroupReport> {
-        let Some(tallies) = &self.tallies else { return Vec::new() };
+        let Some(stats) = &self.stats else { return Vec::new() };
         let report = |group| {
-            let tally = tallies.get(group);
+            let group_counts = stats.get(group);
             let (remaining, quota) = match &self.rule {
-                Rule::Throttle(throttle) => (throttle.remaining(group, tally.tier as usize, now), None),
-                Rule::Fleet(throttle) => (throttle.remaining(group, tally.tier as usize, now), None),
+                Rule::Throttle(throttle) => {
+                    (throttle.remaining(group, group_counts.tier as usize, now), None)
+                }
+                Rule::Fleet(throttle) => (throttle.remaining(group, group_counts.tier as usize, now), None),
                 Rule::Quota(_) if group == GroupId::SPILL => (0, None),
                 Rule::Quota(quota) => {
-                    let (meter, limit) = quota.standing(group, tally.tier as usize);
+                    let (meter, limit) = quota.standing(group, group_counts.tier as usize);
                     (
                         meter.remaining(limit),
                         Some(QuotaStanding { used: meter.used()[limit.enforce], limit: limit.limit }),
@@ -306,11 +312,11 @@ impl Stage {
             GroupReport {
                 unique_name: label.unique_name(key),
                 group: label,
-                counts: Counts::new(tally.admitted, tally.excess),
+                counts: Counts::new(group_counts.admitted, group_counts.excess),
                 remaining,
                 quota,
             }
         };
-        tallies.top(ranking, count).into_iter().map(report).collect()
+        stats.top(ranking, count).into_iter().map(report).collect()
     }
 }

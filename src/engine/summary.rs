@@ -11,7 +11,7 @@ use super::Now;
 use super::label::Label;
 use crate::config::{OverflowAction, Processor};
 use crate::event::{Batch, BatchBuilder, Format};
-use crate::limit::{GroupId, Groups, Usage};
+use crate::limiter::{GroupId, Groups, Usage};
 
 const NAMED_GROUPS: usize = 20;
 

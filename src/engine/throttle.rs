@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::Fate;
-use super::hold::{Held, Hold};
-use super::sifted::Match;
+use super::Disposition;
+use super::classified::Match;
+use super::delay_queue::{DelayQueue, DelayedEvent};
 use crate::config::{self, Clock, OverflowAction, Processor};
 use crate::event::{Batch, OwnedEvent};
-use crate::limit::{Buckets, GroupId, Groups, PerGroup, Place, Total, Verdict};
+use crate::limiter::{Buckets, GroupId, Groups, PerGroup, Place, Total, Verdict};
 
 pub struct Throttle {
     /// The throttle's own limit, then each override's.
@@ -17,7 +17,7 @@ pub struct Throttle {
     total: Option<Total>,
     /// On event time, each group's latest time, which its next event may not precede.
     latest: Option<PerGroup<u64>>,
-    hold: Hold,
+    delayed: DelayQueue,
     /// The hold's size, while the throttle delays.
     max_delay_bytes: Option<usize>,
 }
@@ -29,7 +29,7 @@ impl Throttle {
             tiers: [Buckets::new(&settings.limit, false)].into_iter().chain(overrides).collect(),
             total: settings.total.as_ref().map(|limit| Total::new(limit, processor.has_groups())),
             latest: (clock == Clock::Event).then(PerGroup::default),
-            hold: Hold::default(),
+            delayed: DelayQueue::default(),
             max_delay_bytes: (processor.enabled && processor.overflow_action == OverflowAction::Delay)
                 .then_some(settings.max_delay_bytes),
         }
@@ -37,7 +37,7 @@ impl Throttle {
 
     /// Takes over the state of the same throttle under its earlier settings. [`refile`](Self::refile) must follow.
     pub fn inherit(&mut self, earlier: Self, new_tier: &[Option<usize>], now: u64) {
-        (self.latest, self.hold) = (earlier.latest, earlier.hold);
+        (self.latest, self.delayed) = (earlier.latest, earlier.delayed);
         let time = |group| self.latest.as_ref().map_or(now, |latest| latest.get(group));
         for (buckets, tier) in earlier.tiers.into_iter().zip(new_tier) {
             if let Some(tier) = *tier {
@@ -55,7 +55,7 @@ impl Throttle {
         tiers_of: impl FnMut(&Arc<Batch>) -> Vec<Option<usize>>,
         now: u64,
     ) -> Vec<OwnedEvent> {
-        self.hold.refile(&self.tiers, tiers_of, now)
+        self.delayed.refile(&self.tiers, tiers_of, now)
     }
 
     pub fn remaining(&self, group: GroupId, tier: usize, now: u64) -> u64 {
@@ -69,7 +69,7 @@ impl Throttle {
         let idle_from = |group| {
             let full_at = self.tiers.iter().map(|tier| tier.full_at(group)).max().unwrap_or(0);
             let full_at = full_at.max(self.total.as_ref().map_or(0, |total| total.idle_from(group)));
-            if self.hold.has_events_of(group) { full_at.max(now + 1) } else { full_at }
+            if self.delayed.has_events_of(group) { full_at.max(now + 1) } else { full_at }
         };
         let place = groups.find_place(max_groups, self.latest.is_none(), now, idle_from);
         if let Place::Replacing(group) = place {
@@ -88,11 +88,11 @@ impl Throttle {
             *latest = now;
         }
         let (tier, size) = (found.tier as usize, u64::from(found.size));
-        let has_own_room = !self.hold.has_events_of(group) && self.tiers[tier].has_room(group, size, now);
+        let has_own_room = !self.delayed.has_events_of(group) && self.tiers[tier].has_room(group, size, now);
         if has_own_room && self.take_from_total(group, size, now) {
             self.tiers[tier].charge(group, size, now);
             Verdict::Admit
-        } else if self.max_delay_bytes.is_some_and(|max_bytes| !self.hold.has_room(size, max_bytes)) {
+        } else if self.max_delay_bytes.is_some_and(|max_bytes| !self.delayed.has_room(size, max_bytes)) {
             Verdict::Wait
         } else {
             Verdict::Excess
@@ -105,7 +105,7 @@ impl Throttle {
         if self.max_delay_bytes.is_none() {
             return total.admit(group, size, now);
         }
-        let is_its_turn = !self.hold.is_due(now) && total.has_room(size, now);
+        let is_its_turn = !self.delayed.is_due(now) && total.has_room(size, now);
         if is_its_turn {
             total.charge(size, now);
         }
@@ -113,26 +113,26 @@ impl Throttle {
     }
 
     /// Holds an event that was judged excess, unless the throttle has stopped delaying.
-    pub fn delay(&mut self, group: GroupId, found: &Match, batch: &Batch, now: u64) -> Fate {
+    pub fn delay(&mut self, group: GroupId, found: &Match, batch: &Batch, now: u64) -> Disposition {
         if self.max_delay_bytes.is_none() {
-            return Fate::Onward;
+            return Disposition::Pass;
         }
         let event = OwnedEvent::copy(batch, found.event as usize);
-        let held = Held { event, size: found.size.into(), tier: found.tier as usize, since: now };
-        self.hold.push(group, held, &self.tiers, now);
-        Fate::Held
+        let held = DelayedEvent { event, size: found.size.into(), tier: found.tier as usize, since: now };
+        self.delayed.push(group, held, &self.tiers, now);
+        Disposition::DelayedEvent
     }
 
     pub fn release(&mut self, now: u64) -> Vec<OwnedEvent> {
         match self.max_delay_bytes {
-            _ if self.hold.is_empty() => Vec::new(),
-            Some(_) => self.hold.release(&mut self.tiers, self.total.as_mut(), now),
-            None => self.hold.flush(),
+            _ if self.delayed.is_empty() => Vec::new(),
+            Some(_) => self.delayed.release(&mut self.tiers, self.total.as_mut(), now),
+            None => self.delayed.flush(),
         }
     }
 
     pub fn next_release(&self) -> Option<u64> {
-        self.hold.next_due(self.total.as_ref())
+        self.delayed.next_due(self.total.as_ref())
     }
 
     pub fn stop_delaying(&mut self) {

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
-use super::{Output, Sifted};
+use super::{ClassifiedBatch, Output};
 use crate::event::Path;
-use crate::limits::CLOCK_SKEW;
+use crate::fixed_limits::CLOCK_SKEW;
 
 /// Where the first good time is put. Events before it count as at this point too, so none has to
 /// wait for it, and there is room for older times on either side.
@@ -30,8 +30,8 @@ impl Timeline {
         Self { first_good: None, latest_good: ORIGIN, field_names, has_warned: false }
     }
 
-    pub fn place(&mut self, sifted: &Sifted, output: &mut VecDeque<Output>) -> Vec<u64> {
-        let horizon = horizon(sifted.read_at);
+    pub fn place(&mut self, classified: &ClassifiedBatch, output: &mut VecDeque<Output>) -> Vec<u64> {
+        let horizon = horizon(classified.read_at);
         let place = |time: &Option<i64>| {
             match *time {
                 Some(time) if time <= horizon => {
@@ -41,17 +41,17 @@ impl Timeline {
                 _ if self.has_warned => {}
                 bad => {
                     self.has_warned = true;
-                    output.push_back(Output::Warning(self.warning(bad, sifted)));
+                    output.push_back(Output::Warning(self.warning(bad, classified)));
                 }
             }
             self.latest_good
         };
-        sifted.times.iter().map(place).collect()
+        classified.times.iter().map(place).collect()
     }
 
-    fn warning(&self, time: Option<i64>, sifted: &Sifted) -> String {
+    fn warning(&self, time: Option<i64>, classified: &ClassifiedBatch) -> String {
         let time = time.and_then(|nanos| Timestamp::from_nanosecond(nanos.into()).ok());
-        let problem = match (time, &sifted.unreadable_time) {
+        let problem = match (time, &classified.unreadable_time) {
             (Some(time), _) => format!(
                 "an event's time, {time}, is more than a minute in the future; check the sender's clock and time zone"
             ),

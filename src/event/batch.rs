@@ -9,9 +9,9 @@ use super::record::Records;
 use super::{Buffer, Format, Record};
 
 /// How a batch's source learns that it may acknowledge the events.
-pub trait Receipt: Send + Sync {
+pub trait Acker: Send + Sync {
     /// This many more of the batch's events need not be sent again.
-    fn settle(&self, events: usize);
+    fn ack(&self, events: usize);
 }
 
 /// An event's place in its block. A newline stands at `end`.
@@ -29,7 +29,7 @@ pub struct Batch {
     capacity: usize,
     /// One for each line, or none at all.
     records: Records,
-    receipt: Option<Arc<dyn Receipt>>,
+    acker: Option<Arc<dyn Acker>>,
     /// Dropped with the batch, such as its charge against a bound on memory.
     _guard: Option<Box<dyn Send + Sync>>,
 }
@@ -40,11 +40,11 @@ const BATCH_OVERHEAD: usize = 512;
 
 impl Batch {
     pub(super) fn new(bytes: Bytes, capacity: usize, lines: Vec<Line>, format: Format) -> Self {
-        Self { bytes, lines, format, capacity, records: Records::default(), receipt: None, _guard: None }
+        Self { bytes, lines, format, capacity, records: Records::default(), acker: None, _guard: None }
     }
 
-    pub fn with_receipt(self, receipt: Option<Arc<dyn Receipt>>) -> Self {
-        Self { receipt, ..self }
+    pub fn with_acker(self, acker: Option<Arc<dyn Acker>>) -> Self {
+        Self { acker, ..self }
     }
 
     pub fn with_guard(self, guard: impl Send + Sync + 'static) -> Self {
@@ -52,8 +52,8 @@ impl Batch {
     }
 
     /// Present if the sender waits for an acknowledgement.
-    pub fn receipt(&self) -> Option<&Arc<dyn Receipt>> {
-        self.receipt.as_ref()
+    pub fn acker(&self) -> Option<&Arc<dyn Acker>> {
+        self.acker.as_ref()
     }
 
     pub fn len(&self) -> usize {
@@ -85,7 +85,7 @@ impl Batch {
             builder.push(self.line(event));
             self.record(event).into_iter().for_each(|record| builder.attach(record));
         }
-        Some(builder.finish(self.format.clone()).with_receipt(self.receipt.clone()))
+        Some(builder.finish(self.format.clone()).with_acker(self.acker.clone()))
     }
 
     pub fn bytes(&self) -> &Bytes {

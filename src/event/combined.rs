@@ -5,14 +5,14 @@
 //! ```
 
 use super::Value;
-use super::cursor::{Cursor, is_digits, unless_dash};
+use super::cursor::{LineCursor, is_digits, unless_dash};
 
 pub const NAMES: [&str; 9] =
     ["client", "user", "timestamp", "method", "path", "status", "size", "referer", "agent"];
 
 /// The value for each of [`NAMES`], if the line fits.
 pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
-    let mut rest = Cursor(line);
+    let mut rest = LineCursor(line);
     let (client, user) = who(&mut rest)?;
     let timestamp = rest.until(b']')?;
     let (method, path) = request(rest.quoted()?).unzip();
@@ -34,7 +34,7 @@ pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
 }
 
 /// The client and the user, whose name may hold spaces. Passes over the `[` after them.
-fn who<'a>(rest: &mut Cursor<'a>) -> Option<(&'a [u8], &'a [u8])> {
+fn who<'a>(rest: &mut LineCursor<'a>) -> Option<(&'a [u8], &'a [u8])> {
     let (first, second) = (rest.word()?, rest.word()?);
     let before_time = memchr::memchr_iter(b'[', rest.0).find(|&at| rest.0[..at].ends_with(b" "))?;
     let user = rest.0[..before_time].trim_ascii_end();
@@ -49,7 +49,7 @@ fn who<'a>(rest: &mut Cursor<'a>) -> Option<(&'a [u8], &'a [u8])> {
 /// The method and the path. A client may have sent anything, such as a TLS handshake.
 fn request(request: Value<'_>) -> Option<(Value<'_>, Value<'_>)> {
     let (Value::Text(text) | Value::Escaped(text)) = request else { return None };
-    let mut rest = Cursor(text);
+    let mut rest = LineCursor(text);
     let method = rest.word().filter(|word| {
         word[0] != b'-' && word.iter().all(|byte| matches!(byte, b'A'..=b'Z' | b'-' | b'_'))
     })?;

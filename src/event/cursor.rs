@@ -4,9 +4,9 @@ use super::Value;
 
 /// What is left of the line. A step that fails may have moved it, so try a doubtful one on a copy.
 #[derive(Clone, Copy)]
-pub struct Cursor<'a>(pub &'a [u8]);
+pub struct LineCursor<'a>(pub &'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> LineCursor<'a> {
     /// Runs `steps`, and goes back if they fail.
     #[inline]
     pub fn attempt<T>(&mut self, steps: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {

@@ -25,7 +25,7 @@ mod tests;
 mod time;
 mod value;
 
-pub use batch::{Batch, BatchBuilder, Receipt};
+pub use batch::{Acker, Batch, BatchBuilder};
 pub use buffer::Buffer;
 pub use fields::{Field, FieldSet};
 pub use format::{Format, LineRegex, Multiline};

@@ -8,7 +8,7 @@
 //! Senders of the second form leave out almost any part, and files have no `<PRI>`.
 
 use super::Value;
-use super::cursor::{Cursor, is_digits, unless_dash};
+use super::cursor::{LineCursor, is_digits, unless_dash};
 
 pub const NAMES: [&str; 9] = [
     "timestamp",
@@ -40,7 +40,7 @@ type Body<'a> = [Option<Value<'a>>; 6];
 
 /// The value for each of [`NAMES`], if the line fits.
 pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
-    let mut rest = Cursor(line);
+    let mut rest = LineCursor(line);
     let priority = rest.attempt(priority);
     let [timestamp, hostname, appname, procid, msgid, message] =
         priority.and_then(|_| rfc5424(rest)).unwrap_or_else(|| rfc3164(rest));
@@ -53,14 +53,14 @@ pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
     Some([timestamp, hostname, appname, procid, msgid, message, severity, severity_code, facility])
 }
 
-fn priority(rest: &mut Cursor) -> Option<usize> {
+fn priority(rest: &mut LineCursor) -> Option<usize> {
     rest.skip(b"<")?;
     let digits = rest.until(b'>').filter(|digits| digits.len() <= 3 && is_digits(digits))?;
     let code = digits.iter().fold(0, |code, digit| code * 10 + usize::from(digit - b'0'));
     (code < FACILITIES.len() * 8).then_some(code)
 }
 
-fn rfc5424(mut rest: Cursor<'_>) -> Option<Body<'_>> {
+fn rfc5424(mut rest: LineCursor<'_>) -> Option<Body<'_>> {
     rest.skip(b"1 ")?;
     let timestamp = unless_dash(rest.word().filter(|word| *word == b"-" || is_rfc3339(word))?);
     let [hostname, appname, procid, msgid] = [(); 4].map(|()| rest.word().and_then(unless_dash));
@@ -75,7 +75,7 @@ fn rfc5424(mut rest: Cursor<'_>) -> Option<Body<'_>> {
 }
 
 /// Passes over one `[id name="value"…]`.
-fn structured_data(rest: &mut Cursor) -> Option<()> {
+fn structured_data(rest: &mut LineCursor) -> Option<()> {
     rest.skip(b"[")?;
     loop {
         rest.0 = &rest.0[memchr::memchr2(b']', b'"', rest.0)?..];
@@ -86,7 +86,7 @@ fn structured_data(rest: &mut Cursor) -> Option<()> {
     }
 }
 
-fn rfc3164(mut rest: Cursor<'_>) -> Body<'_> {
+fn rfc3164(mut rest: LineCursor<'_>) -> Body<'_> {
     rest.0 = rest.0.trim_ascii_start();
     let timestamp = rest.attempt(timestamp);
     // A program that writes to its own machine gives no host, and its tag comes first.
@@ -97,7 +97,7 @@ fn rfc3164(mut rest: Cursor<'_>) -> Body<'_> {
 }
 
 /// RFC 3339, or `Jan  5 12:00:00`, which may have a year before the hour.
-fn timestamp<'a>(rest: &mut Cursor<'a>) -> Option<&'a [u8]> {
+fn timestamp<'a>(rest: &mut LineCursor<'a>) -> Option<&'a [u8]> {
     let start = rest.0;
     let first = rest.word()?;
     if is_rfc3339(first) {
@@ -116,7 +116,7 @@ fn is_rfc3339(word: &[u8]) -> bool {
 }
 
 /// `name:` or `name[procid]:`.
-fn tag<'a>(rest: &mut Cursor<'a>) -> Option<(&'a [u8], Option<&'a [u8]>)> {
+fn tag<'a>(rest: &mut LineCursor<'a>) -> Option<(&'a [u8], Option<&'a [u8]>)> {
     let (name, after) = rest.0.split_at(memchr::memchr2(b':', b'[', rest.0).filter(|&end| end > 0)?);
     let space = name.iter().position(|&byte| byte == b' ');
     // `syslogd 1.4.1: restart.` has its version at the start of the message.

@@ -68,7 +68,7 @@ fn by_pattern(text: &[u8], pattern: &str, now: Timestamp) -> Option<Timestamp> {
 
 /// Completes a time that has no year, or no date, as the latest one that is not in the future.
 fn latest_such_time(mut parts: BrokenDownTime, now: Timestamp) -> Option<Timestamp> {
-    let limit = now.checked_add(crate::limits::CLOCK_SKEW).ok()?;
+    let limit = now.checked_add(crate::fixed_limits::CLOCK_SKEW).ok()?;
     let today = parts.offset()?.to_datetime(limit).date();
     let has_date = parts.month().is_some() || parts.day_of_year().is_some();
     // Eight years back always holds a 29 February.

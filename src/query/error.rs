@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
-use crate::limits::{NESTING_LEVELS, QUERY_BYTES, QUERY_LEVELS};
+use crate::fixed_limits::{NESTING_LEVELS, QUERY_BYTES, QUERY_LEVELS};
 
 /// How many characters are shown of the place, and on each side of it.
 const SHOWN_CHARS: usize = 60;

@@ -11,10 +11,10 @@ use study::{Series, Study};
 
 use crate::config::{Clock, OverflowAction, Pipeline, ProcessorKind, Source, SourceKind};
 use crate::event::Path;
-use crate::flow::Accounts;
+use crate::status::Totals;
 
 pub struct Simulation {
-    pub accounts: Accounts,
+    pub totals: Totals,
     /// Every event that was read, whether or not a processor matched it.
     received: Series,
     received_bytes: u64,
@@ -26,7 +26,7 @@ pub struct Simulation {
 
 /// Leaves the sources that can be replayed, and makes event time the clock.
 pub fn adapt(pipeline: &mut Pipeline) {
-    pipeline.reading.clock = Clock::Event;
+    pipeline.event_fields.clock = Clock::Event;
     if pipeline.has_listener() {
         let first = pipeline.sources[0].clone();
         pipeline.sources.retain(|source| matches!(source.kind, SourceKind::Stdin | SourceKind::File { .. }));
@@ -45,13 +45,13 @@ pub fn run(pipeline: &Pipeline, threads: usize, progress: impl Fn(u64) + Sync) -
     let now = Timestamp::now();
     let mut replay = Replay::new(pipeline, &without_side_effects(pipeline), now);
     let plan = replay.plan();
-    let reading = input::Reading::new(pipeline, &plan, now, &progress);
-    let read = reading.merge(threads, |stretch| replay.take(stretch))?;
+    let event_fields = input::Inputs::new(pipeline, &plan, now, &progress);
+    let read = event_fields.merge(threads, |stretch| replay.take(stretch))?;
     let mut simulation = replay.finish();
-    simulation.accounts.refused = read.refused;
-    simulation.accounts.has_failed = read.has_failed;
+    simulation.totals.refused = read.refused;
+    simulation.totals.has_failed = read.has_failed;
     if simulation.received.is_empty() {
-        return Err(no_time_message(pipeline, simulation.accounts.received, read.unreadable_time));
+        return Err(no_time_message(pipeline, simulation.totals.received, read.unreadable_time));
     }
     simulation.received_bytes = read.bytes;
     let warnings = read.warnings.into_iter().chain(simulation.studies.iter().flat_map(Study::warnings));
@@ -74,7 +74,7 @@ fn without_side_effects(pipeline: &Pipeline) -> Pipeline {
 }
 
 fn no_time_message(pipeline: &Pipeline, events: u64, unreadable: Option<String>) -> String {
-    let fields: Vec<_> = pipeline.reading.time_fields.iter().map(Path::to_string).collect();
+    let fields: Vec<_> = pipeline.event_fields.time_fields.iter().map(Path::to_string).collect();
     let cause = match unreadable {
         _ if events == 0 => "there were no events; give logs that have a time (see --time-field)".into(),
         Some(text) => format!(

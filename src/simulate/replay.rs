@@ -8,9 +8,9 @@ use super::Simulation;
 use super::input::{Stretch, UNTIMED};
 use super::study::{Series, Study};
 use crate::config::{Pipeline, Scope};
-use crate::engine::{Claims, Engine, Fate, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
-use crate::flow::Accounts;
-use crate::limit::{Account, Claim};
+use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
+use crate::limiter::{Account, Claim};
+use crate::status::Totals;
 
 pub struct Replay {
     engine: Engine,
@@ -24,10 +24,11 @@ impl Replay {
     /// `pipeline` is what the report describes, and `harmless` what the engine runs.
     pub fn new(pipeline: &Pipeline, harmless: &Pipeline, started_at: Timestamp) -> Self {
         let mut engine = Engine::new(harmless, false, Now { monotonic: 0, wall: Timestamp::UNIX_EPOCH });
-        let studies = engine.journals().zip(&pipeline.processors).map(|(_, settings)| Study::new(settings));
+        let studies =
+            engine.decision_logs().zip(&pipeline.processors).map(|(_, settings)| Study::new(settings));
         let simulation = Simulation {
             studies: studies.collect(),
-            accounts: Accounts::default(),
+            totals: Totals::default(),
             received: Series::fine(),
             received_bytes: 0,
             extremes: (i64::MAX, i64::MIN),
@@ -39,9 +40,9 @@ impl Replay {
         self.engine.plan().clone()
     }
 
-    pub fn take(&mut self, Stretch { outline, times, day }: Stretch) {
+    pub fn take(&mut self, Stretch { batch_keys, times, day }: Stretch) {
         let now = Now { monotonic: 0, wall: day };
-        self.engine.accept(outline.into_sifted(self.engine.plan(), self.started_at), now);
+        self.engine.accept(batch_keys.into_classified(self.engine.plan(), self.started_at), now);
         while let requests @ [_, ..] = &self.engine.lease_requests(Scope::Worker, now)[..] {
             self.engine.grant(requests.iter().map(grant).collect(), now);
         }
@@ -51,8 +52,8 @@ impl Replay {
             received.count(time, false);
             *extremes = (extremes.0.min(time), extremes.1.max(time));
         }
-        for (journal, study) in self.engine.journals().zip(studies) {
-            journal.drain(|judgement, key| study.count(judgement, key, times[judgement.event]));
+        for (decision_log, study) in self.engine.decision_logs().zip(studies) {
+            decision_log.drain(|decision, key| study.count(decision, key, times[decision.event]));
         }
     }
 
@@ -64,15 +65,16 @@ impl Replay {
     }
 
     fn count_output(&mut self) {
-        let accounts = &mut self.simulation.accounts;
+        let totals = &mut self.simulation.totals;
         while let Some(output) = self.engine.next_output() {
             match output {
-                Output::Settled(job) => {
-                    let count = |wanted| job.fates.iter().filter(|&&fate| fate == wanted).count() as u64;
-                    accounts.received += job.fates.len() as u64;
-                    accounts.sent += count(Fate::Onward);
-                    accounts.dropped += count(Fate::Dropped);
-                    accounts.overflowed += count(Fate::Overflowed);
+                Output::Processed(job) => {
+                    let count =
+                        |wanted| job.dispositions.iter().filter(|&&fate| fate == wanted).count() as u64;
+                    totals.received += job.dispositions.len() as u64;
+                    totals.sent += count(Disposition::Pass);
+                    totals.dropped += count(Disposition::Dropped);
+                    totals.overflowed += count(Disposition::Overflowed);
                 }
                 Output::Warning(warning) => self.warnings.push(warning),
                 Output::Summaries(_) => {}

@@ -8,13 +8,13 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::queue::QueueReceiver;
 use crate::config::Pipeline;
-use crate::flow::{Ledger, SinkState};
+use crate::status::{Counters, SinkState};
 
 /// A sink ends by dropping this. What is still in its queue then counts as undelivered.
 pub struct SinkContext {
     pub id: String,
     pub queue: QueueReceiver,
-    pub ledger: Ledger,
+    pub counters: Counters,
     pub state: SinkState,
     /// The running pipeline. A reload changes only its credentials.
     pub pipeline: watch::Receiver<Arc<Pipeline>>,

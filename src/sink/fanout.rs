@@ -15,9 +15,9 @@ use super::finalizer::Finalizer;
 use super::queue::{self, Pace, QueueSender};
 use super::slice::Slice;
 use crate::config::{Pipeline, Sink, WhenDown};
-use crate::engine::{Fate, Job};
+use crate::engine::{Disposition, Job};
 use crate::event::Batch;
-use crate::flow::{Ledger, Outcome, SinkStates};
+use crate::status::{Counters, Outcome, SinkStates};
 
 const QUEUE_BYTES: usize = 4 << 20;
 /// A sink that drops loses what does not fit, so it gets room for a longer burst.
@@ -26,7 +26,7 @@ const LOSSY_QUEUE_BYTES: usize = 16 << 20;
 pub struct Fanout {
     sinks: Vec<Output>,
     overflow: Vec<Output>,
-    ledger: Ledger,
+    counters: Counters,
     changed: Arc<Notify>,
     tasks: TaskTracker,
     give_up: CancellationToken,
@@ -41,7 +41,7 @@ impl Fanout {
     /// Starts the sinks. They cancel `stop` when reading on would only lose more.
     pub fn open(
         running: &watch::Receiver<Arc<Pipeline>>,
-        ledger: &Ledger,
+        counters: &Counters,
         states: &SinkStates,
         stop: &CancellationToken,
         give_up: &CancellationToken,
@@ -57,7 +57,7 @@ impl Fanout {
             let context = SinkContext {
                 id: sink.id.clone(),
                 queue: receiver,
-                ledger: ledger.clone(),
+                counters: counters.clone(),
                 state: states.add(&sink.id),
                 pipeline: running.clone(),
                 stop: stop.clone(),
@@ -74,7 +74,7 @@ impl Fanout {
         Ok(Self {
             sinks: pipeline.sinks.iter().map(|sink| start(sink, true)).collect::<Result<_, _>>()?,
             overflow: pipeline.overflow.iter().map(|sink| start(sink, false)).collect::<Result<_, _>>()?,
-            ledger: ledger.clone(),
+            counters: counters.clone(),
             changed,
             tasks,
             give_up: give_up.clone(),
@@ -82,25 +82,26 @@ impl Fanout {
     }
 
     pub fn send(&self, job: &Job) {
-        let (mut onward, mut overflowed, mut dropped) = (Vec::with_capacity(job.fates.len()), Vec::new(), 0);
-        for (event, fate) in (job.first as u32..).zip(&job.fates) {
-            match fate {
-                Fate::Onward => onward.push(event),
-                Fate::Overflowed => overflowed.push(event),
-                Fate::Dropped => dropped += 1,
-                Fate::Held => {}
+        let (mut passed, mut overflowed, mut dropped) =
+            (Vec::with_capacity(job.dispositions.len()), Vec::new(), 0);
+        for (event, disposition) in (job.first as u32..).zip(&job.dispositions) {
+            match disposition {
+                Disposition::Pass => passed.push(event),
+                Disposition::Overflowed => overflowed.push(event),
+                Disposition::Dropped => dropped += 1,
+                Disposition::DelayedEvent => {}
             }
         }
-        self.ledger.settle(Outcome::Dropped, dropped);
-        if let Some(receipt) = job.batch().receipt() {
-            receipt.settle(job.fates.len() - onward.len() - overflowed.len());
+        self.counters.record(Outcome::Dropped, dropped);
+        if let Some(acker) = job.batch().acker() {
+            acker.ack(job.dispositions.len() - passed.len() - overflowed.len());
         }
-        self.route(&self.sinks, job.batch(), onward, Outcome::Sent);
+        self.route(&self.sinks, job.batch(), passed, Outcome::Sent);
         self.route(&self.overflow, job.batch(), overflowed, Outcome::Overflowed);
     }
 
     pub fn send_summaries(&self, batch: Batch) {
-        let finalizer = Finalizer::new(batch.len(), None, self.ledger.clone());
+        let finalizer = Finalizer::new(batch.len(), None, self.counters.clone());
         broadcast(&self.sinks, Slice::whole(batch, Some(finalizer)));
     }
 
@@ -108,7 +109,7 @@ impl Fanout {
         if events.is_empty() {
             return;
         }
-        let finalizer = Some(Finalizer::new(events.len(), Some(outcome), self.ledger.clone()));
+        let finalizer = Some(Finalizer::new(events.len(), Some(outcome), self.counters.clone()));
         // While a far receiver answers, the few events that pass must not keep a whole batch in memory.
         let may_be_slow = outputs.iter().any(|output| !output.writes_directly);
         let slice = match may_be_slow.then(|| batch.compact(&events)).flatten() {

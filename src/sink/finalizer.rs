@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::event::Receipt;
-use crate::flow::{Ledger, Outcome};
+use crate::event::Acker;
+use crate::status::{Counters, Outcome};
 
 /// Why a sink did not deliver some events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,20 +24,20 @@ pub struct Finalizer {
     events: usize,
     /// What delivery counts as; `None` for summary events.
     outcome: Option<Outcome>,
-    ledger: Ledger,
+    counters: Counters,
     losses: Mutex<Vec<(Range<usize>, Loss)>>,
 }
 
 impl Finalizer {
-    pub fn new(events: usize, outcome: Option<Outcome>, ledger: Ledger) -> Self {
-        Self { events, outcome, ledger, losses: Mutex::default() }
+    pub fn new(events: usize, outcome: Option<Outcome>, counters: Counters) -> Self {
+        Self { events, outcome, counters, losses: Mutex::default() }
     }
 
     pub fn record(&self, events: Range<usize>, loss: Loss) {
         self.losses.lock().push((events, loss));
         // A sink that ends says for itself whether that is a failure: `| head` is none.
         if self.outcome.is_some() && loss != Loss::Abandoned {
-            self.ledger.fail();
+            self.counters.fail();
         }
     }
 }
@@ -47,12 +47,12 @@ impl Drop for Finalizer {
         let losses = self.losses.get_mut();
         losses.sort_by_key(|(events, _)| events.start);
         let lost = count_distinct(losses.iter());
-        let Some(outcome) = self.outcome else { return self.ledger.count_summaries(self.events - lost) };
-        self.ledger.settle(outcome, self.events - lost);
+        let Some(outcome) = self.outcome else { return self.counters.count_summaries(self.events - lost) };
+        self.counters.record(outcome, self.events - lost);
         if lost > 0 {
-            self.ledger.settle(Outcome::Undelivered, lost);
+            self.counters.record(Outcome::Undelivered, lost);
             let dead_lettered = losses.iter().filter(|(_, loss)| *loss == Loss::DeadLettered);
-            self.ledger.count_dead_lettered(count_distinct(dead_lettered));
+            self.counters.count_dead_lettered(count_distinct(dead_lettered));
         }
     }
 }
@@ -69,14 +69,14 @@ fn count_distinct<'a>(losses: impl Iterator<Item = &'a (Range<usize>, Loss)>) ->
 
 /// Lets the source acknowledge the events, unless a sink has abandoned any.
 pub struct AckGuard {
-    receipt: Arc<dyn Receipt>,
+    acker: Arc<dyn Acker>,
     events: usize,
     is_withheld: AtomicBool,
 }
 
 impl AckGuard {
-    pub fn new(receipt: Arc<dyn Receipt>, events: usize) -> Self {
-        Self { receipt, events, is_withheld: false.into() }
+    pub fn new(acker: Arc<dyn Acker>, events: usize) -> Self {
+        Self { acker, events, is_withheld: false.into() }
     }
 
     pub fn withhold(&self) {
@@ -87,7 +87,7 @@ impl AckGuard {
 impl Drop for AckGuard {
     fn drop(&mut self) {
         if !*self.is_withheld.get_mut() {
-            self.receipt.settle(self.events);
+            self.acker.ack(self.events);
         }
     }
 }

@@ -11,7 +11,7 @@ use super::events::Events;
 use super::net::{Channel, Protocol, Socket, Writer};
 use super::transport::{Failure, FailureKind, Message, Outgoing, RequestId, Update, unique_key};
 use crate::config::{ForwardSink, RequestSize};
-use crate::limits::{ANSWER_BYTES, ANSWER_TIME};
+use crate::fixed_limits::{ANSWER_BYTES, ANSWER_TIME};
 use crate::wire::forward::{Encoder, read_ack};
 
 pub fn encode(settings: &ForwardSink, events: &Events, limit: RequestSize) -> Message {

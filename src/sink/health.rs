@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use crate::config::WhenDown;
-use crate::flow::{SinkState, SinkStatus, WarningLimiter};
+use crate::status::{SinkState, SinkStatus};
+use crate::warning_limiter::WarningLimiter;
 
 /// A sink that comes and goes says so for each cause only once in this time.
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);

@@ -27,7 +27,7 @@ use net::Pipelined;
 use tcp::Tcp;
 
 use crate::config::{Concurrency, Sink, SinkKind};
-use crate::limits::SINK_CONCURRENCY;
+use crate::fixed_limits::SINK_CONCURRENCY;
 
 /// How many files and connections the sink may need at once.
 pub fn most_open_files(sink: &Sink) -> usize {

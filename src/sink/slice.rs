@@ -31,7 +31,7 @@ impl Slice {
             footprint: batch.footprint(),
             queued_at: Instant::now(),
             finalizer: finalizer.map(Arc::new),
-            ack: batch.receipt().map(|receipt| AckGuard::new(receipt.clone(), indexes.len()).into()),
+            ack: batch.acker().map(|acker| AckGuard::new(acker.clone(), indexes.len()).into()),
             indexes: Arc::new(indexes),
             batch,
         }

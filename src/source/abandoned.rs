@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::ack::Completion;
 use super::draining::is_stopped;
 use super::fingerprint::Fingerprint;
-use crate::limits::{ABANDONED_REQUEST_MEMORY, ABANDONED_REQUESTS};
+use crate::fixed_limits::{ABANDONED_REQUEST_MEMORY, ABANDONED_REQUESTS};
 
 /// A sender that closes its side sooner after a request has only finished sending, and still listens.
 pub const HALF_CLOSE: Duration = Duration::from_millis(100);

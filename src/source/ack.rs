@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::repeats::Claim;
-use crate::event::Receipt;
+use super::dedup::Claim;
+use crate::event::Acker;
 
 /// The source's handle. Dropping it without [`close`](Self::close) fails the request.
 pub struct AckTracker(Arc<Shared>);
@@ -29,7 +29,7 @@ impl AckTracker {
         Self(Arc::new(Shared { outstanding: 1.into(), claim: claim.into(), is_complete: Default::default() }))
     }
 
-    pub fn add(&self, events: usize) -> Arc<dyn Receipt> {
+    pub fn add(&self, events: usize) -> Arc<dyn Acker> {
         self.0.outstanding.fetch_add(events, Ordering::Relaxed);
         self.0.clone()
     }
@@ -40,12 +40,12 @@ impl AckTracker {
 
     /// Every event of the request has been added.
     pub fn close(self) {
-        self.0.settle(1);
+        self.0.ack(1);
     }
 }
 
-impl Receipt for Shared {
-    fn settle(&self, events: usize) {
+impl Acker for Shared {
+    fn ack(&self, events: usize) {
         if events > 0 && self.outstanding.fetch_sub(events, Ordering::AcqRel) == events {
             self.claim.lock().take().into_iter().for_each(Claim::complete);
             self.is_complete.send_replace(true);

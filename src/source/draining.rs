@@ -17,7 +17,7 @@ const LAST_BYTES: usize = 32 << 20;
 /// A sender that does not read its last acknowledgements must not hold up the exit.
 const WRITE_PATIENCE: Duration = Duration::from_secs(1);
 
-pub struct Draining {
+pub struct DrainingStream {
     stream: TcpStream,
     /// `None` once it has come.
     stop: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
@@ -27,28 +27,28 @@ pub struct Draining {
     write_timer: Option<Pin<Box<Sleep>>>,
 }
 
-impl Draining {
+impl DrainingStream {
     pub fn new(stream: TcpStream, stop: CancellationToken) -> Self {
         let stop = Some(Box::pin(stop.cancelled_owned()));
         Self { stream, stop, patience: PATIENCE, bytes_left: LAST_BYTES, timer: None, write_timer: None }
     }
 }
 
-impl AsyncRead for Draining {
-    fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+impl AsyncRead for DrainingStream {
+    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         let this = self.get_mut();
-        this.stop.take_if(|stop| stop.as_mut().poll(context).is_ready());
+        this.stop.take_if(|stop| stop.as_mut().poll(cx).is_ready());
         if this.bytes_left == 0 {
             return Poll::Ready(Err(stopped()));
         }
         let before = buffer.filled().len();
-        let read = Pin::new(&mut this.stream).poll_read(context, buffer);
+        let read = Pin::new(&mut this.stream).poll_read(cx, buffer);
         if this.stop.is_some() {
             return read;
         }
         if read.is_pending() {
             let timer = this.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(this.patience)));
-            ready!(timer.as_mut().poll(context));
+            ready!(timer.as_mut().poll(cx));
             return Poll::Ready(Err(stopped()));
         }
         if let Some(timer) = this.timer.take() {
@@ -59,27 +59,27 @@ impl AsyncRead for Draining {
     }
 }
 
-impl AsyncWrite for Draining {
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+impl AsyncWrite for DrainingStream {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        let written = Pin::new(&mut this.stream).poll_write(context, bytes);
+        let written = Pin::new(&mut this.stream).poll_write(cx, bytes);
         if written.is_pending() {
-            this.stop.take_if(|stop| stop.as_mut().poll(context).is_ready());
+            this.stop.take_if(|stop| stop.as_mut().poll(cx).is_ready());
             if this.stop.is_none() {
                 let timer =
                     this.write_timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(WRITE_PATIENCE)));
-                return timer.as_mut().poll(context).map(|()| Err(stopped()));
+                return timer.as_mut().poll(cx).map(|()| Err(stopped()));
             }
         }
         written
     }
 
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
     }
 
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }
 

@@ -9,12 +9,13 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
-use super::Intake;
-use super::draining::Draining;
-use super::entrance::{Connection, Entrance};
+use super::SourceContext;
+use super::acceptor::{Acceptor, Connection};
+use super::draining::DrainingStream;
 use crate::config::Listen;
-use crate::flow::{Ledger, Run};
-use crate::limits::KEEPALIVE;
+use crate::fixed_limits::KEEPALIVE;
+use crate::flow_control::Run;
+use crate::status::Counters;
 use crate::tls;
 use crate::wire::Protocol;
 
@@ -24,23 +25,23 @@ const ACCEPT_QUEUE: i32 = 65_535;
 pub struct Listener {
     socket: TcpListener,
     pub address: SocketAddr,
-    pub entrance: Arc<Entrance>,
+    pub acceptor: Arc<Acceptor>,
 }
 
 impl Listener {
     pub async fn bind(
         protocol: Protocol,
         Listen { address, tls }: &Listen,
-        ledger: &Ledger,
+        counters: &Counters,
     ) -> Result<Self, String> {
         let tls = tls.as_ref().map(tls::acceptor).transpose()?;
-        let entrance = Arc::new(Entrance::new(protocol, tls, ledger.clone()));
+        let acceptor = Arc::new(Acceptor::new(protocol, tls, counters.clone()));
         let bind = async {
             let socket = TcpListener::bind(address).await?;
             SockRef::from(&socket).listen(ACCEPT_QUEUE)?;
             let address = socket.local_addr()?;
             log::info!("listening on {address} ({})", protocol.name());
-            io::Result::Ok(Self { socket, address, entrance })
+            io::Result::Ok(Self { socket, address, acceptor })
         };
         bind.await.map_err(|error| {
             format!("cannot listen on {address}: {error}. Choose another address, or stop what uses it")
@@ -50,31 +51,35 @@ impl Listener {
     /// For a protocol in which a connection is a run. `serve` gets each that has passed the gate and the entrance.
     pub async fn serve_runs<Serving: Future<Output = ()> + Send>(
         self,
-        intake: &Intake,
+        context: &SourceContext,
         serve: impl FnOnce(Connection, Run, SocketAddr) -> Serving + Clone + Send + 'static,
     ) {
-        let entrance = self.entrance.clone();
+        let acceptor = self.acceptor.clone();
         let serve_one = move |stream, peer| {
             // A rejected connection is closed here, before the next one takes a descriptor.
-            let Ok(run) = intake.gate.enter(peer) else { return };
-            let (entrance, serve) = (entrance.clone(), serve.clone());
+            let Ok(run) = context.flow_control.enter(peer) else { return };
+            let (acceptor, serve) = (acceptor.clone(), serve.clone());
             tokio::spawn(async move {
                 run.started().await;
-                if let Some(connection) = entrance.open(run.watch(stream), peer).await {
+                if let Some(connection) = acceptor.open(run.watch(stream), peer).await {
                     // Boxed, so that a queued run takes little memory.
                     Box::pin(serve(connection, run, peer)).await;
                 }
             });
         };
-        self.accept_all(&intake.stop, serve_one).await;
+        self.accept_all(&context.stop, serve_one).await;
     }
 
     /// Hands each connection to `serve` until `stop`, those that wait in the kernel by then included.
-    pub async fn accept_all(self, stop: &CancellationToken, mut serve: impl FnMut(Draining, SocketAddr)) {
+    pub async fn accept_all(
+        self,
+        stop: &CancellationToken,
+        mut serve: impl FnMut(DrainingStream, SocketAddr),
+    ) {
         let mut start = |stream: TcpStream, peer| {
             let _ = SockRef::from(&stream).set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEPALIVE));
             let _ = stream.set_nodelay(true);
-            serve(Draining::new(stream, stop.clone()), peer);
+            serve(DrainingStream::new(stream, stop.clone()), peer);
         };
         let mut has_warned = false;
         while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {

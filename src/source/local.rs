@@ -1,6 +1,6 @@
 //! The `stdin` and `file` sources.
 //!
-//! The threads take turns to read a block. Each sifts the block that it read, while it is still in
+//! The threads take turns to read a block. Each classifies the block that it read, while it is still in
 //! that core's cache, and queues it once the block before it has been queued.
 
 use std::io::{self, PipeReader};
@@ -11,20 +11,20 @@ use bytesize::ByteSize;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
+use super::context::InputStream;
 use super::draining::is_stopped;
-use super::intake::InputStream;
-use super::{Intake, LocalStream, name_of};
+use super::{LocalStream, SourceContext, name_of};
 use crate::config::{Source, SourceKind};
-use crate::engine::Sifted;
+use crate::engine::ClassifiedBatch;
 use crate::event::{Batch, Framed};
 
 /// Past this many, a stream's overlong lines are only counted.
 pub const OVERLONG_LINES_NAMED: usize = 10;
 
-pub fn start(sources: Vec<Source>, threads: usize, intake: Intake) -> io::Result<()> {
+pub fn start(sources: Vec<Source>, threads: usize, context: SourceContext) -> io::Result<()> {
     // A thread that waits in `poll` cannot watch a token, but it can watch a pipe.
     let (stop_reader, stop_writer) = io::pipe()?;
-    let stop = intake.stop.clone();
+    let stop = context.stop.clone();
     tokio::spawn(async move {
         stop.cancelled().await;
         drop(stop_writer);
@@ -32,11 +32,11 @@ pub fn start(sources: Vec<Source>, threads: usize, intake: Intake) -> io::Result
     // One stream for them all, since a file's events come after those of the file before.
     let (runtime, order) = (Handle::current(), InputStream::new());
     thread::Builder::new().name("read".into()).spawn(move || {
-        let send = |sifted| runtime.block_on(intake.send(&order, sifted));
+        let send = |classified| runtime.block_on(context.send(&order, classified));
         for source in &sources {
-            if let Err(error) = read(source, threads, &intake, &stop_reader, send) {
+            if let Err(error) = read(source, threads, &context, &stop_reader, send) {
                 log::error!("cannot read {}: {error}", name_of(&source.kind));
-                intake.ledger.fail();
+                context.counters.fail();
             }
         }
     })?;
@@ -46,23 +46,23 @@ pub fn start(sources: Vec<Source>, threads: usize, intake: Intake) -> io::Result
 fn read(
     source: &Source,
     threads: usize,
-    intake: &Intake,
+    context: &SourceContext,
     stop: &PipeReader,
-    send: impl Fn(Sifted) -> bool + Sync,
+    send: impl Fn(ClassifiedBatch) -> bool + Sync,
 ) -> io::Result<()> {
     let stream = LocalStream::open(
         &source.kind,
         source.format.clone(),
-        intake.max_line_bytes,
+        context.max_line_bytes,
         Some(stop.try_clone()?),
     )?;
-    let reading =
-        Mutex::new(Reading { source, intake, stream, previous: channel().1, overlong: 0, error: None });
+    let input =
+        Mutex::new(SharedInput { source, context, stream, previous: channel().1, overlong: 0, error: None });
     let work = || {
-        while let Some(Turn { batch, previous, _done }) = { reading.lock().next_turn() } {
-            let sifted = intake.receive(batch, None);
+        while let Some(Turn { batch, previous, _done }) = { input.lock().next_turn() } {
+            let classified = context.receive(batch, None);
             let _ = previous.recv();
-            if !send(sifted) {
+            if !send(classified) {
                 return;
             }
         }
@@ -73,12 +73,12 @@ fn read(
         }
         work();
     });
-    reading.into_inner().finish()
+    input.into_inner().finish()
 }
 
-struct Reading<'a> {
+struct SharedInput<'a> {
     source: &'a Source,
-    intake: &'a Intake,
+    context: &'a SourceContext,
     stream: LocalStream,
     previous: Receiver<()>,
     overlong: usize,
@@ -92,7 +92,7 @@ struct Turn {
     _done: Sender<()>,
 }
 
-impl Reading<'_> {
+impl SharedInput<'_> {
     fn next_turn(&mut self) -> Option<Turn> {
         loop {
             let Framed { batch, overlong } =
@@ -110,20 +110,20 @@ impl Reading<'_> {
     }
 
     fn refuse(&mut self, line: u64) {
-        self.intake.ledger.refuse(1);
-        self.intake.ledger.fail();
+        self.context.counters.refuse(1);
+        self.context.counters.fail();
         self.overlong += 1;
         if self.overlong <= OVERLONG_LINES_NAMED {
             log::error!(
                 "{}",
-                overlong_message(&name_of(&self.source.kind), line, self.intake.max_line_bytes)
+                overlong_message(&name_of(&self.source.kind), line, self.context.max_line_bytes)
             );
         }
     }
 
     fn finish(mut self) -> io::Result<()> {
         let Some(error) = self.error else { return Ok(()) };
-        self.intake.ledger.refuse(self.stream.cut_off().into());
+        self.context.counters.refuse(self.stream.cut_off().into());
         if !is_stopped(&error) {
             return Err(error);
         }

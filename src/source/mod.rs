@@ -1,18 +1,18 @@
 //! Where events come from: one file or folder for each transport, and the intake that they share.
 
 mod abandoned;
+mod acceptor;
 mod ack;
+mod bounded_reader;
+mod context;
 mod decode;
+mod dedup;
 mod draining;
-mod entrance;
 mod fingerprint;
 mod forward;
 mod http;
-mod intake;
 mod listener;
 mod local;
-mod reading;
-mod repeats;
 mod stream;
 mod tcp;
 
@@ -20,10 +20,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-pub use intake::{Intake, QUEUED_BATCHES};
+pub use context::{QUEUED_BATCHES, SourceContext};
+use dedup::DedupCache;
 use listener::Listener;
 pub use local::{OVERLONG_LINES_NAMED, overlong_message};
-use repeats::Repeats;
 pub use stream::{LocalStream, name_of};
 use tokio::sync::watch;
 
@@ -37,35 +37,35 @@ use crate::wire::Protocol;
 pub async fn start(
     running: &watch::Receiver<Arc<Pipeline>>,
     threads: usize,
-    intake: Intake,
+    context: SourceContext,
 ) -> Result<(), String> {
     let pipeline = running.borrow().clone();
     let keeps_records = pipeline.all_sinks().any(|sink| matches!(sink.kind, SinkKind::Forward(_)));
     // None is served until all are bound.
     let (mut servers, mut locals) = (Vec::<Pin<Box<dyn Future<Output = ()> + Send>>>::new(), Vec::new());
-    let repeats = Repeats::new();
+    let dedup = DedupCache::new();
     for (index, source) in pipeline.sources.iter().enumerate() {
-        let bind = |protocol, listen| Listener::bind(protocol, listen, &intake.ledger);
-        let (format, intake) = (source.format.clone(), intake.clone());
+        let bind = |protocol, listen| Listener::bind(protocol, listen, &context.counters);
+        let (format, context) = (source.format.clone(), context.clone());
         match &source.kind {
             SourceKind::Stdin | SourceKind::File { .. } => locals.push(source.clone()),
             SourceKind::Tcp(listen) => {
-                servers.push(Box::pin(tcp::serve(bind(Protocol::Lines, listen).await?, format, intake)));
+                servers.push(Box::pin(tcp::serve(bind(Protocol::Lines, listen).await?, format, context)));
             }
             SourceKind::Http { listen, .. } => {
                 let (listener, running) = (bind(Protocol::Http, listen).await?, running.clone());
                 let token = Box::new(move || running.borrow().sources[index].kind.token().cloned());
-                servers.push(Box::pin(http::serve(listener, format, token, repeats.clone(), intake)));
+                servers.push(Box::pin(http::serve(listener, format, token, dedup.clone(), context)));
             }
             SourceKind::Forward { listen, dedupe } => {
-                let (listener, repeats) =
-                    (bind(Protocol::Forward, listen).await?, dedupe.then(|| repeats.clone()));
-                servers.push(Box::pin(forward::serve(listener, repeats, keeps_records, intake)));
+                let (listener, dedup) =
+                    (bind(Protocol::Forward, listen).await?, dedupe.then(|| dedup.clone()));
+                servers.push(Box::pin(forward::serve(listener, dedup, keeps_records, context)));
             }
         }
     }
     servers.into_iter().for_each(|server| drop(tokio::spawn(server)));
-    local::start(locals, threads, intake).map_err(|error| format!("cannot start reading: {error}"))
+    local::start(locals, threads, context).map_err(|error| format!("cannot start reading: {error}"))
 }
 
 /// Completes "refused…".

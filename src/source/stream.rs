@@ -14,7 +14,7 @@ use super::decode::{Input, decoded};
 use super::draining::stopped;
 use crate::config::SourceKind;
 use crate::event::{Format, Framed, Framer};
-use crate::limits::MULTILINE_SILENCE;
+use crate::fixed_limits::MULTILINE_SILENCE;
 
 pub struct LocalStream {
     name: String,

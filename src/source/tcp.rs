@@ -7,18 +7,18 @@ use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, ReadBuf};
 
-use super::intake::InputStream;
+use super::bounded_reader::{BoundedReader, Interruption};
+use super::context::InputStream;
 use super::listener::Listener;
-use super::reading::{Interruption, Reading};
-use super::{Intake, overlong_message};
+use super::{SourceContext, overlong_message};
 use crate::event::{Format, Framed, Framer};
-use crate::flow::Run;
-use crate::limits::MULTILINE_SILENCE;
+use crate::fixed_limits::MULTILINE_SILENCE;
+use crate::flow_control::Run;
 
-pub async fn serve(listener: Listener, format: Format, intake: Intake) {
-    let shared = intake.clone();
+pub async fn serve(listener: Listener, format: Format, context: SourceContext) {
+    let shared = context.clone();
     listener
-        .serve_runs(&intake, move |stream, run, peer| read_lines(stream, run, peer, format, shared))
+        .serve_runs(&context, move |stream, run, peer| read_lines(stream, run, peer, format, shared))
         .await;
 }
 
@@ -27,13 +27,13 @@ async fn read_lines(
     run: Run,
     peer: SocketAddr,
     format: Format,
-    intake: Intake,
+    context: SourceContext,
 ) {
-    let mut framer = Framer::new(format, intake.max_line_bytes);
-    let mut reading = Reading::new(run, &intake.memory);
+    let mut framer = Framer::new(format, context.max_line_bytes);
+    let mut bounded = BoundedReader::new(run, &context.memory);
     let (order, mut has_warned) = (InputStream::new(), false);
     let mut refuse = |lines: usize, message: &dyn Fn() -> String| {
-        intake.ledger.refuse(lines);
+        context.counters.refuse(lines);
         if lines > 0 && !std::mem::replace(&mut has_warned, true) {
             log::warn!("{}", message());
         }
@@ -41,7 +41,7 @@ async fn read_lines(
     loop {
         let lines_before = framer.lines_seen();
         let (Framed { batch, overlong }, has_ended) =
-            match next_lines(&mut stream, &mut framer, &mut reading).await {
+            match next_lines(&mut stream, &mut framer, &mut bounded).await {
                 Ok(Some(framed)) => (framed, false),
                 Ok(None) => (framer.finish(), true),
                 // Its lines are whole, so it can make room by leaving.
@@ -49,16 +49,16 @@ async fn read_lines(
                 Err(why) => {
                     // The framer skips the rest of the line, so the lines after it are whole.
                     refuse(framer.cut_off().into(), &|| format!("{peer}: refused a line that {why}"));
-                    reading.finish_message();
+                    bounded.finish_message();
                     (framer.release(), matches!(why, Interruption::Broken(_)))
                 }
             };
         if framer.lines_seen() > lines_before {
-            reading.finish_message();
+            bounded.finish_message();
         }
-        reading.hold(framer.unfinished_bytes());
-        refuse(overlong.len(), &|| overlong_message(&peer.to_string(), overlong[0], intake.max_line_bytes));
-        let is_engine_gone = !batch.is_empty() && !intake.send(&order, intake.receive(batch, None)).await;
+        bounded.hold(framer.unfinished_bytes());
+        refuse(overlong.len(), &|| overlong_message(&peer.to_string(), overlong[0], context.max_line_bytes));
+        let is_engine_gone = !batch.is_empty() && !context.send(&order, context.receive(batch, None)).await;
         if has_ended || is_engine_gone {
             return;
         }
@@ -69,25 +69,25 @@ async fn read_lines(
 async fn next_lines(
     stream: &mut (impl AsyncRead + Unpin),
     framer: &mut Framer,
-    reading: &mut Reading,
+    bounded: &mut BoundedReader,
 ) -> Result<Option<Framed>, Interruption> {
     let mut silence = framer.holds_event().then(|| Box::pin(tokio::time::sleep(MULTILINE_SILENCE)));
     // The stream is asked first, so that a wait for memory is not taken for silence.
-    let read = |context: &mut Context| match (poll_lines(stream, framer, context), &mut silence) {
-        (Poll::Pending, Some(silence)) => silence.as_mut().poll(context).map(|()| Ok(Some(framer.release()))),
+    let read = |cx: &mut Context| match (poll_lines(stream, framer, cx), &mut silence) {
+        (Poll::Pending, Some(silence)) => silence.as_mut().poll(cx).map(|()| Ok(Some(framer.release()))),
         (read, _) => read,
     };
-    reading.next(read).await
+    bounded.next(read).await
 }
 
 fn poll_lines(
     stream: &mut (impl AsyncRead + Unpin),
     framer: &mut Framer,
-    context: &mut Context,
+    cx: &mut Context,
 ) -> Poll<io::Result<Option<Framed>>> {
     let read = framer.read(|buffer| {
         let mut buffer = ReadBuf::new(buffer);
-        match Pin::new(&mut *stream).poll_read(context, &mut buffer) {
+        match Pin::new(&mut *stream).poll_read(cx, &mut buffer) {
             Poll::Ready(Ok(())) => Ok(buffer.filled().len()),
             Poll::Ready(Err(error)) => Err(Poll::Ready(error)),
             Poll::Pending => Err(Poll::Pending),

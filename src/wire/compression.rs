@@ -5,9 +5,9 @@ use std::io::{self, Read, Write};
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 use flate2::write::{GzEncoder, ZlibEncoder};
 
-use super::Fault;
+use super::DecodeError;
 use crate::event::Buffer;
-use crate::limits::{MESSAGE_BYTES, ZSTD_WINDOW_BYTES};
+use crate::fixed_limits::{MESSAGE_BYTES, ZSTD_WINDOW_BYTES};
 
 /// Output past this size, and this many times the input that it took, may be a bomb.
 /// So it is measured before any more is kept.
@@ -76,8 +76,8 @@ impl Compression {
         }))
     }
 
-    fn fault(self, error: &io::Error) -> Fault {
-        Fault::Malformed(format!("cannot be read as {}: {error}", self.name()))
+    fn error(self, error: &io::Error) -> DecodeError {
+        DecodeError::Malformed(format!("cannot be read as {}: {error}", self.name()))
     }
 }
 
@@ -114,13 +114,13 @@ pub struct Inflater<'a> {
 impl<'a> Inflater<'a> {
     pub const STEP_BYTES: usize = 256 << 10;
 
-    pub fn new(compression: Compression, compressed: &'a [u8]) -> Result<Self, Fault> {
-        let decoder = compression.decoder(compressed).map_err(|error| compression.fault(&error))?;
+    pub fn new(compression: Compression, compressed: &'a [u8]) -> Result<Self, DecodeError> {
+        let decoder = compression.decoder(compressed).map_err(|error| compression.error(&error))?;
         Ok(Self { compression, compressed, decoder, is_measured: false })
     }
 
     /// Adds to `plain`, and returns whether there may be more.
-    pub fn step(&mut self, plain: &mut Buffer) -> Result<bool, Fault> {
+    pub fn step(&mut self, plain: &mut Buffer) -> Result<bool, DecodeError> {
         let Self { compression, compressed, .. } = *self;
         let Some(decoder) = &mut self.decoder else {
             return decompress_snappy(compressed, plain).map(|()| false);
@@ -131,30 +131,30 @@ impl<'a> Inflater<'a> {
             let measure =
                 |decoder| io::copy(&mut Read::take(decoder, MESSAGE_BYTES as u64 + 1), &mut io::sink());
             let size = compression.decoder(compressed).and_then(|decoder| decoder.map_or(Ok(0), measure));
-            within_limit(size.map_err(|error| compression.fault(&error))? as usize)?;
+            within_limit(size.map_err(|error| compression.error(&error))? as usize)?;
         }
         plain.make_room(Self::STEP_BYTES);
         let read = decoder.by_ref().take(Self::STEP_BYTES as u64).read_to_end(plain);
         within_limit(plain.len())?;
-        let has_more = read.map_err(|error| compression.fault(&error))? == Self::STEP_BYTES;
+        let has_more = read.map_err(|error| compression.error(&error))? == Self::STEP_BYTES;
         // zlib stops at the end of its first stream, and the events after it must not vanish.
         if !has_more && !decoder.unread().is_empty() {
-            return Err(compression.fault(&io::Error::other("more data follows its end")));
+            return Err(compression.error(&io::Error::other("more data follows its end")));
         }
         Ok(has_more)
     }
 }
 
-fn decompress_snappy(compressed: &[u8], plain: &mut Buffer) -> Result<(), Fault> {
+fn decompress_snappy(compressed: &[u8], plain: &mut Buffer) -> Result<(), DecodeError> {
     /// A copy of 64 bytes takes three, and nothing in the format is denser.
     const HIGHEST_RATIO: usize = 22;
-    let fault = |error| Compression::Snappy.fault(&io::Error::other(format!("{error}; send one raw block")));
-    let size = snap::raw::decompress_len(compressed).map_err(fault)?;
+    let error = |error| Compression::Snappy.error(&io::Error::other(format!("{error}; send one raw block")));
+    let size = snap::raw::decompress_len(compressed).map_err(error)?;
     within_limit(size)?;
     plain.resize(size.min(HIGHEST_RATIO * compressed.len()), 0);
-    snap::raw::Decoder::new().decompress(compressed, plain).map(drop).map_err(fault)
+    snap::raw::Decoder::new().decompress(compressed, plain).map(drop).map_err(error)
 }
 
-fn within_limit(bytes: usize) -> Result<(), Fault> {
-    if bytes > MESSAGE_BYTES { Err(Fault::TooLarge) } else { Ok(()) }
+fn within_limit(bytes: usize) -> Result<(), DecodeError> {
+    if bytes > MESSAGE_BYTES { Err(DecodeError::TooLarge) } else { Ok(()) }
 }

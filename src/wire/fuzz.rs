@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 
 use super::forward::{Decoder, Encoder, Message, MessageScanner, read_ack};
 use super::json::{Walker, array_to_lines, write_object};
-use super::{Fault, Inflater};
+use super::{DecodeError, Inflater};
 use crate::event::{Batch, Buffer};
 
 /// Small, so that short inputs pass it.
@@ -63,7 +63,11 @@ fn lines(batches: &[Batch]) -> Vec<&[u8]> {
 }
 
 /// Reads as a Forward source does.
-fn receive(stream: &[u8], bytes_per_read: usize, max_line_bytes: usize) -> (Vec<Batch>, Result<(), Fault>) {
+fn receive(
+    stream: &[u8],
+    bytes_per_read: usize,
+    max_line_bytes: usize,
+) -> (Vec<Batch>, Result<(), DecodeError>) {
     let (mut scanner, mut decoder) = (MessageScanner::default(), Decoder::new(max_line_bytes, true));
     let (mut batches, mut taken, mut arrived) = (Vec::new(), 0, 0);
     let outcome = stream.chunks(bytes_per_read).try_for_each(|read| {
@@ -82,7 +86,7 @@ fn receive(stream: &[u8], bytes_per_read: usize, max_line_bytes: usize) -> (Vec<
     (batches, outcome)
 }
 
-fn plain_payload(message: &Message) -> Result<Buffer, Fault> {
+fn plain_payload(message: &Message) -> Result<Buffer, DecodeError> {
     let mut plain = Buffer::default();
     match message.compression {
         Some(compression) => {

@@ -12,24 +12,24 @@ use bytesize::ByteSize;
 pub use compression::{Compression, Inflater};
 pub use sniff::{Protocol, SNIFFED_BYTES, is_msgpack};
 
-use crate::limits::MESSAGE_BYTES;
+use crate::fixed_limits::MESSAGE_BYTES;
 
 /// Why a message is refused whole.
 #[derive(Debug, PartialEq)]
-pub enum Fault {
+pub enum DecodeError {
     TooLarge,
     /// Completes "a message that…".
     Malformed(String),
 }
 
-impl Fault {
+impl DecodeError {
     fn malformed(how: &str) -> Self {
         Self::Malformed(how.to_owned())
     }
 }
 
 /// Completes "a message that…".
-impl std::fmt::Display for Fault {
+impl std::fmt::Display for DecodeError {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::TooLarge => {

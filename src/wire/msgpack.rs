@@ -2,8 +2,8 @@
 
 use rmp::Marker;
 
-use super::Fault;
-use crate::limits::MESSAGE_BYTES;
+use super::DecodeError;
+use crate::fixed_limits::MESSAGE_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -129,14 +129,14 @@ impl Scanner {
     }
 
     /// Where the value ends, once `bytes` holds all of it. Each call goes on where the last one stopped.
-    pub fn end(&mut self, bytes: &[u8]) -> Result<Option<usize>, Fault> {
+    pub fn end(&mut self, bytes: &[u8]) -> Result<Option<usize>, DecodeError> {
         let Self { mut at, mut values_left } = *self;
         while values_left > 0
             && let Some(&first) = bytes.get(at)
         {
             let (size, nested) = match first {
                 0xa0..=0xbf => (usize::from(first) - 0x9f, 0),
-                0xc1 => return Err(Fault::malformed("is not MessagePack")),
+                0xc1 => return Err(DecodeError::malformed("is not MessagePack")),
                 _ => match extent(first, Cursor(&bytes[at + 1..])) {
                     Some(extent) => extent,
                     None => break,
@@ -148,7 +148,7 @@ impl Scanner {
         *self = Self { at, values_left };
         // Each value that is promised takes a byte at least.
         if at + values_left > MESSAGE_BYTES {
-            return Err(Fault::TooLarge);
+            return Err(DecodeError::TooLarge);
         }
         Ok((values_left == 0 && at <= bytes.len()).then_some(at))
     }

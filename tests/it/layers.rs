@@ -12,12 +12,12 @@ const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["daemon", "simulate"],
     &["source", "sink", "admin"],
-    &["flow", "store", "tls"],
-    &["engine"],
+    &["flow_control", "memory", "status", "store", "tls"],
+    &["control", "engine"],
     &["config"],
-    &["query", "limit", "wire"],
+    &["query", "limiter", "wire"],
     &["event"],
-    &["limits", "testing"],
+    &["fixed_limits", "testing", "warning_limiter"],
 ];
 
 fn layer(module: &str) -> usize {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::{Node, Result, flow_control};
 use crate::config::{Api, ApiQuotas, FlowControl, Token, is_loopback};
-use crate::limits;
+use crate::fixed_limits;
 
 pub const RUN_QUOTAS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
 pub const REQUEST_QUOTAS: [&str; 2] = ["api.reads_per_minute", "api.writes_per_minute"];
@@ -47,7 +47,7 @@ pub(super) fn token(owner: &Node) -> Result<Option<Token>> {
 /// Sets the quotas that `node` names, and leaves the rest.
 pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(FlowControl, ApiQuotas)> {
     let entries = node.entries()?;
-    if let Some((name, _)) = limits::all().iter().find(|(name, _)| entries.contains_key(name)) {
+    if let Some((name, _)) = fixed_limits::all().iter().find(|(name, _)| entries.contains_key(name)) {
         return Err(node.error_at(name, "this limit is fixed; only the quotas can be adjusted"));
     }
     node.allow_keys(&[&RUN_QUOTAS, &REQUEST_QUOTAS, REQUEST_KEYS])?;
@@ -68,7 +68,8 @@ pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(
 /// At least 1, since 0 would also refuse the request that raises it again.
 fn request_quotas(base: ApiQuotas, node: &Node) -> Result<ApiQuotas> {
     let quota = |key, base| -> Result<u32> {
-        let count = node.optional(key, |node| node.count(1..=limits::API_REQUESTS_PER_MINUTE.into()))?;
+        let count =
+            node.optional(key, |node| node.count(1..=fixed_limits::API_REQUESTS_PER_MINUTE.into()))?;
         Ok(count.map_or(base, |count| count as u32))
     };
     Ok(ApiQuotas {

@@ -2,7 +2,7 @@
 
 use super::{Node, Result};
 use crate::config::{Concurrency, Delivery, RequestSize, SinkKind, WhenDown};
-use crate::limits::{MESSAGE_BYTES, SINK_CONCURRENCY};
+use crate::fixed_limits::{MESSAGE_BYTES, SINK_CONCURRENCY};
 
 /// Of every sink that uses the network.
 pub const NETWORK_KEYS: &[&str] =

@@ -2,13 +2,15 @@
 
 use super::{Node, Result};
 use crate::config::FlowControl;
-use crate::limits;
+use crate::fixed_limits;
 
 /// Sets the keys that `node` has, and takes the rest from `base`.
 pub fn over(base: FlowControl, node: &Node) -> Result<FlowControl> {
     node.allow_keys(&[&["launch_threshold", "runs_threshold", "backlog", "launch_timeout"]])?;
     let runs = |key, base| -> Result<usize> {
-        Ok(node.optional(key, |node| node.count(0..=limits::RUNS as u64))?.map_or(base, |runs| runs as usize))
+        Ok(node
+            .optional(key, |node| node.count(0..=fixed_limits::RUNS as u64))?
+            .map_or(base, |runs| runs as usize))
     };
     Ok(FlowControl {
         launch_threshold: runs("launch_threshold", base.launch_threshold)?,

@@ -2,7 +2,7 @@
 
 use super::{Node, Result};
 use crate::event::{Format, LineRegex, Multiline};
-use crate::limits::REGEX_BYTES;
+use crate::fixed_limits::REGEX_BYTES;
 
 pub const KEYS: &[&str] = &["format", "regex", "multiline_start"];
 

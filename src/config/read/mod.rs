@@ -21,10 +21,10 @@ use std::time::Duration;
 pub use node::Node;
 use serde_json::Value;
 
-use self::processor::Surroundings;
-use super::{Clock, Error, FlowControl, Pipeline, Reading, Source};
+use self::processor::ProcessorContext;
+use super::{Clock, Error, EventFields, FlowControl, Pipeline, Source};
 use crate::event::Path;
-use crate::limits;
+use crate::fixed_limits;
 use crate::query::Syntax;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
@@ -70,20 +70,20 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
     let Input { sources, message_fields, max_line_bytes, syntax } = input(tree)?;
     let (sinks, overflow) = endpoints::sinks(&root, &sources)?;
     let clocks = [("arrival", Clock::Arrival), ("event", Clock::Event)];
-    let reading = Reading {
+    let event_fields = EventFields {
         message_fields,
         clock: root.optional("clock", |node| node.choice(&clocks))?.unwrap_or(Clock::Arrival),
         time_fields: root.optional("time_field", some_fields)?.unwrap_or_else(default_time_fields),
         time_format: root.optional("time_format", Node::time_format)?,
     };
     let store = root.optional("store", Node::store_url)?;
-    let surroundings = Surroundings {
-        clock: reading.clock,
+    let context = ProcessorContext {
+        clock: event_fields.clock,
         has_overflow_sinks: !overflow.is_empty(),
         syntax,
         has_store: store.is_some(),
     };
-    let processors = processor::all(&root.list("processors")?, surroundings)?;
+    let processors = processor::all(&root.list("processors")?, context)?;
     if processors.is_empty() {
         let problem = format!("there is no limit; add a throttle or a quota, as in {PROCESSORS_EXAMPLE}");
         return Err(root.error_at("processors", problem));
@@ -93,7 +93,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         processors,
         sinks,
         overflow,
-        reading,
+        event_fields,
         max_line_bytes,
         syntax,
         shutdown_timeout: root
@@ -110,7 +110,8 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
 
 pub fn input(tree: &Value) -> Result<Input> {
     let root = Node::root(tree);
-    let max_line_bytes = root.optional("max_line_bytes", |node| node.size(1..=limits::LINE_BYTES as u64))?;
+    let max_line_bytes =
+        root.optional("max_line_bytes", |node| node.size(1..=fixed_limits::LINE_BYTES as u64))?;
     Ok(Input {
         sources: endpoints::sources(&root)?,
         message_fields: root

@@ -9,7 +9,7 @@ use super::{Node, Result};
 use crate::config::{
     ClientTls, Encoding, ForwardSink, HttpSink, Identity, Listen, Proxy, Remote, RequestHead, ServerTls,
 };
-use crate::limits::FORWARD_NAME_BYTES;
+use crate::fixed_limits::FORWARD_NAME_BYTES;
 use crate::wire::Compression;
 
 const TLS_KEYS: &[&str] = &["crt_file", "key_file", "ca_file"];

@@ -12,7 +12,7 @@ use super::Result;
 use crate::config::error::shorten;
 use crate::config::{Error, KeyPath, StoreUrl, Unit, scalar};
 use crate::event::Path;
-use crate::limits;
+use crate::fixed_limits;
 use crate::query::{self, Query, Syntax};
 
 #[derive(Clone)]
@@ -161,8 +161,8 @@ impl<'a> Node<'a> {
     /// A threshold, a burst or a day's limit.
     pub fn amount(&self, unit: Unit) -> Result<u64> {
         match unit {
-            Unit::Events => self.count(0..=limits::THRESHOLD),
-            Unit::Bytes => self.size(0..=limits::THRESHOLD),
+            Unit::Events => self.count(0..=fixed_limits::THRESHOLD),
+            Unit::Bytes => self.size(0..=fixed_limits::THRESHOLD),
         }
     }
 

@@ -7,7 +7,7 @@ use super::ids::Ids;
 use super::{Node, Result, quota, throttle, type_name};
 use crate::config::error::shorten;
 use crate::config::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind, Scope};
-use crate::limits;
+use crate::fixed_limits;
 use crate::query::{Query, Syntax};
 
 /// `inputs` wires processors together in Datadog's API. Here their order does, so it is ignored.
@@ -27,17 +27,17 @@ const KEYS: &[&str] = &[
 
 /// What the rest of the pipeline allows a processor to do.
 #[derive(Clone, Copy)]
-pub struct Surroundings {
+pub struct ProcessorContext {
     pub clock: Clock,
     pub has_overflow_sinks: bool,
     pub syntax: Syntax,
     pub has_store: bool,
 }
 
-impl Surroundings {
+impl ProcessorContext {
     pub fn of(pipeline: &Pipeline) -> Self {
         Self {
-            clock: pipeline.reading.clock,
+            clock: pipeline.event_fields.clock,
             has_overflow_sinks: !pipeline.overflow.is_empty(),
             syntax: pipeline.syntax,
             has_store: pipeline.store.is_some(),
@@ -51,14 +51,14 @@ pub(super) struct Type {
     pub group_by_key: &'static str,
     pub ignore_when_missing_key: &'static str,
     pub default_max_groups: usize,
-    pub read: fn(&Node, &str, Surroundings) -> Result<(ProcessorKind, OverflowAction)>,
+    pub read: fn(&Node, &str, ProcessorContext) -> Result<(ProcessorKind, OverflowAction)>,
 }
 
-pub fn all(nodes: &[Node], surroundings: Surroundings) -> Result<Vec<Processor>> {
+pub fn all(nodes: &[Node], context: ProcessorContext) -> Result<Vec<Processor>> {
     let mut ids = Ids::reserve(nodes)?;
     let mut quota_names = HashSet::new();
     let read = |node| {
-        let processor = one(node, ids.of(node, &type_name(node)?)?, surroundings)?;
+        let processor = one(node, ids.of(node, &type_name(node)?)?, context)?;
         if let ProcessorKind::Quota(quota) = &processor.kind
             && !quota_names.insert(quota.name.clone())
         {
@@ -71,34 +71,34 @@ pub fn all(nodes: &[Node], surroundings: Surroundings) -> Result<Vec<Processor>>
     nodes.iter().map(read).collect()
 }
 
-fn one(node: &Node, id: String, surroundings: Surroundings) -> Result<Processor> {
+fn one(node: &Node, id: String, context: ProcessorContext) -> Result<Processor> {
     let types = [("throttle", &throttle::TYPE), ("quota", &quota::TYPE)];
     let of_type = node.required("type", "throttle")?.choice(&types)?;
     node.allow_keys(&[KEYS, of_type.keys, &[of_type.group_by_key, of_type.ignore_when_missing_key]])?;
-    let (kind, overflow_action) = (of_type.read)(node, &id, surroundings)?;
-    let max_groups = node.optional("max_groups", |node| node.count(1..=limits::GROUPS as u64))?;
+    let (kind, overflow_action) = (of_type.read)(node, &id, context)?;
+    let max_groups = node.optional("max_groups", |node| node.count(1..=fixed_limits::GROUPS as u64))?;
     Ok(Processor {
         id,
         display_name: node.optional("display_name", Node::text)?,
         enabled: node.optional("enabled", Node::boolean)?.unwrap_or(true),
         include: node
-            .optional("include", |node| node.query(surroundings.syntax))?
+            .optional("include", |node| node.query(context.syntax))?
             .unwrap_or_else(Query::everything),
-        exclude: node.optional("exclude", |node| exclusion(node, surroundings.syntax))?.flatten(),
+        exclude: node.optional("exclude", |node| exclusion(node, context.syntax))?.flatten(),
         group_by: node.optional(of_type.group_by_key, Node::fields)?.unwrap_or_default(),
         ignore_when_missing: node.optional(of_type.ignore_when_missing_key, Node::boolean)?.unwrap_or(false),
         max_groups: max_groups.map_or(of_type.default_max_groups, |groups| groups as usize),
         overflow_action,
         summary: node.optional("summary", summary)?,
-        scope: scope(node, &kind, overflow_action, surroundings)?,
+        scope: scope(node, &kind, overflow_action, context)?,
         kind,
         written: node.entries()?.clone(),
     })
 }
 
-pub(super) fn action(node: &Node, surroundings: Surroundings) -> Result<OverflowAction> {
+pub(super) fn action(node: &Node, context: ProcessorContext) -> Result<OverflowAction> {
     let action = node.choice(&OverflowAction::NAMES)?;
-    if action == OverflowAction::OverflowRouting && !surroundings.has_overflow_sinks {
+    if action == OverflowAction::OverflowRouting && !context.has_overflow_sinks {
         return Err(node.error(
             "overflow_routing has no sink to send to; add one at the top level, \
              as in `overflow: [{type: file, path: excess.log}]`",
@@ -111,14 +111,14 @@ fn scope(
     node: &Node,
     kind: &ProcessorKind,
     action: OverflowAction,
-    surroundings: Surroundings,
+    context: ProcessorContext,
 ) -> Result<Scope> {
     let is_quota = matches!(kind, ProcessorKind::Quota(_));
-    let default = if is_quota && surroundings.has_store { Scope::Fleet } else { Scope::Worker };
+    let default = if is_quota && context.has_store { Scope::Fleet } else { Scope::Worker };
     let scope = node.optional("scope", |node| node.choice(&Scope::NAMES))?.unwrap_or(default);
     let problem = match kind {
         _ if scope == Scope::Worker => return Ok(scope),
-        _ if !surroundings.has_store => {
+        _ if !context.has_store => {
             "a fleet needs a store to share its limit in; add one at the top level, as in `store: redis://host:6379`"
         }
         ProcessorKind::Throttle(_) if action == OverflowAction::Delay => {
@@ -127,7 +127,7 @@ fn scope(
         ProcessorKind::Throttle(throttle) if throttle.total.is_some() => {
             "a `total` is shared out within one worker, so `scope: fleet` excludes it; put it in a second throttle"
         }
-        ProcessorKind::Throttle(_) if surroundings.clock == Clock::Event => {
+        ProcessorKind::Throttle(_) if context.clock == Clock::Event => {
             "a fleet runs on the store's clock, so `scope: fleet` excludes event time (`clock: event`, --time-field)"
         }
         _ => return Ok(scope),

@@ -1,6 +1,6 @@
 //! Reads a quota's limit and its overrides.
 
-use super::processor::{self, Surroundings, Type};
+use super::processor::{self, ProcessorContext, Type};
 use super::{Node, Result};
 use crate::config::{DailyLimit, OverflowAction, ProcessorKind, Quota, QuotaOverride, Unit};
 use crate::event::Path;
@@ -13,8 +13,8 @@ pub(super) const TYPE: Type = Type {
     read,
 };
 
-fn read(node: &Node, id: &str, surroundings: Surroundings) -> Result<(ProcessorKind, OverflowAction)> {
-    let action = |node: &Node| match processor::action(node, surroundings)? {
+fn read(node: &Node, id: &str, context: ProcessorContext) -> Result<(ProcessorKind, OverflowAction)> {
+    let action = |node: &Node| match processor::action(node, context)? {
         OverflowAction::Delay => {
             Err(node
                 .error("a quota cannot delay events; use drop, no_action or overflow_routing, or a throttle"))

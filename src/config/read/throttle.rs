@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::ids::Ids;
-use super::processor::{Surroundings, Type, action};
+use super::processor::{ProcessorContext, Type, action};
 use super::{Node, Result};
 use crate::config::{Allowance, Clock, Limit, OverflowAction, Override, ProcessorKind, Throttle, Unit};
-use crate::limits;
+use crate::fixed_limits;
 use crate::query::Syntax;
 
 pub(super) const TYPE: Type = Type {
@@ -30,10 +30,10 @@ pub const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_by
 const TOTAL_KEYS: &[&str] = &["threshold", "threshold_bytes", "window", "burst", "burst_bytes"];
 const DEFAULT_MAX_DELAY_BYTES: usize = 64 << 20;
 
-fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(ProcessorKind, OverflowAction)> {
-    let action = node.optional("overflow_action", |node| action(node, surroundings))?;
+fn read(node: &Node, _id: &str, context: ProcessorContext) -> Result<(ProcessorKind, OverflowAction)> {
+    let action = node.optional("overflow_action", |node| action(node, context))?;
     let action = action.unwrap_or(OverflowAction::Drop);
-    if action == OverflowAction::Delay && surroundings.clock == Clock::Event {
+    if action == OverflowAction::Delay && context.clock == Clock::Event {
         let problem =
             "delay paces events as they arrive, so it cannot run on event time; choose one of the two";
         return Err(node.error_at("overflow_action", problem));
@@ -42,7 +42,7 @@ fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(Processor
         let problem = "nothing is held without `overflow_action: delay`; add that, or remove this key";
         return Err(node.error_at("max_delay_bytes", problem));
     }
-    let max_delay_bytes = node.optional("max_delay_bytes", |node| node.size(1..=limits::THRESHOLD))?;
+    let max_delay_bytes = node.optional("max_delay_bytes", |node| node.size(1..=fixed_limits::THRESHOLD))?;
     let max_delay_bytes =
         max_delay_bytes.map_or(DEFAULT_MAX_DELAY_BYTES, |bytes| bytes.try_into().unwrap_or(usize::MAX));
 
@@ -63,7 +63,7 @@ fn read(node: &Node, _id: &str, surroundings: Surroundings) -> Result<(Processor
     Ids::reserve(&overrides)?;
     let overrides = overrides
         .iter()
-        .map(|node| one_override(node, limit, action, surroundings.syntax))
+        .map(|node| one_override(node, limit, action, context.syntax))
         .collect::<Result<_>>()?;
     Ok((
         ProcessorKind::Throttle(Throttle { limit, total, group_by_pattern, overrides, max_delay_bytes }),

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::contact::{Contact, Standing};
+use super::store_link::{Standing, StoreLink};
 use crate::config::{self, Processor, Scope};
+use crate::engine::classified::Match;
 use crate::engine::lease::new_holder;
-use crate::engine::sifted::Match;
 use crate::engine::{Claims, Grants, LeaseAnswer, LeaseRequest};
-use crate::limit::{Draw, GroupId, Groups, LEASE_LIFETIME, Leases, Place, Urgency, Usage, Verdict};
+use crate::limiter::{Draw, GroupId, Groups, LEASE_LIFETIME, Leases, Place, Urgency, Usage, Verdict};
 
 /// A group under one of the throttle's limits.
 type Member = (usize, GroupId);
@@ -17,7 +17,7 @@ type Member = (usize, GroupId);
 pub struct FleetThrottle {
     id: String,
     holder: u64,
-    contact: Contact,
+    link: StoreLink,
     /// The throttle's own limit, then each override's, under the name that the fleet knows it by.
     tiers: Vec<(String, Leases)>,
     /// Those that the next request speaks for.
@@ -38,7 +38,7 @@ impl FleetThrottle {
         Self {
             id: processor.id.clone(),
             holder: new_holder(),
-            contact: Contact::new(now),
+            link: StoreLink::new(now),
             tiers: [(String::new(), Leases::new(&settings.limit, false))]
                 .into_iter()
                 .chain(overrides)
@@ -53,7 +53,7 @@ impl FleetThrottle {
 
     /// Takes over the state of the same throttle under its earlier settings.
     pub fn inherit(&mut self, earlier: Self, new_tier: &[Option<usize>], now: u64) {
-        (self.holder, self.contact) = (earlier.holder, earlier.contact);
+        (self.holder, self.link) = (earlier.holder, earlier.link);
         for ((_, leases), tier) in earlier.tiers.into_iter().zip(new_tier) {
             if let Some(tier) = *tier {
                 self.tiers[tier].1.inherit(leases, now);
@@ -67,11 +67,11 @@ impl FleetThrottle {
     }
 
     pub fn tick(&mut self, now: u64) {
-        self.contact.tick(now);
+        self.link.tick(now);
     }
 
     pub fn next_wake(&self) -> u64 {
-        self.contact.next_wake()
+        self.link.next_wake()
     }
 
     pub fn remaining(&self, group: GroupId, tier: usize, now: u64) -> u64 {
@@ -96,8 +96,8 @@ impl FleetThrottle {
     pub fn judge(&mut self, group: GroupId, found: &Match, now: u64) -> Verdict {
         let (tier, size) = (found.tier as usize, u64::from(found.size));
         let leases = &mut self.tiers[tier].1;
-        if self.contact.standing == Standing::Alone {
-            return leases.spend_alone(group, size, self.contact.workers, now);
+        if self.link.standing == Standing::Alone {
+            return leases.spend_alone(group, size, self.link.workers, now);
         }
         let (verdict, urgency) = leases.spend(group, size, now);
         if urgency != Urgency::None {
@@ -121,13 +121,13 @@ impl FleetThrottle {
     }
 
     pub fn renewals(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest> {
-        let is_urgent = std::mem::take(&mut self.is_urgent) && self.contact.standing != Standing::Alone;
-        if !self.contact.take_heartbeat() && !is_urgent {
+        let is_urgent = std::mem::take(&mut self.is_urgent) && self.link.standing != Standing::Alone;
+        if !self.link.take_heartbeat() && !is_urgent {
             return None;
         }
         self.asked.clear();
-        if self.contact.is_answered() {
-            let workers = self.contact.workers;
+        if self.link.is_answered() {
+            let workers = self.link.workers;
             while let Some(&(_, (tier, group))) = self.expiries.front().filter(|(time, _)| *time <= now) {
                 self.expiries.pop_front();
                 if self.tiers[tier].1.is_stale(group, workers, now) {
@@ -174,11 +174,11 @@ impl FleetThrottle {
         if answer.holder != self.holder {
             return;
         }
-        self.contact.hear(answer, now);
+        self.link.hear(answer, now);
         let Grants::Rate(grants) = &answer.grants else { return };
         for (asked, &drawn) in self.asked.drain(..).zip(grants) {
             if let Some((member @ (tier, group), draw)) = asked {
-                self.tiers[tier].1.receive(group, &draw, drawn, self.contact.workers, now);
+                self.tiers[tier].1.receive(group, &draw, drawn, self.link.workers, now);
                 // One that this answer leaves short asks again with its next event.
                 self.wanting.remove(&member);
             }

@@ -25,11 +25,11 @@ proptest! {
     #[test]
     fn delay_loses_nothing_keeps_order_and_holds_the_rate(
         burst in 1..6u64,
-        hold in prop::sample::select(&[1, 500, 1 << 20]),
+        delayed in prop::sample::select(&[1, 500, 1 << 20]),
         batches in prop::collection::vec((0..700u64, prop::collection::vec((0..3usize, 0..120usize), 1..12)), 1..12),
     ) {
         let keys = format!("threshold: 7, burst: {burst}, threshold_bytes: 300, burst_bytes: 100, window: 1s");
-        let mut rig = Rig::new(&throttle(&format!("{keys}, overflow_action: delay, max_delay_bytes: {hold}")));
+        let mut rig = Rig::new(&throttle(&format!("{keys}, overflow_action: delay, max_delay_bytes: {delayed}")));
         let mut input = [const { Vec::new() }; 3];
         for (pause, events) in batches {
             rig.wait(pause * MILLI);

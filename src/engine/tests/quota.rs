@@ -67,8 +67,8 @@ fn a_stream_that_waits_for_a_lease_keeps_its_order_and_holds_up_no_other() {
     rig.is_store_up = false;
     let batches = [(1, ["new", "leased"]), (1, ["leased", "leased"]), (2, ["leased", "leased"])];
     for (n, (stream, groups)) in batches.into_iter().enumerate() {
-        let sifted = rig.sift(groups.map(|group| format!(r#"{{"g":"{group}","batch":{n}}}"#)));
-        rig.engine.accept(sifted.in_stream(StreamSlot { stream, _permit: Box::new(()) }), rig.now);
+        let classified = rig.classify(groups.map(|group| format!(r#"{{"g":"{group}","batch":{n}}}"#)));
+        rig.engine.accept(classified.in_stream(StreamSlot { stream, _permit: Box::new(()) }), rig.now);
         rig.carry_out();
     }
     assert!(rig.sent.len() == 3 && !rig.engine.is_paused() && rig.engine.has_events());

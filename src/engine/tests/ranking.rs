@@ -1,5 +1,5 @@
 use super::rig::*;
-use crate::limit::Ranking;
+use crate::limiter::Ranking;
 
 fn top(rig: &Rig, ranking: Ranking, count: usize) -> Vec<String> {
     let groups = rig.engine.top_groups("throttle", ranking, count, rig.now).unwrap();

@@ -37,7 +37,7 @@ fn an_override_keeps_its_buckets_when_it_moves() {
 #[test]
 fn a_batch_sifted_before_a_reload_is_read_again() {
     let mut rig = Rig::new(&throttle("threshold: 1, window: 1h, include: 'g:a'"));
-    let stale = rig.sift(vec![event("b"); 5]);
+    let stale = rig.classify(vec![event("b"); 5]);
     rig.reload(&throttle("threshold: 1, window: 1h, include: 'g:b'"));
     rig.engine.accept(stale, rig.now);
     rig.carry_out();

@@ -5,9 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::config::{Pipeline, PipelineFile, Scope, read};
-use crate::engine::{Claims, Engine, Fate, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch, Sifted};
+use crate::engine::{
+    Claims, ClassifiedBatch, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch,
+};
 use crate::event::{BatchBuilder, Format};
-use crate::limit::{Account, Day};
+use crate::limiter::{Account, Day};
 
 pub const MILLI: u64 = 1_000_000;
 pub const SECOND: u64 = 1000 * MILLI;
@@ -55,10 +57,10 @@ impl Rig {
         }
     }
 
-    pub fn sift(&self, lines: impl IntoIterator<Item = String>) -> Sifted {
+    pub fn classify(&self, lines: impl IntoIterator<Item = String>) -> ClassifiedBatch {
         let mut builder = BatchBuilder::default();
         lines.into_iter().for_each(|line| builder.push(line.as_bytes()));
-        self.engine.plan().sift(
+        self.engine.plan().classify(
             Arc::new(builder.finish(Format::Json)),
             self.now.wall,
             &mut Scratch::default(),
@@ -68,7 +70,7 @@ impl Rig {
     /// Returns how many events went on at once.
     pub fn feed(&mut self, lines: impl IntoIterator<Item = String>) -> usize {
         let before = self.sent.len();
-        self.engine.accept(self.sift(lines), self.now);
+        self.engine.accept(self.classify(lines), self.now);
         self.carry_out();
         self.sent.len() - before
     }
@@ -114,10 +116,12 @@ impl Rig {
         }
         while let Some(output) = self.engine.next_output() {
             match output {
-                Output::Settled(job) => {
-                    let onward = (job.first..).zip(&job.fates).filter(|(_, fate)| **fate == Fate::Onward);
+                Output::Processed(job) => {
+                    let passed = (job.first..)
+                        .zip(&job.dispositions)
+                        .filter(|(_, disposition)| **disposition == Disposition::Pass);
                     let text = |index| String::from_utf8_lossy(job.batch().line(index)).trim_end().to_owned();
-                    self.sent.extend(onward.map(|(index, _)| (self.now.monotonic, text(index))));
+                    self.sent.extend(passed.map(|(index, _)| (self.now.monotonic, text(index))));
                 }
                 Output::Summaries(batch) => {
                     self.summaries.extend(

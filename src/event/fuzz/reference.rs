@@ -8,7 +8,7 @@ use crate::event::{BatchBuilder, FieldSet, Format, Path, Reader, Value};
 const PATHS: [&str; 8] = ["a", "b", "a.a", "a.b", "a.b.a", "b.a", "é", "a long key of many bytes.a"];
 
 /// What the fast reader makes of a line: whether it is whole, and the values at each of [`PATHS`].
-type Reading = (bool, Vec<Vec<Option<Json>>>);
+type Parsed = (bool, Vec<Vec<Option<Json>>>);
 
 /// Panics unless every line reads as serde_json reads it, and the same with or without its neighbours.
 pub fn check(lines: &[&[u8]]) {
@@ -37,7 +37,7 @@ fn values_at(json: &Json, keys: &[&str]) -> Vec<Option<Json>> {
     }
 }
 
-fn read_fast(lines: &[&[u8]]) -> Vec<Reading> {
+fn read_fast(lines: &[&[u8]]) -> Vec<Parsed> {
     let mut set = FieldSet::new(&[]);
     let fields = PATHS
         .map(|path| set.add(&Path { keys: path.split('.').map(String::from).collect(), at_sign: false }));

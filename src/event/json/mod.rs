@@ -11,7 +11,7 @@ mod walk;
 
 use std::ops::Range;
 
-use parser::Outline;
+use parser::ParsedLine;
 use shapes::Shapes;
 pub use stops::Stops;
 pub use tokens::{scalar_end, unescape, unescape_into};
@@ -23,7 +23,7 @@ use super::{FieldSet, Value};
 pub struct JsonReader {
     stops: Stops,
     shapes: Shapes,
-    outline: Outline,
+    parsed: ParsedLine,
 }
 
 impl JsonReader {
@@ -55,12 +55,12 @@ impl JsonReader {
         line: Range<usize>,
         values: &mut [Option<Value<'a>>],
     ) -> bool {
-        let is_whole = parser::parse(fields, block, &self.stops, line.clone(), &mut self.outline);
-        for (slot, span) in self.outline.found() {
+        let is_whole = parser::parse(fields, block, &self.stops, line.clone(), &mut self.parsed);
+        for (slot, span) in self.parsed.found() {
             values[slot] = value(block, &self.stops, span);
         }
         if is_whole {
-            self.shapes.learn(block, line, &self.outline);
+            self.shapes.learn(block, line, &self.parsed);
         }
         is_whole
     }

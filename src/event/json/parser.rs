@@ -7,7 +7,7 @@ use super::tokens;
 use crate::event::FieldSet;
 use crate::event::fields::{ROOT, Slot};
 
-const MAX_DEPTH: usize = crate::limits::NESTING_LEVELS;
+const MAX_DEPTH: usize = crate::fixed_limits::NESTING_LEVELS;
 
 /// The part of a line that changes between lines of one shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,13 +20,13 @@ pub enum Hole {
 
 /// What the parser saw, as places in the block.
 #[derive(Default)]
-pub struct Outline {
+pub struct ParsedLine {
     spans: Vec<Option<Range<usize>>>,
     /// In order, and no more than a shape may have plus one.
     pub holes: Vec<(Hole, Range<usize>)>,
 }
 
-impl Outline {
+impl ParsedLine {
     pub const MAX_HOLES: usize = 255;
 
     pub fn found(&self) -> impl Iterator<Item = (Slot, Range<usize>)> {
@@ -40,12 +40,12 @@ pub fn parse(
     block: &[u8],
     stops: &Stops,
     line: Range<usize>,
-    outline: &mut Outline,
+    parsed: &mut ParsedLine,
 ) -> bool {
-    outline.spans.clear();
-    outline.spans.resize(fields.nodes.len(), None);
-    outline.holes.clear();
-    let mut parser = Parser { fields, text: &block[..line.end], stops, at: line.start, outline };
+    parsed.spans.clear();
+    parsed.spans.resize(fields.nodes.len(), None);
+    parsed.holes.clear();
+    let mut parser = Parser { fields, text: &block[..line.end], stops, at: line.start, parsed };
     parser.peek() == Some(b'{') && parser.object(Some(ROOT), 1).is_some() && parser.peek().is_none()
 }
 
@@ -54,7 +54,7 @@ struct Parser<'a> {
     text: &'a [u8],
     stops: &'a Stops,
     at: usize,
-    outline: &'a mut Outline,
+    parsed: &'a mut ParsedLine,
 }
 
 impl Parser<'_> {
@@ -104,7 +104,7 @@ impl Parser<'_> {
             if first != b'{' {
                 self.forget(slot);
             }
-            self.outline.spans[slot] = Some(start..self.at);
+            self.parsed.spans[slot] = Some(start..self.at);
         }
         Some(())
     }
@@ -148,7 +148,7 @@ impl Parser<'_> {
 
     /// The last of two equal keys wins, so all that the first one held goes.
     fn forget(&mut self, slot: Slot) {
-        if self.outline.spans[slot].take().is_some() {
+        if self.parsed.spans[slot].take().is_some() {
             for &child in self.fields.nodes[slot].children.values() {
                 self.forget(child);
             }
@@ -156,8 +156,8 @@ impl Parser<'_> {
     }
 
     fn hole(&mut self, hole: Hole, span: Range<usize>) {
-        if self.outline.holes.len() <= Outline::MAX_HOLES {
-            self.outline.holes.push((hole, span));
+        if self.parsed.holes.len() <= ParsedLine::MAX_HOLES {
+            self.parsed.holes.push((hole, span));
         }
     }
 }

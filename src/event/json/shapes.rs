@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::parser::{Hole, Outline};
+use super::parser::{Hole, ParsedLine};
 use super::stops::Stops;
 use super::tokens;
 use crate::event::fields::Slot;
@@ -50,7 +50,7 @@ pub struct Shapes {
     fixed_bytes: usize,
     spent_credit: usize,
     /// Where each step began in the line at hand.
-    starts: [usize; Outline::MAX_HOLES + 1],
+    starts: [usize; ParsedLine::MAX_HOLES + 1],
 }
 
 impl Default for Shapes {
@@ -98,11 +98,11 @@ impl Shapes {
     }
 
     /// Remembers the shape of a whole line that was not recognised.
-    pub fn learn(&mut self, block: &[u8], line: Range<usize>, outline: &Outline) {
+    pub fn learn(&mut self, block: &[u8], line: Range<usize>, parsed: &ParsedLine) {
         self.spent_credit = self.spent_credit.saturating_sub(1);
-        let fixed_bytes = line.len() - outline.holes.iter().map(|(_, span)| span.len()).sum::<usize>();
+        let fixed_bytes = line.len() - parsed.holes.iter().map(|(_, span)| span.len()).sum::<usize>();
         if self.spent_credit > MAX_CREDIT
-            || outline.holes.len() > Outline::MAX_HOLES
+            || parsed.holes.len() > ParsedLine::MAX_HOLES
             || fixed_bytes > MAX_FIXED_BYTES
         {
             return;
@@ -112,20 +112,20 @@ impl Shapes {
             self.forget();
         }
 
-        let holes = outline.holes.iter().map(|(hole, span)| (Some(*hole), span.clone()));
+        let holes = parsed.holes.iter().map(|(hole, span)| (Some(*hole), span.clone()));
         let (mut previous, mut at) = (NONE, line.start);
         for (depth, (hole, span)) in holes.chain([(None, line.end..line.end)]).enumerate() {
             self.starts[depth] = at;
             previous = self.step_after(previous, &block[at..span.start], hole);
             at = span.end;
         }
-        let starts = &self.starts[..=outline.holes.len()];
+        let starts = &self.starts[..=parsed.holes.len()];
         let anchor = |place: usize| {
             let step = starts.partition_point(|&start| start <= place) - 1;
             Anchor { step: step as u8, offset: (place - starts[step]) as u32 }
         };
         self.steps[previous].fields =
-            outline.found().map(|(slot, span)| (slot, anchor(span.start), anchor(span.end))).collect();
+            parsed.found().map(|(slot, span)| (slot, anchor(span.start), anchor(span.end))).collect();
     }
 
     /// Finds or adds the step that follows `previous`.

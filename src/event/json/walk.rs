@@ -5,7 +5,7 @@ use crate::event::Value;
 
 /// Follows `keys` from each element of the array, through arrays at any depth, and tests what is there.
 pub fn any_in_array<'a>(array: &'a [u8], keys: &[String], test: &mut dyn FnMut(Value<'a>) -> bool) -> bool {
-    let mut cursor = Cursor(array);
+    let mut cursor = Values(array);
     // Brackets are passed over like commas, which flattens nested arrays in one pass.
     while let Some(element) = cursor.next_value(b"[],") {
         if any_at(element, keys, test) {
@@ -27,7 +27,7 @@ fn any_at<'a>(json: &'a [u8], keys: &[String], test: &mut dyn FnMut(Value<'a>) -
 }
 
 fn last_member<'a>(object: &'a [u8], wanted: &str) -> Option<&'a [u8]> {
-    let mut cursor = Cursor(&object[1..]);
+    let mut cursor = Values(&object[1..]);
     std::iter::from_fn(|| Some((cursor.next_value(b",}")?, cursor.next_value(b":")?)))
         .filter(|(key, _)| value(key).text() == wanted.as_bytes())
         .last()
@@ -38,9 +38,9 @@ fn value(json: &[u8]) -> Value<'_> {
     tokens::value(json, || json.contains(&b'\\'))
 }
 
-struct Cursor<'a>(&'a [u8]);
+struct Values<'a>(&'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> Values<'a> {
     /// Passes over white space and `separators`, then takes one value.
     fn next_value(&mut self, separators: &[u8]) -> Option<&'a [u8]> {
         let start =

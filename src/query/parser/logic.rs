@@ -22,7 +22,7 @@ use super::fault::{Parsed, between, first_char, refuse, required};
 use super::legacy;
 use super::term::{Scope, scope, term};
 use super::token::{and, keyword, or, spaces, term_end};
-use crate::limits::QUERY_LEVELS;
+use crate::fixed_limits::QUERY_LEVELS;
 use crate::query::Syntax;
 use crate::query::error::Problem;
 use crate::query::tree::Node;

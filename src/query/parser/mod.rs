@@ -15,7 +15,7 @@ use super::Syntax;
 use super::error::{Problem, QueryError};
 use super::tree::Node;
 use crate::event::Path;
-use crate::limits::QUERY_BYTES;
+use crate::fixed_limits::QUERY_BYTES;
 
 /// The tree, and the warnings.
 pub fn parse_query(syntax: Syntax, source: &Arc<str>) -> Result<(Node, Vec<QueryError>), QueryError> {

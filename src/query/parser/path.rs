@@ -9,7 +9,7 @@ use nom::sequence::terminated;
 use super::fault::{Parsed, first_char, refuse, required};
 use super::token::text;
 use crate::event::Path;
-use crate::limits::NESTING_LEVELS;
+use crate::fixed_limits::NESTING_LEVELS;
 use crate::query::error::Problem;
 use crate::query::tree::{Pattern, plain_text};
 

@@ -1,7 +1,7 @@
 //! Queries at the limits, on values that would take a careless matcher hours.
 
 use super::{Query, matches, parse};
-use crate::limits::{NESTING_LEVELS, QUERY_BYTES, QUERY_LEVELS};
+use crate::fixed_limits::{NESTING_LEVELS, QUERY_BYTES, QUERY_LEVELS};
 
 #[track_caller]
 fn assert_refused(text: &str, limit: &str) {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use smallvec::SmallVec;
 
 use super::feed::Feed;
-use crate::engine::Outline;
+use crate::engine::BatchKeys;
 
 /// The time of events that have none, and no neighbour to take one from.
 pub const UNTIMED: i64 = i64::MIN;
@@ -18,16 +18,16 @@ const WILD_LEAD_NANOS: i64 = 3600 * 1_000_000_000;
 const WITNESSES: usize = 5;
 const BLOCKS_SEARCHED_FOR_A_TIME: usize = 16;
 
-pub struct Cursor {
+pub struct MergeHead {
     feed: Feed,
     /// The present block, and any that were read to look ahead.
-    blocks: VecDeque<Outline>,
+    blocks: VecDeque<BatchKeys>,
     pub place: usize,
     pub time: i64,
     horizon: i64,
 }
 
-impl Cursor {
+impl MergeHead {
     /// Times past `horizon` count as missing.
     pub fn new(mut feed: Feed, horizon: i64) -> Self {
         let blocks = feed.next().into_iter().collect();
@@ -41,7 +41,7 @@ impl Cursor {
     }
 
     /// `None` at the end of the source.
-    pub fn block(&self) -> Option<&Outline> {
+    pub fn block(&self) -> Option<&BatchKeys> {
         self.blocks.front()
     }
 
@@ -78,7 +78,7 @@ impl Cursor {
             if index == self.blocks.len() {
                 self.blocks.extend(self.feed.next());
             }
-            let Some(times) = self.blocks.get(index).map(Outline::times) else { break };
+            let Some(times) = self.blocks.get(index).map(BatchKeys::times) else { break };
             let good = times.iter().skip(place).flatten().copied().filter(|&time| time <= self.horizon);
             found.extend(good.take(WITNESSES - found.len()));
             if found.len() == WITNESSES {

@@ -5,9 +5,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 use parking_lot::Mutex;
 
-use super::Reading;
+use super::Inputs;
 use crate::config::Source;
-use crate::engine::{Outline, Scratch};
+use crate::engine::{BatchKeys, Scratch};
 use crate::event::{Batch, Framed, Reader};
 use crate::source::{LocalStream, OVERLONG_LINES_NAMED, name_of, overlong_message};
 
@@ -15,7 +15,7 @@ pub struct Feed {
     order: Order,
     orders: Sender<Order>,
     /// Each block's outline comes by a channel of its own, and these come in the blocks' order.
-    blocks: Receiver<Option<Receiver<Outline>>>,
+    blocks: Receiver<Option<Receiver<BatchKeys>>>,
 }
 
 /// Asks for the next block of a stream.
@@ -25,7 +25,7 @@ pub struct Order(Arc<Mutex<Stream>>);
 struct Stream {
     name: String,
     stream: LocalStream,
-    blocks: Sender<Option<Receiver<Outline>>>,
+    blocks: Sender<Option<Receiver<BatchKeys>>>,
 }
 
 impl Feed {
@@ -46,38 +46,39 @@ impl Feed {
 }
 
 impl Iterator for Feed {
-    type Item = Outline;
+    type Item = BatchKeys;
 
-    fn next(&mut self) -> Option<Outline> {
+    fn next(&mut self) -> Option<BatchKeys> {
         self.orders.send(self.order.clone()).ok()?;
         self.blocks.recv().ok()??.recv().ok()
     }
 }
 
-/// A thread of the pool. It sifts the block that it read, while that is still in its core's cache.
-pub fn work(reading: &Reading, backlog: &Mutex<Receiver<Order>>) {
+/// A thread of the pool. It classifies the block that it read, while that is still in its core's cache.
+pub fn work(reading: &Inputs, backlog: &Mutex<Receiver<Order>>) {
     let (mut scratch, mut reader) = (Scratch::default(), Reader::default());
     while let Ok(Order(stream)) = { backlog.lock().recv() } {
         let Some((batch, sender)) = stream.lock().take_turn(reading) else { continue };
         (reading.progress)(batch.bytes().len() as u64);
         let bytes: usize = (0..batch.len()).map(|event| batch.span(event).len()).sum();
         reading.field_watch.watch(&batch, &mut reader);
-        let outline = Outline::from(reading.plan.sift(Arc::new(batch), reading.now, &mut scratch));
+        let batch_keys = BatchKeys::from(reading.plan.classify(Arc::new(batch), reading.now, &mut scratch));
         let mut read = reading.read.lock();
         read.bytes += bytes as u64;
-        read.unreadable_time = read.unreadable_time.take().or(outline.unreadable_time().map(str::to_owned));
-        _ = sender.send(outline);
+        read.unreadable_time =
+            read.unreadable_time.take().or(batch_keys.unreadable_time().map(str::to_owned));
+        _ = sender.send(batch_keys);
     }
 }
 
 impl Stream {
-    fn take_turn(&mut self, reading: &Reading) -> Option<(Batch, Sender<Outline>)> {
-        let (batch, (sender, outline)) = (self.next_batch(reading), channel());
-        self.blocks.send(batch.is_some().then_some(outline)).ok()?;
+    fn take_turn(&mut self, reading: &Inputs) -> Option<(Batch, Sender<BatchKeys>)> {
+        let (batch, (sender, batch_keys)) = (self.next_batch(reading), channel());
+        self.blocks.send(batch.is_some().then_some(batch_keys)).ok()?;
         Some((batch?, sender))
     }
 
-    fn next_batch(&mut self, reading: &Reading) -> Option<Batch> {
+    fn next_batch(&mut self, reading: &Inputs) -> Option<Batch> {
         loop {
             let framed = self.stream.next()?;
             let mut read = reading.read.lock();

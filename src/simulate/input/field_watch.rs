@@ -20,7 +20,7 @@ struct Watched {
 
 impl FieldWatch {
     pub fn new(pipeline: &Pipeline) -> Self {
-        let mut fields = FieldSet::new(&pipeline.reading.message_fields);
+        let mut fields = FieldSet::new(&pipeline.event_fields.message_fields);
         let mut watched = Vec::new();
         let mut watch = |field, warning| watched.push(Watched { field, is_seen: false.into(), warning });
         for processor @ Processor { id, group_by, .. } in pipeline.processors.iter().filter(|it| it.enabled) {

@@ -6,22 +6,22 @@ use std::mem::take;
 
 use jiff::Timestamp;
 
-use super::cursor::{Cursor, UNTIMED};
-use crate::engine::Outline;
+use super::cursor::{MergeHead, UNTIMED};
+use crate::engine::BatchKeys;
 
 const DAY_NANOS: i64 = 86_400 * 1_000_000_000;
 const STRETCH_EVENTS: usize = 1024;
 
 #[derive(Default)]
 pub struct Stretch {
-    pub outline: Outline,
+    pub batch_keys: BatchKeys,
     /// The time by which each event was merged.
     pub times: Vec<i64>,
     /// The start of the latest day that the replay has reached.
     pub day: Timestamp,
 }
 
-pub fn merge(mut cursors: Vec<Cursor>, mut give: impl FnMut(Stretch)) {
+pub fn merge(mut cursors: Vec<MergeHead>, mut give: impl FnMut(Stretch)) {
     cursors.retain(|cursor| cursor.block().is_some());
     // A source with no time at all counts as at the first time of the others.
     let start = cursors.iter().map(|cursor| cursor.time).filter(|&time| time != UNTIMED).min();
@@ -43,7 +43,7 @@ pub fn merge(mut cursors: Vec<Cursor>, mut give: impl FnMut(Stretch)) {
             stretch.day = Timestamp::from_nanosecond((midnight - DAY_NANOS).into()).unwrap_or_default();
         }
         let end = turns.peek().map_or((midnight, 0), |&Reverse(rival)| rival.min((midnight, 0)));
-        let cursor: &mut Cursor = &mut cursors[source];
+        let cursor: &mut MergeHead = &mut cursors[source];
         let first = cursor.place;
         let is_inside_block = loop {
             stretch.times.push(cursor.time);
@@ -52,7 +52,7 @@ pub fn merge(mut cursors: Vec<Cursor>, mut give: impl FnMut(Stretch)) {
                 break is_inside_block;
             }
         };
-        cursor.block().inspect(|block| stretch.outline.append(block, first..cursor.place));
+        cursor.block().inspect(|block| stretch.batch_keys.append(block, first..cursor.place));
         if !is_inside_block {
             cursor.next_block();
         }

@@ -1,4 +1,4 @@
-//! Reads and sifts the sources on several threads, and merges their events by time.
+//! Reads and classifies the sources on several threads, and merges their events by time.
 
 mod cursor;
 mod feed;
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::thread;
 
-use cursor::Cursor;
+use cursor::MergeHead;
 pub use cursor::UNTIMED;
 use feed::Feed;
 use field_watch::FieldWatch;
@@ -21,7 +21,7 @@ use crate::config::Pipeline;
 use crate::engine::{Plan, horizon};
 
 /// What the reading threads share.
-pub struct Reading<'a> {
+pub struct Inputs<'a> {
     pipeline: &'a Pipeline,
     plan: &'a Arc<Plan>,
     now: Timestamp,
@@ -41,7 +41,7 @@ pub struct Read {
     pub warnings: Vec<String>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Inputs<'a> {
     pub fn new(
         pipeline: &'a Pipeline,
         plan: &'a Arc<Plan>,
@@ -65,7 +65,10 @@ impl<'a> Reading<'a> {
             for _ in 0..threads {
                 scope.spawn(|| feed::work(&self, &backlog));
             }
-            merge::merge(feeds.into_iter().map(|feed| Cursor::new(feed, horizon(self.now))).collect(), take);
+            merge::merge(
+                feeds.into_iter().map(|feed| MergeHead::new(feed, horizon(self.now))).collect(),
+                take,
+            );
         });
         Ok(Read { warnings: self.field_watch.warnings(), ..self.read.into_inner() })
     }

@@ -6,14 +6,14 @@ use serde::{Serialize, Serializer};
 
 use super::words::rate_flag;
 use crate::engine::{Counts, Label};
-use crate::flow::Accounts;
 use crate::simulate::Simulation;
 use crate::simulate::study::Study;
+use crate::status::Totals;
 
 #[derive(Serialize)]
 struct Document<'a> {
     #[serde(flatten)]
-    accounts: Accounts,
+    totals: Totals,
     processors: Vec<Processor<'a>>,
 }
 
@@ -50,7 +50,7 @@ struct Group {
 
 pub fn write_json(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {
     let processors = simulation.studies.iter().map(processor).collect();
-    serde_json::to_writer_pretty(&mut *out, &Document { accounts: simulation.accounts, processors })?;
+    serde_json::to_writer_pretty(&mut *out, &Document { totals: simulation.totals, processors })?;
     writeln!(out)
 }
 

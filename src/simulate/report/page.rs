@@ -16,8 +16,8 @@ const LEAST_COLUMNS: usize = 12;
 const LABEL_CHARS: usize = 400;
 
 pub fn page(simulation: &Simulation) -> String {
-    let (accounts, span) = (simulation.accounts, simulation.span());
-    let share = |number| percent(number, accounts.received);
+    let (totals, span) = (simulation.totals, simulation.span());
+    let share = |number| percent(number, totals.received);
     let sections: Vec<_> = simulation.sections(TOP_GROUPS).collect();
     let has_limit = !simulation.is_suggesting();
     let has_excess = sections.iter().any(|section| section.whole.counts.excess > 0);
@@ -35,7 +35,7 @@ pub fn page(simulation: &Simulation) -> String {
                 header {
                     p.brand { "logweir simulation" }
                     h1 {
-                        @match (accounts.dropped, accounts.overflowed) {
+                        @match (totals.dropped, totals.overflowed) {
                             _ if !has_limit => "Limits that fit these logs",
                             (0, 0) if has_excess => "Events over the limit would still have been sent",
                             (0, 0) => "Every event would have been sent",
@@ -46,17 +46,17 @@ pub fn page(simulation: &Simulation) -> String {
                     p.quiet { "Logs " (period(span)) ". " @if let Some(note) = strays_note(span) { (note) } }
                 }
                 .tiles {
-                    (tile("", "Events in", count(accounts.received), size(simulation.received_bytes)))
+                    (tile("", "Events in", count(totals.received), size(simulation.received_bytes)))
                     @if has_limit {
-                        (tile("kept", "Sent", count(accounts.sent), share(accounts.sent)))
-                        (tile("lost", "Dropped", count(accounts.dropped), share(accounts.dropped)))
+                        (tile("kept", "Sent", count(totals.sent), share(totals.sent)))
+                        (tile("lost", "Dropped", count(totals.dropped), share(totals.dropped)))
                     }
                     @if let Some(bytes @ 1..) = simulation.dropped_bytes() {
                         @let share = percent(bytes, simulation.received_bytes);
                         (tile("lost", "Volume saved", size(bytes), share + " of bytes"))
                     }
-                    @if accounts.overflowed > 0 {
-                        (tile("lost", "Overflowed", count(accounts.overflowed), share(accounts.overflowed)))
+                    @if totals.overflowed > 0 {
+                        (tile("lost", "Overflowed", count(totals.overflowed), share(totals.overflowed)))
                     }
                     @if let [section] = &sections[..] {
                         @let title = format!("Peak per {}", section.window);

@@ -11,19 +11,19 @@ const LABEL_CHARS: usize = 100;
 const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 pub fn text(simulation: &Simulation) -> String {
-    let (accounts, span) = (simulation.accounts, simulation.span());
-    let outcomes = [(accounts.dropped, "dropped"), (accounts.overflowed, "overflowed")];
+    let (totals, span) = (simulation.totals, simulation.span());
+    let outcomes = [(totals.dropped, "dropped"), (totals.overflowed, "overflowed")];
     let outcomes = outcomes.into_iter().filter(|(number, _)| *number > 0).map(|(number, outcome)| {
-        format!(", {} {outcome} ({})", count(number), percent(number, accounts.received))
+        format!(", {} {outcome} ({})", count(number), percent(number, totals.received))
     });
     let mut lines = vec![format!(
         "{} ({}) {}",
-        counted(accounts.received, "event"),
+        counted(totals.received, "event"),
         size(simulation.received_bytes),
         period(span)
     )];
     if !simulation.is_suggesting() {
-        lines.push(format!("{} sent{}", count(accounts.sent), outcomes.collect::<String>()));
+        lines.push(format!("{} sent{}", count(totals.sent), outcomes.collect::<String>()));
     }
     lines.extend(strays_note(span));
     for section in simulation.sections(TOP_GROUPS) {

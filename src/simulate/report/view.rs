@@ -46,7 +46,7 @@ impl Simulation {
         let dropping = self.studies.iter().filter(|it| it.settings.overflow_action == OverflowAction::Drop);
         let counts = dropping.map(|study| study.whole.counts);
         let (events, bytes) = counts.fold((0, 0), |sum, it| (sum.0 + it.excess, sum.1 + it.excess_bytes));
-        (events == self.accounts.dropped).then_some(bytes)
+        (events == self.totals.dropped).then_some(bytes)
     }
 
     pub(super) fn span(&self) -> Span {

@@ -1,24 +1,24 @@
 //! What a replay learns about one processor and its groups, in memory that the input's length does not set.
 
-mod ladder;
 mod profile;
 mod series;
+mod threshold_search;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
 use hashbrown::HashMap;
 use indicatif::HumanCount;
-use ladder::Ladder;
-pub use ladder::Suggestion;
 pub use profile::Profile;
 use profile::Windows;
 pub use series::{Bin, Series};
+pub use threshold_search::Suggestion;
+use threshold_search::ThresholdSearch;
 
 use crate::config::{Processor, ProcessorKind};
-use crate::engine::{Counts, Judgement, Label};
-use crate::limit::{GroupId, Groups, PerGroup, Place};
-use crate::limits::{CHARTED_GROUPS, SIMULATED_GROUPS};
+use crate::engine::{Counts, Decision, Label};
+use crate::fixed_limits::{CHARTED_GROUPS, SIMULATED_GROUPS};
+use crate::limiter::{GroupId, Groups, PerGroup, Place};
 
 pub struct Study {
     pub settings: Processor,
@@ -33,7 +33,7 @@ pub struct Study {
     profiles: HashMap<GroupId, Profile>,
     floor: Rank,
     /// For a throttle that has no limit yet.
-    ladder: Option<Ladder>,
+    search: Option<ThresholdSearch>,
     has_overflowed: bool,
     /// Events more than a window older than their group's newest.
     late: u64,
@@ -60,12 +60,12 @@ impl Record {
     }
 
     #[inline]
-    fn count(&mut self, judgement: Judgement) {
+    fn count(&mut self, decision: Decision) {
         let Counts { admitted, excess, admitted_bytes, excess_bytes } = &mut self.counts;
         let (events, bytes) =
-            if judgement.is_excess { (excess, excess_bytes) } else { (admitted, admitted_bytes) };
+            if decision.is_excess { (excess, excess_bytes) } else { (admitted, admitted_bytes) };
         *events += 1;
-        *bytes += judgement.size;
+        *bytes += decision.size;
     }
 }
 
@@ -86,7 +86,7 @@ impl Study {
             records: PerGroup::default(),
             profiles: HashMap::new(),
             floor: (0, 0),
-            ladder: is_unlimited.then(|| Ladder::new(window)),
+            search: is_unlimited.then(|| ThresholdSearch::new(window)),
             has_overflowed: false,
             late: 0,
         }
@@ -94,23 +94,23 @@ impl Study {
 
     /// `time` is where the event goes in the charts, in nanoseconds since 1970.
     #[inline]
-    pub fn count(&mut self, judgement: Judgement, key: &[u8], time: i64) {
+    pub fn count(&mut self, decision: Decision, key: &[u8], time: i64) {
         let window = self.window.as_nanos() as i64;
-        self.whole.count(judgement);
-        self.profile.count(time, judgement.is_excess, self.whole.windows.count(time, window));
+        self.whole.count(decision);
+        self.profile.count(time, decision.is_excess, self.whole.windows.count(time, window));
 
-        let group = if judgement.is_spilled { GroupId::SPILL } else { self.locate(key, judgement.key_hash) };
+        let group = if decision.is_spilled { GroupId::SPILL } else { self.locate(key, decision.key_hash) };
         let record = self.records.get_mut(group);
-        record.count(judgement);
-        record.latest = record.latest.max(judgement.time);
-        self.late += u64::from(record.latest - judgement.time > window as u64);
-        if let Some(ladder) = &mut self.ladder {
-            ladder.count(group, record.latest);
+        record.count(decision);
+        record.latest = record.latest.max(decision.time);
+        self.late += u64::from(record.latest - decision.time > window as u64);
+        if let Some(search) = &mut self.search {
+            search.count(group, record.latest);
         }
         let closed_window = record.windows.count(time, window);
         if record.rank() > self.floor {
             let profile = self.profiles.entry(group).or_insert_with(|| Profile::new(Series::coarse()));
-            profile.count(time, judgement.is_excess, closed_window);
+            profile.count(time, decision.is_excess, closed_window);
             if self.profiles.len() > CHARTED_GROUPS {
                 self.halve_profiles();
             }
@@ -172,11 +172,11 @@ impl Study {
     }
 
     pub fn is_suggesting(&self) -> bool {
-        self.ladder.is_some()
+        self.search.is_some()
     }
 
     pub fn suggestions(&self) -> Vec<Suggestion> {
-        self.ladder.as_ref().map_or_else(Vec::new, Ladder::suggestions)
+        self.search.as_ref().map_or_else(Vec::new, ThresholdSearch::suggestions)
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {

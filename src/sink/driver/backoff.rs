@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::limits::RETRY_AFTER;
+use crate::fixed_limits::RETRY_AFTER;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::config::Concurrency;
-use crate::limits::SINK_CONCURRENCY;
+use crate::fixed_limits::SINK_CONCURRENCY;
 
 const FIRST_LIMIT: usize = 4;
 /// An answer is slow if it takes half as long again as usual, and this much more.

@@ -6,7 +6,7 @@ use super::backlog::Request;
 use super::isolation::Trial;
 use super::{Recovery, RetryDriver};
 use crate::config::RequestSize;
-use crate::limits::SINK_IN_FLIGHT_BYTES;
+use crate::fixed_limits::SINK_IN_FLIGHT_BYTES;
 use crate::sink::events::Events;
 use crate::sink::transport::{Outgoing, RequestId, Transport};
 

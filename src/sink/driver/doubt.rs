@@ -1,10 +1,10 @@
 //! Events that a receiver without acknowledgements may not have read.
 
 use super::RetryDriver;
-use crate::flow::Outcome;
 use crate::sink::events::Events;
 use crate::sink::finalizer::Loss;
 use crate::sink::transport::Transport;
+use crate::status::Outcome;
 
 impl<T: Transport> RetryDriver<T> {
     /// The receiver did not answer our close, and its events are about to count as sent.
@@ -13,7 +13,7 @@ impl<T: Transport> RetryDriver<T> {
         if !self.backlog.in_flight.is_empty() {
             // That is a trial, so the receiver has failed on these events before.
             self.backlog.received.append(&mut self.backlog.in_flight);
-            self.context.ledger.fail();
+            self.context.counters.fail();
         } else if !had_fallen_behind {
             // Some receivers never close, so one that has kept up gets no warning.
             let count = self.count_doubt();
@@ -29,7 +29,7 @@ impl<T: Transport> RetryDriver<T> {
             request.is_in_doubt = true;
             count + request.events.len()
         });
-        self.context.ledger.count_in_doubt(count);
+        self.context.counters.count_in_doubt(count);
         count
     }
 
@@ -48,7 +48,7 @@ impl<T: Transport> RetryDriver<T> {
             let is_overflow =
                 self.context.pipeline.borrow().overflow.iter().any(|sink| sink.id == self.context.id);
             let outcome = if is_overflow { Outcome::Overflowed } else { Outcome::Sent };
-            self.context.ledger.retract(outcome, presumed, loss == Loss::DeadLettered);
+            self.context.counters.retract(outcome, presumed, loss == Loss::DeadLettered);
         }
         events.lose(loss);
     }

@@ -8,8 +8,8 @@ use super::backlog::Request;
 use super::isolation::{Isolation, Trial};
 use super::{Recovery, RetryDriver, Silence, backoff};
 use crate::config::WhenDown;
-use crate::flow::SinkStatus;
 use crate::sink::transport::{Failure, FailureKind, RequestId, Transport};
+use crate::status::SinkStatus;
 
 /// A request's events are isolated after three broken connections, ten answers of 500, or thirty of 502 or 504.
 const SUSPICION_LIMIT: u32 = 30;

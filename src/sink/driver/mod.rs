@@ -10,7 +10,7 @@ mod concurrency;
 mod dispatch;
 mod doubt;
 mod failure;
-mod intake;
+mod input;
 mod isolation;
 mod rejection;
 mod size_limit;
@@ -37,7 +37,7 @@ use super::transport::{FailureKind, RequestId, Transport, Update};
 use crate::config::{Sink, WhenDown};
 
 pub fn start(transport: impl Transport, sink: &Sink, context: SinkContext) -> io::Result<()> {
-    let (id, ledger) = (context.id.clone(), context.ledger.clone());
+    let (id, counters) = (context.id.clone(), context.counters.clone());
     let task = context._task.clone();
     // Dropping the driver enters what it had delivered, and what it had not, in the accounts.
     let give_up = context.give_up.clone();
@@ -46,7 +46,7 @@ pub fn start(transport: impl Transport, sink: &Sink, context: SinkContext) -> io
     tokio::spawn(async move {
         if let Err(panic) = driver.await {
             log::error!("sink {id} has stopped: {panic}. Its events count as undelivered from here on");
-            ledger.fail();
+            counters.fail();
         }
         drop(task);
     });

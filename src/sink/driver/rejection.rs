@@ -9,10 +9,10 @@ use super::backlog::Request;
 use super::isolation::Trial;
 use super::{Recovery, RetryDriver, backoff};
 use crate::config::WhenDown;
-use crate::flow::SinkStatus;
 use crate::sink::events::Events;
 use crate::sink::finalizer::Loss;
 use crate::sink::transport::{Failure, Transport};
+use crate::status::SinkStatus;
 
 impl<T: Transport> RetryDriver<T> {
     pub(super) async fn reject(&mut self, request: Request, Failure { cause, excerpt, .. }: &Failure) {
@@ -23,14 +23,16 @@ impl<T: Transport> RetryDriver<T> {
         }
         let count = request.events.len();
         let (events, loss) = self.write_dead_letters(request.events).await;
-        let fate = match self.dead_letter.as_ref().filter(|_| loss == Loss::DeadLettered) {
+        let disposition = match self.dead_letter.as_ref().filter(|_| loss == Loss::DeadLettered) {
             Some(file) => format!("Counted as undelivered, and kept in {}", file.name()),
             None => "Counted as undelivered; `dead_letter` keeps such events".into(),
         };
         let plural = if count == 1 { "" } else { "s" };
         let answer = if excerpt.is_empty() { String::new() } else { format!(" ({excerpt})") };
-        self.health
-            .warn(cause, format_args!("rejected {count} event{plural} for good: {cause}{answer}. {fate}"));
+        self.health.warn(
+            cause,
+            format_args!("rejected {count} event{plural} for good: {cause}{answer}. {disposition}"),
+        );
         self.health.count_rejection();
         self.lose(events, loss);
     }

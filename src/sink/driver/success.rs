@@ -4,7 +4,7 @@ use tokio::time::Instant;
 
 use super::backlog::Request;
 use super::{Lag, Recovery, RetryDriver, Silence};
-use crate::limits::SINK_ACK_LAG;
+use crate::fixed_limits::SINK_ACK_LAG;
 use crate::sink::events::Events;
 use crate::sink::transport::{RequestId, Transport};
 

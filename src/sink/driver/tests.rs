@@ -10,7 +10,7 @@ use super::backoff::pause;
 use super::concurrency::ConcurrencyLimit;
 use super::isolation::{Isolation, Trial};
 use crate::config::Concurrency;
-use crate::limits::SINK_CONCURRENCY;
+use crate::fixed_limits::SINK_CONCURRENCY;
 
 #[test]
 fn pauses_double_with_jitter_and_honour_retry_after() {

@@ -6,9 +6,9 @@ use tokio::time::Instant;
 
 use super::{Lag, RetryDriver, Silence};
 use crate::config::WhenDown;
-use crate::flow::SinkStatus;
-use crate::limits::{HUNG_SINK, SINK_ACK_LAG, SINK_LAG, STALLED_SINK};
+use crate::fixed_limits::{HUNG_SINK, SINK_ACK_LAG, SINK_LAG, STALLED_SINK};
 use crate::sink::transport::Transport;
+use crate::status::SinkStatus;
 
 /// How long a sink that drops, and is down, may hold up the sources to show that it is back.
 const PROBATION: Duration = Duration::from_millis(500);

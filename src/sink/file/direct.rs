@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::log_file::LogFile;
 use crate::config::WhenDown;
-use crate::flow::SinkStatus;
-use crate::limits::STALLED_SINK;
+use crate::fixed_limits::STALLED_SINK;
 use crate::sink::context::SinkContext;
 use crate::sink::health::Health;
 use crate::sink::slice::Slice;
+use crate::status::SinkStatus;
 
 struct Progress {
     health: Health,
@@ -53,7 +53,7 @@ fn write_all(file: &LogFile, mut context: SinkContext, progress: &Mutex<Progress
                 let name = file.name();
                 log::error!("cannot write to {name}: {error}. Its events count as undelivered from here on");
                 context.state.set(SinkStatus::Down);
-                return context.ledger.fail();
+                return context.counters.fail();
             }
         }
         context.queue.release(footprint);

@@ -20,7 +20,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{answer, body};
 use crate::config::{HttpSink, Remote};
-use crate::limits::{ANSWER_BYTES, ANSWER_TIME};
+use crate::fixed_limits::{ANSWER_BYTES, ANSWER_TIME};
 use crate::sink::net::{Dialer, with_cause, within};
 use crate::sink::transport::{Failure, FailureKind, Message};
 

@@ -11,7 +11,7 @@ use tokio_util::either::Either;
 
 use super::{proxy, within};
 use crate::config::{Proxy, Remote};
-use crate::limits::{CONNECT_TIME, KEEPALIVE};
+use crate::fixed_limits::{CONNECT_TIME, KEEPALIVE};
 use crate::tls;
 
 pub type Socket = Either<TcpStream, TlsStream<TcpStream>>;

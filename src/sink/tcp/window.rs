@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::limits::TCP_RESEND_BYTES;
+use crate::fixed_limits::TCP_RESEND_BYTES;
 use crate::sink::transport::{RequestId, Update};
 
 /// How long after a write its reset may take to come back.

@@ -5,15 +5,15 @@ use tokio::sync::mpsc::{self, Receiver, Sender};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::flow::Charge;
-use crate::limits::UNFINISHED_MESSAGE;
+use crate::fixed_limits::UNFINISHED_MESSAGE;
+use crate::memory::Charge;
 use crate::source::abandoned::AbandonedRequests;
 use crate::source::ack::Completion;
 use crate::source::fingerprint::Fingerprint;
 
 const MOST_OWED: usize = 1024;
 
-pub struct Owed {
+pub struct PendingAcks {
     pub acks: Vec<u8>,
     /// Of the chunks, unless `dedupe` remembers them anyway.
     pub fingerprints: Vec<Fingerprint>,
@@ -21,13 +21,13 @@ pub struct Owed {
     pub _charge: Charge,
 }
 
-pub fn channel() -> (Sender<Owed>, Receiver<Owed>) {
+pub fn channel() -> (Sender<PendingAcks>, Receiver<PendingAcks>) {
     mpsc::channel(MOST_OWED)
 }
 
 /// Ends early if an ack cannot be given, so that the sender tries again. Returns whether any was.
 pub async fn write_all(
-    mut queue: Receiver<Owed>,
+    mut queue: Receiver<PendingAcks>,
     output: &mut (impl AsyncWrite + Unpin),
     sender_left: &CancellationToken,
     abandoned: &AbandonedRequests,
@@ -41,7 +41,7 @@ pub async fn write_all(
         };
         if sender_left.run_until_cancelled(write).await != Some(true) {
             queue.close();
-            for Owed { fingerprints, completion, .. } in
+            for PendingAcks { fingerprints, completion, .. } in
                 std::iter::successors(Some(owed), |_| queue.try_recv().ok())
             {
                 fingerprints.into_iter().for_each(|chunk| abandoned.insert(chunk, completion.clone()));

@@ -11,33 +11,38 @@ use read_ahead::ReadAhead;
 use reader::Reader;
 use tokio_util::sync::CancellationToken;
 
-use super::Intake;
+use super::SourceContext;
 use super::abandoned::AbandonedRequests;
-use super::entrance::{Connection, Entrance, close_gently};
+use super::acceptor::{Acceptor, Connection, close_gently};
+use super::dedup::DedupCache;
 use super::listener::Listener;
-use super::repeats::Repeats;
-use crate::flow::Run;
+use crate::flow_control::Run;
 
 struct Server {
-    entrance: Arc<Entrance>,
+    acceptor: Arc<Acceptor>,
     /// With `dedupe`.
-    repeats: Option<Arc<Repeats>>,
+    dedup: Option<Arc<DedupCache>>,
     abandoned: AbandonedRequests,
     /// Only a Forward sink has a use for the MessagePack.
     keeps_records: bool,
-    intake: Intake,
+    context: SourceContext,
 }
 
-pub async fn serve(listener: Listener, repeats: Option<Arc<Repeats>>, keeps_records: bool, intake: Intake) {
+pub async fn serve(
+    listener: Listener,
+    dedup: Option<Arc<DedupCache>>,
+    keeps_records: bool,
+    context: SourceContext,
+) {
     let server = Arc::new(Server {
-        entrance: listener.entrance.clone(),
-        repeats,
+        acceptor: listener.acceptor.clone(),
+        dedup,
         abandoned: AbandonedRequests::default(),
         keeps_records,
-        intake: intake.clone(),
+        context: context.clone(),
     });
     listener
-        .serve_runs(&intake, move |connection, run, peer| converse(server.clone(), connection, run, peer))
+        .serve_runs(&context, move |connection, run, peer| converse(server.clone(), connection, run, peer))
         .await;
 }
 
@@ -45,7 +50,7 @@ async fn converse(server: Arc<Server>, connection: Connection, run: Run, peer: S
     server.abandoned.catch_up().await;
     let (input, mut output) = tokio::io::split(connection);
     let (mut input, sender_left) =
-        (ReadAhead::new(input, server.intake.memory.clone()), CancellationToken::new());
+        (ReadAhead::new(input, server.context.memory.clone()), CancellationToken::new());
     let (owed, to_write) = acks::channel();
     let reader = Reader::new(&server, run, peer, owed, &mut input, &sender_left);
     let writer = acks::write_all(to_write, &mut output, &sender_left, &server.abandoned);

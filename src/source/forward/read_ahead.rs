@@ -10,7 +10,7 @@ use bytes::{Buf, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt, ReadBuf};
 use tokio::time::{sleep, timeout};
 
-use crate::flow::{Charge, Memory};
+use crate::memory::{Charge, Memory};
 use crate::source::abandoned::{HALF_CLOSE, has_left};
 
 const PIECE_BYTES: usize = 64 << 10;
@@ -54,16 +54,12 @@ impl<Input: AsyncRead + Unpin> ReadAhead<Input> {
 }
 
 impl<Input: AsyncRead + Unpin> AsyncRead for ReadAhead<Input> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context,
-        buffer: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         let Some((piece, _)) = self.pieces.front_mut() else {
             return self
                 .end
                 .take()
-                .map_or_else(|| Pin::new(&mut self.input).poll_read(context, buffer), Poll::Ready);
+                .map_or_else(|| Pin::new(&mut self.input).poll_read(cx, buffer), Poll::Ready);
         };
         let size = piece.len().min(buffer.remaining());
         buffer.put_slice(&piece[..size]);

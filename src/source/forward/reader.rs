@@ -12,18 +12,19 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
-use super::acks::Owed;
+use super::acks::PendingAcks;
 use super::read_ahead::ReadAhead;
 use crate::event::{Batch, Buffer};
-use crate::flow::{Memory, Run, SMALL_MESSAGE_BYTES};
+use crate::flow_control::Run;
+use crate::memory::{Memory, SMALL_MESSAGE_BYTES};
 use crate::source::abandoned::{HALF_CLOSE, has_left};
 use crate::source::ack::{AckTracker, Completion};
+use crate::source::bounded_reader::{BoundedReader, Interruption};
+use crate::source::context::InputStream;
+use crate::source::dedup::Claim;
 use crate::source::fingerprint::Fingerprint;
-use crate::source::intake::InputStream;
 use crate::source::overlong_lines;
-use crate::source::reading::{Interruption, Reading};
-use crate::source::repeats::Claim;
-use crate::wire::Fault;
+use crate::wire::DecodeError;
 use crate::wire::forward::{Decoder, Message, MessageScanner, write_ack};
 
 const FIRST_READ_BYTES: usize = 256 << 10;
@@ -32,12 +33,12 @@ pub struct Reader<'a, Input> {
     server: &'a Server,
     peer: SocketAddr,
     input: &'a mut ReadAhead<Input>,
-    reading: Reading,
+    bounded: BoundedReader,
     scanner: MessageScanner,
     decoder: Decoder,
     order: InputStream,
     group: Option<Group>,
-    owed: Sender<Owed>,
+    owed: Sender<PendingAcks>,
     sender_left: &'a CancellationToken,
 }
 
@@ -59,7 +60,7 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
         server: &'a Server,
         run: Run,
         peer: SocketAddr,
-        owed: Sender<Owed>,
+        owed: Sender<PendingAcks>,
         input: &'a mut ReadAhead<Input>,
         sender_left: &'a CancellationToken,
     ) -> Self {
@@ -67,9 +68,9 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
             server,
             peer,
             input,
-            reading: Reading::new(run, &server.intake.memory),
+            bounded: BoundedReader::new(run, &server.context.memory),
             scanner: MessageScanner::default(),
-            decoder: Decoder::new(server.intake.max_line_bytes, server.keeps_records),
+            decoder: Decoder::new(server.context.max_line_bytes, server.keeps_records),
             order: InputStream::new(),
             group: None,
             owed,
@@ -79,13 +80,13 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
 
     /// A refusal ends the connection: nothing marks where the next message would start.
     pub async fn read_all(mut self) {
-        let (mut buffer, memory) = (Buffer::default(), &self.server.intake.memory);
+        let (mut buffer, memory) = (Buffer::default(), &self.server.context.memory);
         let why = loop {
             let silent_since = Instant::now();
             let read = tokio::select! {
                 biased;
                 () = self.owed.closed() => return,
-                read = self.reading.next(|context| poll_more(self.input, &mut buffer, memory, context)) => read,
+                read = self.bounded.next(|cx| poll_more(self.input, &mut buffer, memory, cx)) => read,
             };
             let end = match read {
                 Ok(0) => Some(Ok(())),
@@ -108,14 +109,14 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
                 Ok(0) => {}
                 Ok(bytes) => {
                     buffer.drain(..bytes);
-                    self.reading.finish_message();
+                    self.bounded.finish_message();
                 }
                 Err(why) => break why,
             }
             buffer.trim();
-            self.reading.hold(buffer.footprint());
+            self.bounded.hold(buffer.footprint());
         };
-        self.server.entrance.refuse(self.peer, 1, format_args!("a Forward message that {why}"));
+        self.server.acceptor.refuse(self.peer, 1, format_args!("a Forward message that {why}"));
     }
 
     /// Returns how many bytes they took.
@@ -123,12 +124,12 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
         let mut taken = 0;
         while let Some(scanned) = self.scanner.next(&buffer[taken..])? {
             if taken == 0 {
-                self.reading.hold_whole(buffer.footprint());
+                self.bounded.hold_whole(buffer.footprint());
             }
             taken += scanned.size;
             if scanned.is_stray {
                 let what = "a Forward value that is not an array, and so no message";
-                self.server.entrance.refuse(self.peer, 1, what);
+                self.server.acceptor.refuse(self.peer, 1, what);
             } else if let Some(message) = scanned.message()? {
                 self.take(&message, buffer.footprint()).await?;
             }
@@ -141,22 +142,22 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
             let why = "holds metrics or traces (`fluent_signal`); match only logs in the sender's output";
             // A sender that waits for an ack has to be told, and a close is the only way.
             if message.chunk.is_some() {
-                return Err(Fault::Malformed(why.into()).into());
+                return Err(DecodeError::Malformed(why.into()).into());
             }
-            self.server.entrance.refuse(self.peer, 1, format_args!("a Forward message that {why}"));
+            self.server.acceptor.refuse(self.peer, 1, format_args!("a Forward message that {why}"));
             return Ok(());
         }
         let mut inflated = None;
         if let Some(compression) = message.compression {
-            let plain = inflated.insert(self.reading.inflate(compression, message.payload, held).await?);
-            self.reading.hold_whole(held + plain.footprint());
+            let plain = inflated.insert(self.bounded.inflate(compression, message.payload, held).await?);
+            self.bounded.hold_whole(held + plain.footprint());
         }
         let payload = inflated.as_ref().map_or(message.payload, Buffer::as_ref);
         let mut entries = message.entries(payload, Timestamp::now)?;
         if let Some(chunk) = message.chunk
             && !self.owe(message, chunk, payload).await?
         {
-            self.server.intake.ledger.count_repeat();
+            self.server.context.counters.count_repeat();
             return Ok(());
         }
         while let Some(batch) = self.decoder.fill(&mut entries) {
@@ -176,12 +177,12 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
             self.wait_for_admission().await?;
         }
         let name = [message.tag, chunk, message.time.unwrap_or_default()];
-        if let Some(repeats) = &self.server.repeats {
+        if let Some(dedup) = &self.server.dedup {
             // The original may be in this very group.
             self.finish_group().await;
             let sender = self.peer.ip().to_string();
             let claim =
-                repeats.claim(Fingerprint::of(&[&name[..], &[sender.as_bytes()]].concat(), payload)).await;
+                dedup.claim(Fingerprint::of(&[&name[..], &[sender.as_bytes()]].concat(), payload)).await;
             let is_new = claim.is_some();
             write_ack(&mut self.group.insert(Group::new(claim)).acks, chunk);
             return Ok(is_new);
@@ -202,7 +203,7 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
     async fn wait_for_admission(&mut self) -> Result<(), Interruption> {
         tokio::select! {
             biased;
-            _ = self.server.intake.admit(&self.server.abandoned) => Ok(()),
+            _ = self.server.context.admit(&self.server.abandoned) => Ok(()),
             () = self.input.until_sender_leaves() => {
                 self.sender_left.cancel();
                 Err(Interruption::SenderLeft)
@@ -211,28 +212,28 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
     }
 
     async fn submit(&mut self, batch: Batch) {
-        let intake = &self.server.intake;
+        let context = &self.server.context;
         if !batch.is_empty() {
-            intake
-                .send(&self.order, intake.receive(batch, self.group.as_ref().map(|group| &group.tracker)))
+            context
+                .send(&self.order, context.receive(batch, self.group.as_ref().map(|group| &group.tracker)))
                 .await;
         }
     }
 
     async fn finish_group(&mut self) {
-        let entrance = &self.server.entrance;
+        let acceptor = &self.server.acceptor;
         let batch = self.decoder.flush();
         self.submit(batch).await;
         if self.decoder.overlong > 0 {
-            entrance.refuse(
+            acceptor.refuse(
                 self.peer,
                 mem::take(&mut self.decoder.overlong),
-                overlong_lines(self.server.intake.max_line_bytes),
+                overlong_lines(self.server.context.max_line_bytes),
             );
         }
         if self.decoder.misshapen > 0 {
             let what = "a Forward entry that is not [time, record], with a map for a record";
-            entrance.refuse(self.peer, mem::take(&mut self.decoder.misshapen), what);
+            acceptor.refuse(self.peer, mem::take(&mut self.decoder.misshapen), what);
         }
         if let Some(Group { tracker, acks, fingerprints }) = self.group.take() {
             let completion = tracker.completion();
@@ -243,8 +244,8 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
 
     async fn queue_acks(&mut self, acks: Vec<u8>, fingerprints: Vec<Fingerprint>, completion: Completion) {
         let _charge =
-            self.server.intake.memory.charge(acks.capacity() + size_of_val(fingerprints.as_slice()));
-        let _ = self.owed.send(Owed { acks, fingerprints, completion, _charge }).await;
+            self.server.context.memory.charge(acks.capacity() + size_of_val(fingerprints.as_slice()));
+        let _ = self.owed.send(PendingAcks { acks, fingerprints, completion, _charge }).await;
     }
 }
 
@@ -253,11 +254,11 @@ fn poll_more(
     input: &mut (impl AsyncRead + Unpin),
     buffer: &mut Buffer,
     memory: &Memory,
-    context: &mut Context,
+    cx: &mut Context,
 ) -> Poll<io::Result<usize>> {
     let wanted = if memory.is_crowded() { 0 } else { FIRST_READ_BYTES.saturating_sub(buffer.len()) };
     memory.make_room(buffer, wanted.max(SMALL_MESSAGE_BYTES), 0);
-    let read = pin!(input.read_buf(&mut **buffer)).poll(context);
+    let read = pin!(input.read_buf(&mut **buffer)).poll(cx);
     if read.is_pending() {
         buffer.trim();
     }

@@ -9,33 +9,31 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use hyper::body::{Body, Incoming};
 
 use crate::event::Buffer;
-use crate::flow::{Charge, Memory};
-use crate::limits::MESSAGE_BYTES;
-use crate::source::reading::{Interruption, Reading};
-use crate::wire::{Compression, Fault, json};
+use crate::fixed_limits::MESSAGE_BYTES;
+use crate::memory::{Charge, Memory};
+use crate::source::bounded_reader::{BoundedReader, Interruption};
+use crate::wire::{Compression, DecodeError, json};
 
 pub async fn read(
     mut incoming: Incoming,
     compression: Option<Compression>,
-    reading: &mut Reading,
+    bounded: &mut BoundedReader,
 ) -> Result<Buffer, Interruption> {
     let (mut body, promised) = (Buffer::default(), incoming.size_hint().lower() as usize);
     // With the head read, the request is unfinished even before its first byte.
-    reading.hold(1);
-    while let Some(frame) = reading
-        .next(|context| {
-            Pin::new(&mut incoming).poll_frame(context).map(|frame| frame.transpose().map_err(cause))
-        })
+    bounded.hold(1);
+    while let Some(frame) = bounded
+        .next(|cx| Pin::new(&mut incoming).poll_frame(cx).map(|frame| frame.transpose().map_err(cause)))
         .await?
     {
         let Some(data) = frame.data_ref() else { continue };
         if body.len() + data.len() > MESSAGE_BYTES {
-            return Err(Fault::TooLarge.into());
+            return Err(DecodeError::TooLarge.into());
         }
-        reading.append(&mut body, data, promised);
+        bounded.append(&mut body, data, promised);
     }
     match compression {
-        Some(compression) if !body.is_empty() => reading.inflate(compression, &body, body.footprint()).await,
+        Some(compression) if !body.is_empty() => bounded.inflate(compression, &body, body.footprint()).await,
         _ => Ok(body),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-use crate::flow::{Memory, Overhead};
+use crate::memory::{Memory, Overhead};
 
 /// hyper's read buffer starts at 8 KiB, and doubles up to this size whenever a read fills it.
 pub const BUFFER_BYTES: usize = 64 << 10;

@@ -11,17 +11,17 @@ use tokio::time::{Instant, timeout_at};
 
 use super::Server;
 use super::answer::Answer;
-use crate::engine::Sifted;
+use crate::engine::ClassifiedBatch;
 use crate::event::{Framed, Framer};
 use crate::source::ack::{AckTracker, Completion};
+use crate::source::bounded_reader::Interruption;
+use crate::source::context::InputStream;
+use crate::source::dedup::Claim;
 use crate::source::fingerprint::Fingerprint;
-use crate::source::intake::InputStream;
-use crate::source::reading::Interruption;
-use crate::source::repeats::Claim;
 use crate::source::{overlong_lines, overlong_message};
 
 enum Admission<'a> {
-    New(Option<Claim>, Permit<'a, Sifted>),
+    New(Option<Claim>, Permit<'a, ClassifiedBatch>),
     /// Its `Idempotency-Key` and body are those of a request that was completed.
     Completed,
     /// Its body is that of a request whose sender left without the answer.
@@ -54,7 +54,7 @@ impl Server {
             Err("the connection was closed before the events were delivered")
         };
         let repeat = || {
-            self.intake.ledger.count_repeat();
+            self.context.counters.count_repeat();
             json!({"received": 0, "repeated": true})
         };
         let (body, outcome) = match admission.map_err(|why| self.interrupted(peer, why))? {
@@ -77,14 +77,14 @@ impl Server {
         let mut claim = None;
         if let Some(key) = key {
             claim =
-                self.repeats.claim(Fingerprint::of(&[self.address.to_string().as_bytes(), key], lines)).await;
+                self.dedup.claim(Fingerprint::of(&[self.address.to_string().as_bytes(), key], lines)).await;
             if claim.is_none() {
                 // The original has had its copy now, and must not stand in for another.
                 take_original();
                 return Some(Admission::Completed);
             }
         }
-        let place = self.intake.admit(&self.abandoned).await?;
+        let place = self.context.admit(&self.abandoned).await?;
         Some(take_original().map_or(Admission::New(claim, place), Admission::CopyOf))
     }
 
@@ -93,22 +93,22 @@ impl Server {
         &self,
         lines: Bytes,
         tracker: AckTracker,
-        place: Permit<'_, Sifted>,
+        place: Permit<'_, ClassifiedBatch>,
         peer: SocketAddr,
     ) -> Value {
-        let (intake, order, mut place) = (&self.intake, InputStream::new(), Some(place));
+        let (context, order, mut place) = (&self.context, InputStream::new(), Some(place));
         let (mut received, mut refused, mut first_refused) = (0, 0, None);
         for Framed { batch, overlong } in
-            Framer::new(self.format.clone(), intake.max_line_bytes).frame_whole(lines)
+            Framer::new(self.format.clone(), context.max_line_bytes).frame_whole(lines)
         {
             received += batch.len();
             refused += overlong.len();
             first_refused = first_refused.or(overlong.first().copied());
             if !batch.is_empty() {
-                let sifted = intake.receive(batch, Some(&tracker));
+                let classified = context.receive(batch, Some(&tracker));
                 match place.take() {
-                    Some(place) => place.send(order.attach(sifted).await),
-                    None => drop(intake.send(&order, sifted).await),
+                    Some(place) => place.send(order.attach(classified).await),
+                    None => drop(context.send(&order, classified).await),
                 }
             }
         }
@@ -117,9 +117,9 @@ impl Server {
         // A retry would bring an overlong line again, and its neighbours too. So the answer is still 200.
         let mut body = json!({"received": received});
         if let Some(first) = first_refused {
-            self.entrance.refuse(peer, refused, overlong_lines(intake.max_line_bytes));
+            self.acceptor.refuse(peer, refused, overlong_lines(context.max_line_bytes));
             body["refused"] = refused.into();
-            body["error"] = overlong_message("the body", first, intake.max_line_bytes).into();
+            body["error"] = overlong_message("the body", first, context.max_line_bytes).into();
         }
         body
     }

@@ -7,44 +7,44 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::flow::Gate;
-use crate::limits::IDLE_HTTP_CONNECTIONS;
+use crate::fixed_limits::IDLE_HTTP_CONNECTIONS;
+use crate::flow_control::FlowController;
 
 /// Even when runs have all their descriptors, a few connections must get as far as their 429.
 const FEWEST: usize = 16;
 
 pub struct IdleConnections {
-    gate: Gate,
+    flow_control: FlowController,
     next_place: AtomicU64,
     evictions: Mutex<BTreeMap<u64, CancellationToken>>,
 }
 
 impl IdleConnections {
-    pub fn new(gate: Gate) -> Arc<Self> {
-        Arc::new(Self { gate, next_place: 0.into(), evictions: Mutex::default() })
+    pub fn new(flow_control: FlowController) -> Arc<Self> {
+        Arc::new(Self { flow_control, next_place: 0.into(), evictions: Mutex::default() })
     }
 
-    pub fn admit(self: &Arc<Self>) -> Idler {
-        let most = self.gate.spare_descriptors().clamp(FEWEST, IDLE_HTTP_CONNECTIONS);
+    pub fn admit(self: &Arc<Self>) -> IdleGuard {
+        let most = self.flow_control.spare_descriptors().clamp(FEWEST, IDLE_HTTP_CONNECTIONS);
         let mut evictions = self.evictions.lock();
         while evictions.len() >= most {
             evictions.pop_first().inspect(|(_, eviction)| eviction.cancel());
         }
         drop(evictions);
-        let idler = Idler { all: self.clone(), place: 0.into(), eviction: CancellationToken::new() };
-        idler.rest();
-        idler
+        let idle_guard = IdleGuard { all: self.clone(), place: 0.into(), eviction: CancellationToken::new() };
+        idle_guard.rest();
+        idle_guard
     }
 }
 
 /// One connection.
-pub struct Idler {
+pub struct IdleGuard {
     all: Arc<IdleConnections>,
     place: AtomicU64,
     eviction: CancellationToken,
 }
 
-impl Idler {
+impl IdleGuard {
     pub async fn until_evicted(&self, conversation: impl Future<Output = ()>) {
         self.eviction.run_until_cancelled(conversation).await;
     }
@@ -71,7 +71,7 @@ impl Idler {
     }
 }
 
-impl Drop for Idler {
+impl Drop for IdleGuard {
     fn drop(&mut self) {
         self.leave();
     }

@@ -2,10 +2,10 @@
 
 mod answer;
 mod body;
+mod borrowed_io;
 mod buffers;
 mod delivery;
 mod idle;
-mod loan;
 mod request;
 
 use std::convert::Infallible;
@@ -17,28 +17,28 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 
+use borrowed_io::BorrowedIo;
 use buffers::{BUFFER_BYTES, BufferBudget};
 use hyper::Request;
 use hyper::body::Incoming;
 use hyper::server::conn::http1::{self, Parts};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use idle::{IdleConnections, Idler};
-use loan::Loan;
+use idle::{IdleConnections, IdleGuard};
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufRead, AsyncReadExt};
 use tokio::time::timeout;
 
-use super::Intake;
+use super::SourceContext;
 use super::abandoned::{AbandonedRequests, departure};
-use super::draining::Draining;
-use super::entrance::{Connection, Entrance, close_gently};
+use super::acceptor::{Acceptor, Connection, close_gently};
+use super::bounded_reader::Interruption;
+use super::dedup::DedupCache;
+use super::draining::DrainingStream;
 use super::listener::Listener;
-use super::reading::Interruption;
-use super::repeats::Repeats;
 use crate::config::Token;
 use crate::event::Format;
-use crate::limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
+use crate::fixed_limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
 
 /// Asked for each request, since a reload can change it.
 type CurrentToken = Box<dyn Fn() -> Option<Token> + Send + Sync>;
@@ -47,46 +47,50 @@ struct Server {
     format: Format,
     token: CurrentToken,
     address: SocketAddr,
-    entrance: Arc<Entrance>,
-    repeats: Arc<Repeats>,
+    acceptor: Arc<Acceptor>,
+    dedup: Arc<DedupCache>,
     abandoned: AbandonedRequests,
     buffers: BufferBudget,
-    intake: Intake,
+    context: SourceContext,
 }
 
 pub async fn serve(
     listener: Listener,
     format: Format,
     token: CurrentToken,
-    repeats: Arc<Repeats>,
-    intake: Intake,
+    dedup: Arc<DedupCache>,
+    context: SourceContext,
 ) {
-    let (address, entrance) = (listener.address, listener.entrance.clone());
-    let idle = IdleConnections::new(intake.gate.clone());
+    let (address, acceptor) = (listener.address, listener.acceptor.clone());
+    let idle = IdleConnections::new(context.flow_control.clone());
     let server = Arc::new(Server {
         format,
         token,
         address,
-        entrance,
-        repeats,
+        acceptor,
+        dedup,
         abandoned: Default::default(),
-        buffers: BufferBudget::new(intake.memory.clone()),
-        intake,
+        buffers: BufferBudget::new(context.memory.clone()),
+        context,
     });
     let serve_one = |stream, peer| {
-        let (server, idler) = (server.clone(), idle.admit());
-        tokio::spawn(async move { idler.until_evicted(server.converse(stream, peer, &idler)).await });
+        let (server, idle_guard) = (server.clone(), idle.admit());
+        tokio::spawn(
+            async move { idle_guard.until_evicted(server.converse(stream, peer, &idle_guard)).await },
+        );
     };
-    listener.accept_all(&server.intake.stop, serve_one).await;
+    listener.accept_all(&server.context.stop, serve_one).await;
 }
 
 impl Server {
-    async fn converse(&self, stream: Draining, peer: SocketAddr, idler: &Idler) {
-        let Some(mut connection) = self.entrance.open(stream, peer).await else { return };
+    async fn converse(&self, stream: DrainingStream, peer: SocketAddr, idle_guard: &IdleGuard) {
+        let Some(mut connection) = self.acceptor.open(stream, peer).await else { return };
         self.abandoned.catch_up().await;
         let mut unread = Vec::new();
         // Boxed, or every idle connection's task would have room for a request.
-        while let Some(rest) = Box::pin(self.answer_until_idle(&mut connection, &unread, peer, idler)).await {
+        while let Some(rest) =
+            Box::pin(self.answer_until_idle(&mut connection, &unread, peer, idle_guard)).await
+        {
             unread = rest;
             if unread.is_empty() {
                 let Ok(Ok(first)) = timeout(UNFINISHED_MESSAGE, connection.read_u8()).await else { break };
@@ -102,7 +106,7 @@ impl Server {
         connection: &mut Connection,
         unread: &[u8],
         peer: SocketAddr,
-        idler: &Idler,
+        idle_guard: &IdleGuard,
     ) -> Option<Vec<u8>> {
         let (is_between_requests, is_blocked) = (&AtomicBool::new(false), &AtomicBool::new(false));
         // Shared only within this task: hyper does not read while it waits for an answer.
@@ -111,11 +115,11 @@ impl Server {
             is_between_requests.store(false, Relaxed);
             async move {
                 let brings_logs = !request.method().is_safe();
-                let has_more = poll_fn(|context| {
-                    Pin::new(&mut **connection.lock()).poll_fill_buf(context).map_ok(|next| !next.is_empty())
+                let has_more = poll_fn(|cx| {
+                    Pin::new(&mut **connection.lock()).poll_fill_buf(cx).map_ok(|next| !next.is_empty())
                 });
-                let answer = idler.while_busy(self.answer(request, peer, departure(has_more))).await;
-                let response = answer.into_response(self.intake.stop.is_cancelled());
+                let answer = idle_guard.while_busy(self.answer(request, peer, departure(has_more))).await;
+                let response = answer.into_response(self.context.stop.is_cancelled());
                 // Any other request may have a body left, which must not be taken for the next one's head.
                 is_between_requests.store(brings_logs && response.status().is_success(), Relaxed);
                 Ok::<_, Infallible>(response)
@@ -130,10 +134,10 @@ impl Server {
             // hyper then does not watch for the client's going, so it never drops a request halfway.
             .half_close(true)
             .serve_connection(
-                TokioIo::new(Loan { connection, unread, most_read: buffers.most_read, is_blocked }),
+                TokioIo::new(BorrowedIo { connection, unread, most_read: buffers.most_read, is_blocked }),
                 service,
             );
-        let ending = poll_fn(|context| match Pin::new(&mut conversation).poll(context) {
+        let ending = poll_fn(|cx| match Pin::new(&mut conversation).poll(cx) {
             Poll::Pending if is_between_requests.load(Relaxed) && !is_blocked.load(Relaxed) => {
                 Poll::Ready(None)
             }
@@ -153,7 +157,7 @@ impl Server {
             error if error.is_incomplete_message() => "whose head was cut off".into(),
             _ => return None,
         };
-        self.entrance.refuse(peer, 1, format_args!("a request {why}"));
+        self.acceptor.refuse(peer, 1, format_args!("a request {why}"));
         None
     }
 }

@@ -10,9 +10,9 @@ use tokio::time::{Instant, timeout_at};
 
 use super::answer::Answer;
 use super::{Server, body};
-use crate::limits::{MESSAGE_BYTES, REQUEST_WAIT};
-use crate::source::reading::{Interruption, Reading};
-use crate::wire::{Compression, Fault, is_msgpack};
+use crate::fixed_limits::{MESSAGE_BYTES, REQUEST_WAIT};
+use crate::source::bounded_reader::{BoundedReader, Interruption};
+use crate::wire::{Compression, DecodeError, is_msgpack};
 
 impl Server {
     /// `departure` ends if the sender leaves.
@@ -46,20 +46,20 @@ impl Server {
         let busy = |_| interrupted(Interruption::Busy);
 
         let deadline = Instant::now() + REQUEST_WAIT;
-        let run = self.intake.gate.enter(peer);
+        let run = self.context.flow_control.enter(peer);
         let run = run.map_err(|rejection| Answer::error(StatusCode::TOO_MANY_REQUESTS, rejection.reason))?;
         timeout_at(deadline, run.started()).await.map_err(busy)?;
-        let mut reading = Reading::new(run, &self.intake.memory).waiting_until(deadline);
-        let body = body::read(body, compression, &mut reading).await.map_err(interrupted)?;
-        let deadline = reading.deadline().unwrap_or(deadline);
-        reading.hold_whole(body.footprint());
+        let mut bounded = BoundedReader::new(run, &self.context.memory).waiting_until(deadline);
+        let body = body::read(body, compression, &mut bounded).await.map_err(interrupted)?;
+        let deadline = bounded.deadline().unwrap_or(deadline);
+        bounded.hold_whole(body.footprint());
 
         if is_msgpack(&body) {
             let fix = "give Fluent Bit's http output `format json`, or use a forward source";
-            self.entrance.warn(peer, format!("a request's body is MessagePack, but is read as lines; {fix}"));
+            self.acceptor.warn(peer, format!("a request's body is MessagePack, but is read as lines; {fix}"));
         }
-        let lines = body::as_lines(body, &self.intake.memory);
-        reading.finish_message();
+        let lines = body::as_lines(body, &self.context.memory);
+        bounded.finish_message();
         let key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
         self.deliver(lines, key.map(HeaderValue::as_bytes), deadline, peer, departure).await
     }
@@ -76,7 +76,7 @@ impl Server {
             return Err(self.refuse(peer, StatusCode::UNAUTHORIZED, why));
         }
         if request.body().size_hint().lower() > MESSAGE_BYTES as u64 {
-            return Err(self.interrupted(peer, Fault::TooLarge.into()));
+            return Err(self.interrupted(peer, DecodeError::TooLarge.into()));
         }
         Compression::named(header(CONTENT_ENCODING)).ok_or_else(|| {
             let why = "has a Content-Encoding that is not known; use gzip, zstd or none (deflate and snappy work too)";
@@ -87,21 +87,21 @@ impl Server {
     pub(super) fn interrupted(&self, peer: SocketAddr, why: Interruption) -> Answer {
         let status = match why {
             Interruption::Busy | Interruption::SenderLeft => {
-                self.entrance.warn(peer, format!("answered 503 to a request that {why}"));
+                self.acceptor.warn(peer, format!("answered 503 to a request that {why}"));
                 return Answer::error(StatusCode::SERVICE_UNAVAILABLE, format!("the request {why}"));
             }
-            Interruption::Faulty(Fault::TooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
-            Interruption::Faulty(Fault::Malformed(_)) => StatusCode::BAD_REQUEST,
+            Interruption::Undecodable(DecodeError::TooLarge) => StatusCode::PAYLOAD_TOO_LARGE,
+            Interruption::Undecodable(DecodeError::Malformed(_)) => StatusCode::BAD_REQUEST,
             Interruption::NoMemory => StatusCode::SERVICE_UNAVAILABLE,
             Interruption::TooSlow => StatusCode::REQUEST_TIMEOUT,
-            Interruption::Broken(_) if self.intake.stop.is_cancelled() => StatusCode::SERVICE_UNAVAILABLE,
+            Interruption::Broken(_) if self.context.stop.is_cancelled() => StatusCode::SERVICE_UNAVAILABLE,
             Interruption::Broken(_) => StatusCode::BAD_REQUEST,
         };
         self.refuse(peer, status, why)
     }
 
     fn refuse(&self, peer: SocketAddr, status: StatusCode, why: impl std::fmt::Display) -> Answer {
-        self.entrance.refuse(peer, 1, format_args!("a request that {why}"));
+        self.acceptor.refuse(peer, 1, format_args!("a request that {why}"));
         Answer::error(status, format!("the request {why}"))
     }
 }

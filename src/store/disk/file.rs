@@ -8,7 +8,7 @@ use redb::{Database, ReadableTable, TableDefinition};
 
 use super::inspect;
 use crate::engine::Grants;
-use crate::limit::{Account, Claim, DailyLimit, Day, Share, Unit, Usage};
+use crate::limiter::{Account, Claim, DailyLimit, Day, Share, Unit, Usage};
 use crate::store::plain_name;
 
 pub const FORMAT_VERSION: u64 = 1;

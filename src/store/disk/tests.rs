@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use super::file::QuotaFile;
 use crate::engine::Grants;
 use crate::event::Value;
-use crate::limit::{Claim, DailyLimit, KeyWriter, Unit, Usage};
+use crate::limiter::{Claim, DailyLimit, KeyWriter, Unit, Usage};
 
 const LIMIT: DailyLimit = DailyLimit { enforce: Unit::Bytes, limit: 5000 };
 const CLAIM: Claim = Claim {

@@ -13,7 +13,7 @@ use redis::{ErrorKind, RedisError};
 
 use crate::config::StoreUrl;
 use crate::engine::{Grants, LeaseAnswer, LeaseRequest};
-use crate::limits::STORE_ANSWER;
+use crate::fixed_limits::STORE_ANSWER;
 
 pub struct Redis {
     url: StoreUrl,

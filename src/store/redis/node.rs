@@ -4,7 +4,7 @@ use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, RedisResult, ScriptInvocation};
 
-use crate::limits::STORE_ANSWER;
+use crate::fixed_limits::STORE_ANSWER;
 
 #[derive(Default)]
 pub struct Node(Option<MultiplexedConnection>);

@@ -9,7 +9,7 @@ use redis::{Script, ScriptInvocation};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::engine::{Claims, Grants, LeaseAnswer, LeaseRequest};
-use crate::limit::{Claim, DailyLimit, Draw, Drawn, Share, Unit, Usage};
+use crate::limiter::{Claim, DailyLimit, Draw, Drawn, Share, Unit, Usage};
 use crate::store::plain_name;
 
 const FORMAT_VERSION: u32 = 1;

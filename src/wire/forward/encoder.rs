@@ -6,8 +6,8 @@ use rmp::{Marker, encode};
 
 use super::time::{event_time, portable};
 use crate::event::{Record, unescape_into};
-use crate::limits::FORWARD_RECORD_LEVELS;
-use crate::wire::Fault;
+use crate::fixed_limits::FORWARD_RECORD_LEVELS;
+use crate::wire::DecodeError;
 use crate::wire::json::{Piece, Walker};
 use crate::wire::msgpack::{Cursor, OpenHead, Scanner, Token, write_text};
 
@@ -173,15 +173,17 @@ pub fn write_ack(out: &mut Vec<u8>, chunk: &[u8]) {
 }
 
 /// The chunk id that the answer at the start of `bytes` names, and the answer's size, once it is whole.
-pub fn read_ack(bytes: &[u8]) -> Result<Option<(&[u8], usize)>, Fault> {
-    let not_an_ack = || Fault::malformed("is not an ack");
+pub fn read_ack(bytes: &[u8]) -> Result<Option<(&[u8], usize)>, DecodeError> {
+    let not_an_ack = || DecodeError::malformed("is not an ack");
     let mut cursor = Cursor(bytes);
     match cursor.token() {
         // Vector answers so when its own sink has failed.
-        Some(Token::Map(0)) => return Err(Fault::malformed("declines the chunk; see the receiver's log")),
+        Some(Token::Map(0)) => {
+            return Err(DecodeError::malformed("declines the chunk; see the receiver's log"));
+        }
         None | Some(Token::Map(_)) => {}
         Some(Token::Array(2)) => {
-            return Err(Fault::malformed("asks for a shared key, which logweir cannot give"));
+            return Err(DecodeError::malformed("asks for a shared key, which logweir cannot give"));
         }
         _ => return Err(not_an_ack()),
     }

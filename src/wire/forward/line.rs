@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 
 use super::time::{Time, TimeWriter};
-use crate::limits::NESTING_LEVELS;
+use crate::fixed_limits::NESTING_LEVELS;
 use crate::wire::json::{TextWriter, write_text};
 use crate::wire::msgpack::{Cursor, Token};
 

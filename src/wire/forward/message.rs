@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use smallvec::SmallVec;
 
 use super::Entries;
-use crate::limits::FORWARD_NAME_BYTES;
+use crate::fixed_limits::FORWARD_NAME_BYTES;
 use crate::wire::json::TextWriter;
 use crate::wire::msgpack::{Cursor, Scanner, Token};
-use crate::wire::{Compression, Fault};
+use crate::wire::{Compression, DecodeError};
 
 const NOT_A_MESSAGE: &str = "is not [tag, time, record] or [tag, entries]; is the sender's output `forward`?";
 
@@ -31,7 +31,7 @@ pub struct Scanned<'a> {
 
 impl MessageScanner {
     /// `bytes` must start where it did before, until a message is returned.
-    pub fn next<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<Scanned<'a>>, Fault> {
+    pub fn next<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<Scanned<'a>>, DecodeError> {
         if self.bounds.is_empty() {
             let mut cursor = Cursor(bytes);
             let is_array = matches!(bytes, [0x90..=0x9f | 0xdc | 0xdd, ..]);
@@ -40,7 +40,7 @@ impl MessageScanner {
                 (_, Some(Token::Nil)) => (0, false),
                 (_, Some(Token::Array(parts @ 2..=4))) => (parts, false),
                 ([] | [0xdc | 0xdd, ..], None) => return Ok(None),
-                _ if is_array => return Err(Fault::malformed(NOT_A_MESSAGE)),
+                _ if is_array => return Err(DecodeError::malformed(NOT_A_MESSAGE)),
                 _ => (1, true),
             };
             self.bounds.push(if self.is_stray { 0 } else { bytes.len() - cursor.0.len() });
@@ -78,9 +78,11 @@ pub struct Message<'a> {
 
 impl<'a> Scanned<'a> {
     /// `None` for a heartbeat or a stray value.
-    pub fn message(&self) -> Result<Option<Message<'a>>, Fault> {
+    pub fn message(&self) -> Result<Option<Message<'a>>, DecodeError> {
         let [tag, second, rest @ ..] = self.parts.as_slice() else { return Ok(None) };
-        let Some(Token::Text(tag)) = Cursor(tag).peek() else { return Err(Fault::malformed(NOT_A_MESSAGE)) };
+        let Some(Token::Text(tag)) = Cursor(tag).peek() else {
+            return Err(DecodeError::malformed(NOT_A_MESSAGE));
+        };
         let (mut message, mut cursor) = (Message { tag, ..Message::default() }, Cursor(second));
         let options = match (cursor.token(), rest) {
             (Some(Token::Array(_)), [] | [_]) => {
@@ -98,11 +100,11 @@ impl<'a> Scanned<'a> {
                 (message.payload, message.time) = (*record, Some(*second));
                 options
             }
-            _ => return Err(Fault::malformed(NOT_A_MESSAGE)),
+            _ => return Err(DecodeError::malformed(NOT_A_MESSAGE)),
         };
         options.iter().try_for_each(|options| message.read_options(Cursor(options)))?;
         if tag.len().max(message.chunk.map_or(0, <[u8]>::len)) > FORWARD_NAME_BYTES {
-            return Err(Fault::Malformed(format!(
+            return Err(DecodeError::Malformed(format!(
                 "has a tag or chunk id of more than {FORWARD_NAME_BYTES} bytes"
             )));
         }
@@ -111,9 +113,9 @@ impl<'a> Scanned<'a> {
 }
 
 impl<'a> Message<'a> {
-    fn read_options(&mut self, mut options: Cursor<'a>) -> Result<(), Fault> {
+    fn read_options(&mut self, mut options: Cursor<'a>) -> Result<(), DecodeError> {
         if !matches!(options.token(), Some(Token::Map(_) | Token::Nil)) {
-            return Err(Fault::malformed("has options that are not a map"));
+            return Err(DecodeError::malformed("has options that are not a map"));
         }
         while let Some((key, value)) = options.value().zip(options.value()) {
             let Some(Token::Text(key)) = Cursor(key).peek() else { continue };
@@ -135,14 +137,14 @@ impl<'a> Message<'a> {
     }
 
     /// `plain` is the payload, decompressed if need be. `now` is asked for entries that have no time.
-    pub fn entries<'b>(&self, plain: &'b [u8], now: fn() -> Timestamp) -> Result<Entries<'b>, Fault>
+    pub fn entries<'b>(&self, plain: &'b [u8], now: fn() -> Timestamp) -> Result<Entries<'b>, DecodeError>
     where
         'a: 'b,
     {
         let mut rest = Cursor(plain);
         while self.is_packed && !rest.0.is_empty() {
             if !matches!(rest.peek(), Some(Token::Array(_))) || rest.value().is_none() {
-                return Err(Fault::malformed("has packed entries that are damaged or cut short"));
+                return Err(DecodeError::malformed("has packed entries that are damaged or cut short"));
             }
         }
         let shared_head = self.time.map(|time| (time, self.metadata));

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use crate::config::Scope;
 use crate::engine::tests::rig::{SECOND, pipeline};
-use crate::engine::{Claims, Engine, Fate, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch};
+use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch};
 use crate::event::{BatchBuilder, Format};
-use crate::limit::{Draw, Drawn, Unit};
+use crate::limiter::{Draw, Drawn, Unit};
 
 pub struct Fleet {
     pub engines: Vec<Engine>,
@@ -46,7 +46,7 @@ impl Fleet {
         let mut batch = BatchBuilder::default();
         groups.into_iter().for_each(|group| batch.push(format!(r#"{{"g":{group:4}}}"#).as_bytes()));
         let (engine, batch) = (&mut self.engines[worker], Arc::new(batch.finish(Format::Json)));
-        engine.accept(engine.plan().sift(batch, self.now.wall, &mut self.scratch), self.now);
+        engine.accept(engine.plan().classify(batch, self.now.wall, &mut self.scratch), self.now);
         self.carry_out(worker)
     }
 
@@ -75,7 +75,10 @@ impl Fleet {
         }
         assert!(!engine.is_paused(), "an event waits for a lease that nobody asked for");
         let passed = |output| match output {
-            Output::Settled(job) => job.fates.iter().filter(|fate| **fate == Fate::Onward).count() as u64,
+            Output::Processed(job) => {
+                job.dispositions.iter().filter(|disposition| **disposition == Disposition::Pass).count()
+                    as u64
+            }
             _ => 0,
         };
         std::iter::from_fn(|| engine.next_output()).map(passed).sum()

@@ -1,0 +1,63 @@
+//! An error as the API gives it: `{"error": "…"}`.
+
+use axum::Json;
+use axum::body::to_bytes;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::config::{self};
+use crate::control::ChangeError;
+
+#[derive(Debug)]
+pub struct ApiError {
+    status: StatusCode,
+    pub message: String,
+}
+
+impl ApiError {
+    pub(super) fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self { status, message: message.into() }
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub fn shutting_down() -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the worker is shutting down")
+    }
+}
+
+impl From<config::Error> for ApiError {
+    fn from(error: config::Error) -> Self {
+        Self::invalid(error.to_string())
+    }
+}
+
+impl From<ChangeError> for ApiError {
+    fn from(error: ChangeError) -> Self {
+        match error {
+            ChangeError::NotFound(message) => Self::new(StatusCode::NOT_FOUND, message),
+            ChangeError::Invalid(message) => Self::invalid(message),
+        }
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.status, Json(json!({"error": self.message}))).into_response()
+    }
+}
+
+/// axum's own refusals are plain text.
+pub async fn as_json(response: Response) -> Response {
+    let status = response.status();
+    let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    if status.is_success() || is_json {
+        return response;
+    }
+    let text = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+    ApiError::new(status, String::from_utf8_lossy(&text)).into_response()
+}

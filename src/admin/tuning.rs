@@ -1,0 +1,38 @@
+//! `/v1/limits`: the quotas, which can be adjusted, and the limits, which cannot.
+
+use axum::Json;
+use axum::extract::State;
+use serde_json::{Value, json};
+
+use super::body::Body;
+use super::rate_limit::Access;
+use super::routes::{Answer, Shared};
+use crate::config::read::Node;
+use crate::config::read::api::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted};
+
+pub async fn list(State(admin): Shared) -> Json<Value> {
+    let (settings, runs) = (admin.flow_control.settings(), admin.flow_control.runs());
+    let of_runs = [
+        (settings.launch_threshold, runs.launching),
+        (settings.runs_threshold, runs.launching + runs.running),
+        (settings.backlog, runs.queued),
+    ];
+    let of_requests = [Access::Read, Access::Write]
+        .map(|access| (admin.quotas.value(access) as usize, admin.quotas.usage(access) as usize));
+    let quotas = (RUN_QUOTAS.iter().zip(of_runs).chain(REQUEST_QUOTAS.iter().zip(of_requests)))
+        .map(|(name, (value, usage))| json!({"name": name, "value": value, "usage": usage}));
+    let limits =
+        crate::fixed_limits::all().into_iter().map(|(name, value)| json!({"name": name, "value": value}));
+    Json(json!({"quotas": quotas.collect::<Value>(), "limits": limits.collect::<Value>()}))
+}
+
+pub async fn adjust(admin: Shared, Body(keys): Body) -> Answer {
+    {
+        let mut requests = admin.quotas.settings.lock();
+        let runs;
+        (runs, *requests) = adjusted(admin.flow_control.wanted(), *requests, &Node::root(&keys))?;
+        admin.flow_control.adjust(runs);
+    }
+    log::info!("the API adjusted quotas: {keys}");
+    Ok(list(admin).await)
+}

@@ -1,0 +1,91 @@
+//! An override that was set through the API. It outlives reloads, and may end by itself.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::config::read::{self, Node};
+use crate::config::shorten;
+use crate::config::{Error, Override, Processor, ProcessorKind, write};
+use crate::query::Syntax;
+
+#[derive(Clone)]
+pub struct EmergencyOverride {
+    pub processor: String,
+    pub name: String,
+    pub rule: Override,
+    /// Kept, because what it leaves out follows the throttle.
+    written: Value,
+    /// That of the time when it was set, so that a reload cannot change what it means.
+    syntax: Syntax,
+    /// On the monotonic clock, and as people are shown it.
+    expiry: Option<(Duration, Timestamp)>,
+}
+
+impl EmergencyOverride {
+    pub fn new(
+        processor: &Processor,
+        name: &str,
+        body: &Value,
+        syntax: Syntax,
+        now: Duration,
+        wall: Timestamp,
+    ) -> Result<Self, Error> {
+        let node = Node::root(body);
+        node.allow_keys(&[read::throttle::OVERRIDE_KEYS, &["ttl"]])?;
+        if node.optional("id", Node::name)?.is_some_and(|id| id != name) {
+            return Err(node.error_at("id", "the name in the path is the id; leave this key out"));
+        }
+        let ttl = node.optional("ttl", Node::duration)?;
+        if ttl == Some(Duration::ZERO) {
+            return Err(node.error_at("ttl", "it would end at once; give a time such as 1h, or leave it out"));
+        }
+        let mut written = node.entries()?.clone();
+        written.remove("ttl");
+        written.insert("id".into(), json!(name));
+        let written = Value::Object(written);
+        Ok(Self {
+            processor: processor.id.clone(),
+            name: name.to_owned(),
+            rule: rule(&written, syntax, processor)?,
+            written,
+            syntax,
+            expiry: ttl.map(|ttl| (now + ttl, wall.saturating_add(ttl).unwrap_or(wall))),
+        })
+    }
+
+    /// Reads it again, for the throttle's new settings.
+    pub fn follow(&mut self, processor: &Processor) -> Result<(), Error> {
+        self.rule = rule(&self.written, self.syntax, processor)?;
+        Ok(())
+    }
+
+    pub fn end(&self) -> Option<Duration> {
+        self.expiry.map(|(end, _)| end)
+    }
+
+    pub fn tree(&self) -> Value {
+        let mut tree = write::one_override(&self.rule);
+        tree["expires_at"] = json!(self.expiry.map(|(_, wall)| format!("{wall:.3}")));
+        tree
+    }
+}
+
+impl fmt::Display for EmergencyOverride {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the emergency override `{}` of `{}`", shorten(&self.name), self.processor)
+    }
+}
+
+fn rule(written: &Value, syntax: Syntax, processor: &Processor) -> Result<Override, Error> {
+    let node = Node::root(written);
+    let ProcessorKind::Throttle(throttle) = &processor.kind else {
+        return Err(
+            node.error("only a throttle takes emergency overrides; for a quota, PATCH its `overrides`")
+        );
+    };
+    let rule = read::throttle::one_override(&node, throttle.limit, processor.overflow_action, syntax)?;
+    Ok(Override { is_emergency: true, ..rule })
+}

@@ -1,0 +1,61 @@
+//! What classifying found, without the events' text. Outlines are small, and can be cut and spliced.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::classified::{Match, Selection};
+use super::{ClassifiedBatch, Plan};
+use crate::event::{BatchBuilder, Format};
+
+#[derive(Default)]
+pub struct BatchKeys {
+    selections: Vec<Selection>,
+    times: Vec<Option<i64>>,
+    unreadable_time: Option<String>,
+}
+
+impl From<ClassifiedBatch> for BatchKeys {
+    /// The plan must read times.
+    fn from(ClassifiedBatch { selections, times, unreadable_time, .. }: ClassifiedBatch) -> Self {
+        Self { selections, times, unreadable_time }
+    }
+}
+
+impl BatchKeys {
+    /// Each event's own time, in nanoseconds since 1970.
+    pub fn times(&self) -> &[Option<i64>] {
+        &self.times
+    }
+
+    /// The first time field that was there but did not read.
+    pub fn unreadable_time(&self) -> Option<&str> {
+        self.unreadable_time.as_deref()
+    }
+
+    pub fn append(&mut self, other: &Self, events: Range<usize>) {
+        self.selections.resize_with(other.selections.len(), Selection::default);
+        for (to, from) in self.selections.iter_mut().zip(&other.selections) {
+            let is_wanted = |found: &&Match| (found.event as usize) < events.end;
+            for found in from.matches_from(events.start).iter().take_while(is_wanted) {
+                let event = (self.times.len() + found.event as usize - events.start) as u32;
+                to.matches.push(Match { event, key_start: to.keys.len(), ..*found });
+                to.keys.extend_from_slice(from.key(found));
+            }
+        }
+        self.times.extend_from_slice(&other.times[events]);
+        if self.unreadable_time.is_none() {
+            self.unreadable_time.clone_from(&other.unreadable_time);
+        }
+    }
+
+    /// Empty lines that the engine judges as it would have judged the events.
+    pub fn into_classified(self, plan: &Arc<Plan>, read_at: Timestamp) -> ClassifiedBatch {
+        let Self { selections, times, unreadable_time } = self;
+        let mut lines = BatchBuilder::default();
+        times.iter().for_each(|_| lines.push(b""));
+        let batch = Arc::new(lines.finish(Format::Text));
+        ClassifiedBatch { batch, plan: plan.clone(), selections, times, unreadable_time, read_at, slot: None }
+    }
+}

@@ -1,0 +1,75 @@
+//! A batch with all that can be known about it without state.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::Plan;
+use crate::event::Batch;
+
+pub struct ClassifiedBatch {
+    pub batch: Arc<Batch>,
+    /// What it was classified with. After a reload it has to be classified again.
+    pub(super) plan: Arc<Plan>,
+    /// One for each processor.
+    pub(super) selections: Vec<Selection>,
+    /// Each event's own time in nanoseconds since 1970, if the plan reads times.
+    pub(super) times: Vec<Option<i64>>,
+    /// The first time field that was there but did not read.
+    pub(super) unreadable_time: Option<String>,
+    /// The real time, which an event's own may not be far ahead of.
+    pub(super) read_at: Timestamp,
+    pub(super) slot: Option<StreamSlot>,
+}
+
+/// Says which batches must stay in order with this one. It is dropped once the batch is judged.
+pub struct StreamSlot {
+    pub stream: usize,
+    pub _permit: Box<dyn Send + Sync>,
+}
+
+impl ClassifiedBatch {
+    pub fn in_stream(self, slot: StreamSlot) -> Self {
+        Self { slot: Some(slot), ..self }
+    }
+}
+
+/// The events that one processor applies to.
+#[derive(Default)]
+pub(super) struct Selection {
+    pub matches: Vec<Match>,
+    pub keys: Vec<u8>,
+    /// How many events fit the queries, those let off for a missing field included.
+    pub fitting: u32,
+    /// For each grouping field, how many fitting events came before the first that had it.
+    pub first_seen: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Match {
+    pub event: u32,
+    pub size: u32,
+    /// 0 for the processor's own limit, or the override's place counted from 1.
+    pub tier: u32,
+    pub hash: u32,
+    pub key_start: usize,
+    pub key_len: u32,
+}
+
+impl Selection {
+    #[inline]
+    pub fn key(&self, found: &Match) -> &[u8] {
+        &self.keys[found.key_start..][..found.key_len as usize]
+    }
+
+    /// The tier of each of a batch's `count` events, if it is selected.
+    pub fn tiers(&self, count: usize) -> Vec<Option<usize>> {
+        let mut tiers = vec![None; count];
+        self.matches.iter().for_each(|found| tiers[found.event as usize] = Some(found.tier as usize));
+        tiers
+    }
+
+    pub fn matches_from(&self, event: usize) -> &[Match] {
+        &self.matches[self.matches.partition_point(|found| (found.event as usize) < event)..]
+    }
+}

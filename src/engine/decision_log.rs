@@ -1,0 +1,58 @@
+//! Every verdict of one processor, for a caller that wants more than the totals.
+
+use super::classified::Match;
+use super::{Engine, Stage};
+
+#[derive(Default)]
+pub struct DecisionLog {
+    decisions: Vec<Decision>,
+    /// The judgements' keys, one after another.
+    keys: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Decision {
+    /// The event's place in its batch.
+    pub event: usize,
+    /// What the buckets were told, in nanoseconds from a point of the engine's choosing.
+    pub time: u64,
+    pub size: u64,
+    pub is_excess: bool,
+    /// Its group found no room under `max_groups`.
+    pub is_spilled: bool,
+    pub key_hash: u32,
+    key_len: u32,
+}
+
+impl DecisionLog {
+    pub(super) fn note(&mut self, found: &Match, key: &[u8], time: u64, is_excess: bool, is_spilled: bool) {
+        self.keys.extend_from_slice(key);
+        self.decisions.push(Decision {
+            event: found.event as usize,
+            time,
+            size: found.size.into(),
+            is_excess,
+            is_spilled,
+            key_hash: found.hash,
+            key_len: found.key_len,
+        });
+    }
+
+    /// Hands over each judgement with its group's key, and forgets them.
+    pub fn drain(&mut self, mut take: impl FnMut(Decision, &[u8])) {
+        let mut keys = self.keys.as_slice();
+        for decision in self.decisions.drain(..) {
+            let key;
+            (key, keys) = keys.split_at(decision.key_len as usize);
+            take(decision, key);
+        }
+        self.keys.clear();
+    }
+}
+
+impl Engine {
+    /// One for each processor. They are kept from the first call on, and must then be drained.
+    pub fn decision_logs(&mut self) -> impl Iterator<Item = &mut DecisionLog> {
+        self.stages.iter_mut().map(|Stage { decision_log, .. }| decision_log.get_or_insert_default())
+    }
+}

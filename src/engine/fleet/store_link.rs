@@ -1,0 +1,72 @@
+//! How a processor stands with the fleet's store, and when it is next due to call.
+
+use crate::engine::{Grants, LeaseAnswer};
+
+/// A worker calls at least this often, to be counted in the fleet or to find the store again.
+const HEARTBEAT: u64 = 1_000_000_000;
+/// Long enough for every other worker to find the store again too, and report.
+const REJOINING: u64 = 3 * HEARTBEAT;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    Starting,
+    Joined,
+    Alone,
+    /// The store answers again, but may not have heard from everyone.
+    Rejoining {
+        until: u64,
+    },
+}
+
+pub struct StoreLink {
+    pub standing: Standing,
+    /// As last seen.
+    pub workers: u64,
+    next_heartbeat: u64,
+    is_heartbeat_due: bool,
+}
+
+impl StoreLink {
+    pub fn new(now: u64) -> Self {
+        Self { standing: Standing::Starting, workers: 1, next_heartbeat: now, is_heartbeat_due: false }
+    }
+
+    pub fn tick(&mut self, now: u64) {
+        if now >= self.next_heartbeat {
+            (self.is_heartbeat_due, self.next_heartbeat) = (true, now + HEARTBEAT);
+        }
+        if matches!(self.standing, Standing::Rejoining { until } if until <= now) {
+            self.standing = Standing::Joined;
+        }
+    }
+
+    pub fn next_wake(&self) -> u64 {
+        self.next_heartbeat
+    }
+
+    pub fn take_heartbeat(&mut self) -> bool {
+        std::mem::take(&mut self.is_heartbeat_due)
+    }
+
+    /// Until then, calls carry no claims: a lease's size depends on how many workers there are.
+    pub fn is_answered(&self) -> bool {
+        matches!(self.standing, Standing::Joined | Standing::Rejoining { .. })
+    }
+
+    pub fn hear(&mut self, answer: &LeaseAnswer, now: u64) {
+        // Only a processor that a reload adds during an outage has no count of its own.
+        let is_count_news = self.standing == Standing::Starting || !matches!(answer.grants, Grants::Outage);
+        self.standing = match (&answer.grants, self.standing) {
+            (Grants::Outage, _) => Standing::Alone,
+            (_, Standing::Alone) | (Grants::Quota { has_lost_data: true, .. }, Standing::Joined) => {
+                Standing::Rejoining { until: now + REJOINING }
+            }
+            (_, Standing::Starting) => Standing::Joined,
+            (_, standing) => standing,
+        };
+        if is_count_news {
+            let least = if self.standing == Standing::Joined { 1 } else { self.workers };
+            self.workers = answer.workers.max(least);
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Buckets, groups and quota meters. Time is an argument, in nanoseconds.
+
+mod buckets;
+mod day;
+mod gcra;
+mod group_stats;
+mod groups;
+mod idle;
+mod key;
+mod leases;
+mod meter;
+mod per_group;
+#[cfg(test)]
+mod tests;
+mod total;
+
+pub use buckets::{Buckets, Limit};
+pub use day::Day;
+pub use gcra::Allowance;
+pub use group_stats::{GroupStats, Ranking};
+pub use groups::{GroupId, Groups, Place};
+pub use key::{KeyHasher, KeyWriter, key_values};
+pub use leases::{Draw, Drawn, LEASE_LIFETIME, Leases};
+pub use meter::{Account, Claim, DailyLimit, Meter, Share, Unit, Usage};
+pub use per_group::PerGroup;
+pub use total::Total;
+
+/// What a limit says about one event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Admit,
+    Excess,
+    /// It cannot say yet. The event must be judged again later.
+    Wait,
+}
+
+/// How soon a store should hear from a lease's holder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    None,
+    /// With the next request that goes out anyway, so that groups share round trips.
+    Soon,
+    Now,
+}
+
+impl Urgency {
+    #[inline]
+    fn of(left: u64, lease: u64) -> Self {
+        match left * 4 {
+            quarters if quarters < lease => Self::Now,
+            quarters if quarters < 3 * lease => Self::Soon,
+            _ => Self::None,
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! What the groups asked for in one window, kept at constant cost for each event.
+
+/// Amounts are binned by their exponent and this many bits after it.
+const FRACTION_BITS: u32 = 3;
+
+#[derive(Default)]
+pub struct DemandHistogram {
+    pub groups: u64,
+    pub asked: f64,
+    pub asked_by_quiet: f64,
+    /// The most that a pause in the input refilled the bucket by.
+    pub swing: f64,
+    /// Each cost lies in the bin of its group's running total. So the bins up to `x` add up to what
+    /// would pass if every group were cut off at `x`.
+    bins: Vec<Bin>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Bin {
+    costs: f64,
+    highest_total: f64,
+}
+
+impl DemandHistogram {
+    #[inline]
+    pub fn count(&mut self, cost: f64, running_total: f64) {
+        self.asked += cost;
+        let index = ((running_total.max(1.0).to_bits() - 1f64.to_bits()) >> (52 - FRACTION_BITS)) as usize;
+        if self.bins.len() <= index {
+            self.bins.resize(index + 1, Bin::default());
+        }
+        let bin = &mut self.bins[index];
+        bin.costs += cost;
+        bin.highest_total = bin.highest_total.max(running_total);
+    }
+
+    /// The cut-off for each group at which exactly `budget` would have passed, if more was asked for.
+    pub fn fair_share(&self, budget: f64) -> Option<f64> {
+        let (mut left, mut below) = (budget, 0.0);
+        for bin in self.bins.iter().filter(|bin| bin.costs > 0.0) {
+            if bin.costs > left {
+                return Some(below + (bin.highest_total - below) * left / bin.costs);
+            }
+            (left, below) = (left - bin.costs, bin.highest_total);
+        }
+        None
+    }
+}

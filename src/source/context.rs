@@ -1,0 +1,76 @@
+//! The way into the engine. A source classifies its batches on its own thread and queues them here.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio::sync::mpsc::Permit;
+use tokio::sync::{Semaphore, mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+use super::abandoned::AbandonedRequests;
+use super::ack::AckTracker;
+use crate::engine::{ClassifiedBatch, Plan, Scratch, StreamSlot};
+use crate::event::Batch;
+use crate::flow_control::FlowController;
+use crate::memory::Memory;
+use crate::status::{Counters, SinkStates};
+
+/// Enough to keep the engine busy. The rest wait with their sources.
+pub const QUEUED_BATCHES: usize = 4;
+
+#[derive(Clone)]
+pub struct SourceContext {
+    pub plan: watch::Receiver<Arc<Plan>>,
+    pub queue: mpsc::Sender<ClassifiedBatch>,
+    pub counters: Counters,
+    pub flow_control: FlowController,
+    pub memory: Arc<Memory>,
+    pub sinks: SinkStates,
+    pub max_line_bytes: usize,
+    /// Tells the sources to read what has arrived and close.
+    pub stop: CancellationToken,
+}
+
+impl SourceContext {
+    /// The events count as received from here on. `tracker` is for a sender that wants an acknowledgement.
+    pub(super) fn receive(&self, batch: Batch, tracker: Option<&AckTracker>) -> ClassifiedBatch {
+        self.counters.receive(batch.len());
+        let (charge, acker) = (self.memory.charge(batch.footprint()), tracker.map(|it| it.add(batch.len())));
+        self.classify(batch.with_acker(acker).with_guard(charge))
+    }
+
+    /// Returns false if the engine has gone.
+    pub(super) async fn send(&self, stream: &InputStream, classified: ClassifiedBatch) -> bool {
+        self.queue.send(stream.attach(classified).await).await.is_ok()
+    }
+
+    /// A place in the queue for a request whose sender will retry. None is given while a sink is out:
+    /// the sender would give up, and each new attempt would be charged to the limits.
+    pub(super) async fn admit(&self, abandoned: &AbandonedRequests) -> Option<Permit<'_, ClassifiedBatch>> {
+        self.stop.run_until_cancelled(self.sinks.unblocked(!abandoned.is_empty())).await;
+        self.queue.reserve().await.ok()
+    }
+
+    fn classify(&self, batch: Batch) -> ClassifiedBatch {
+        thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+        let plan = self.plan.borrow().clone();
+        SCRATCH.with_borrow_mut(|scratch| plan.classify(Arc::new(batch), Timestamp::now(), scratch))
+    }
+}
+
+/// Batches that stay in order: a file's, a connection's or a request's. Only a few may be unjudged at
+/// a time, so a stream that waits for a lease stops reading, and leaves the engine to the others.
+pub struct InputStream(Arc<Semaphore>);
+
+impl InputStream {
+    pub fn new() -> Self {
+        Self(Arc::new(Semaphore::new(QUEUED_BATCHES + 1)))
+    }
+
+    pub async fn attach(&self, classified: ClassifiedBatch) -> ClassifiedBatch {
+        let permit = self.0.clone().acquire_owned().await.expect("it is never closed");
+        // The permit keeps the semaphore alive, so no other stream can get its address.
+        classified.in_stream(StreamSlot { stream: Arc::as_ptr(&self.0) as usize, _permit: Box::new(permit) })
+    }
+}

@@ -1,0 +1,13 @@
+//! The document of `--report` and `/v1/report`.
+
+use serde::Serialize;
+
+use super::Totals;
+use crate::engine::ProcessorReport;
+
+#[derive(Serialize)]
+pub struct Report {
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub processors: Vec<ProcessorReport>,
+}
