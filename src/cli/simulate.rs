@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::args::SimulateFlags;
 use super::files::Files;
 use super::{logger, print, resolve, warn_about};
-use crate::config::{Pipeline, ProcessorKind, Source, SourceKind};
+use crate::config::{Pipeline, Source, SourceKind};
 use crate::simulate::{self, report};
 
 pub fn run(flags: SimulateFlags) -> Result<ExitCode, String> {
@@ -45,7 +45,7 @@ fn pipeline(SimulateFlags { pipeline: flags, window, .. }: &SimulateFlags) -> Re
             .into());
     }
     let mut pipeline = resolve::adjusted_pipeline(&flags, resolve::read_file, as_one_worker)?;
-    if let (Some(_), ProcessorKind::Throttle(throttle)) = (window, &mut pipeline.processors[0].kind) {
+    if let (Some(_), Some(throttle)) = (window, pipeline.processors[0].throttle_mut()) {
         throttle.limit.events = None;
     }
     simulate::adapt(&mut pipeline);

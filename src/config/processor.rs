@@ -28,6 +28,37 @@ pub struct Processor {
 }
 
 impl Processor {
+    /// For what only a throttle has, such as emergency overrides.
+    pub fn throttle(&self) -> Option<&Throttle> {
+        if let ProcessorKind::Throttle(throttle) = &self.kind { Some(throttle) } else { None }
+    }
+
+    pub fn throttle_mut(&mut self) -> Option<&mut Throttle> {
+        if let ProcessorKind::Throttle(throttle) = &mut self.kind { Some(throttle) } else { None }
+    }
+
+    pub fn quota(&self) -> Option<&Quota> {
+        if let ProcessorKind::Quota(quota) = &self.kind { Some(quota) } else { None }
+    }
+
+    /// The name in the pipeline file's `type`.
+    pub fn type_name(&self) -> &'static str {
+        if self.quota().is_some() { "quota" } else { "throttle" }
+    }
+
+    /// Every query that decides how it treats an event.
+    pub fn queries(&self) -> Vec<Query> {
+        let overrides: Vec<Query> = match &self.kind {
+            ProcessorKind::Throttle(throttle) => {
+                throttle.overrides.iter().map(|it| it.include.clone()).collect()
+            }
+            ProcessorKind::Quota(quota) => {
+                quota.overrides.iter().map(|it| Query::fields_fit(&it.fields)).collect()
+            }
+        };
+        [self.include.clone()].into_iter().chain(self.exclude.clone()).chain(overrides).collect()
+    }
+
     pub fn has_groups(&self) -> bool {
         !self.group_by.is_empty() || self.groups_by_pattern()
     }

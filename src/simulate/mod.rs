@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use replay::Replay;
 use study::{Series, Study};
 
-use crate::config::{Clock, OverflowAction, Pipeline, ProcessorKind, Source, SourceKind};
+use crate::config::{Clock, OverflowAction, Pipeline, Source, SourceKind};
 use crate::event::Path;
 use crate::status::Totals;
 
@@ -64,9 +64,7 @@ fn without_side_effects(pipeline: &Pipeline) -> Pipeline {
     let mut pipeline = pipeline.clone();
     for processor in &mut pipeline.processors {
         processor.summary = None;
-        if let (ProcessorKind::Throttle(_), OverflowAction::Delay) =
-            (&processor.kind, processor.overflow_action)
-        {
+        if processor.overflow_action == OverflowAction::Delay {
             processor.overflow_action = OverflowAction::NoAction;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::config::{Pipeline, Processor, ProcessorKind};
+use crate::config::{Pipeline, Processor};
 use crate::event::{Batch, Field, FieldSet, Path, Reader, Value};
 use crate::query::Query;
 
@@ -71,13 +71,6 @@ impl FieldWatch {
 }
 
 fn queried(processor: &Processor) -> Vec<Path> {
-    let overrides: Vec<Query> = match &processor.kind {
-        ProcessorKind::Throttle(throttle) => throttle.overrides.iter().map(|it| it.include.clone()).collect(),
-        ProcessorKind::Quota(quota) => {
-            quota.overrides.iter().map(|it| Query::fields_fit(&it.fields)).collect()
-        }
-    };
     let mut seen = hashbrown::HashSet::new();
-    let queries = [&processor.include].into_iter().chain(&processor.exclude).chain(&overrides);
-    queries.flat_map(Query::paths).filter(|path| seen.insert(path.clone())).collect()
+    processor.queries().iter().flat_map(Query::paths).filter(|path| seen.insert(path.clone())).collect()
 }

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use jiff::fmt::friendly::{Spacing, SpanPrinter};
 
-use crate::config::{DailyLimit, Limit, OverflowAction, Processor, ProcessorKind, Unit};
+use crate::config::{DailyLimit, Limit, OverflowAction, Processor, Unit};
 use crate::event::Path;
 
 pub fn count(count: u64) -> String {
@@ -82,9 +82,9 @@ pub fn grouping(processor: &Processor) -> Vec<String> {
 pub fn limit(processor: &Processor) -> String {
     let fields = grouping(processor);
     let each = if fields.is_empty() { String::new() } else { format!(" for each {}", fields.join(" and ")) };
-    let (mut words, overrides) = match &processor.kind {
+    let (mut words, overrides) = match (processor.throttle(), processor.quota()) {
         _ if !processor.enabled => return "disabled".into(),
-        ProcessorKind::Throttle(throttle) => {
+        (Some(throttle), _) => {
             let words = match (rate(&throttle.limit), throttle.total.as_ref().and_then(rate)) {
                 (Some(own), Some(total)) => format!("{own}{each}, and {total} in total"),
                 (Some(own), None) => format!("{own}{each}"),
@@ -94,10 +94,11 @@ pub fn limit(processor: &Processor) -> String {
             };
             (words, throttle.overrides.len())
         }
-        ProcessorKind::Quota(quota) => {
+        (_, Some(quota)) => {
             let DailyLimit { enforce, limit } = quota.limit;
             (format!("{} a day{each}", amount(enforce, limit)), quota.overrides.len())
         }
+        _ => (format!("a {}{each}", processor.type_name()), 0),
     };
     words.extend((overrides > 0).then(|| format!(", with {}", counted(overrides as u64, "override"))));
     words.extend(

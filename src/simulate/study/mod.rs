@@ -15,7 +15,7 @@ pub use series::{Bin, Series};
 pub use threshold_search::Suggestion;
 use threshold_search::ThresholdSearch;
 
-use crate::config::{Processor, ProcessorKind};
+use crate::config::Processor;
 use crate::engine::{Counts, Decision, Label};
 use crate::fixed_limits::{CHARTED_GROUPS, SIMULATED_GROUPS};
 use crate::limiter::{GroupId, Groups, PerGroup, Place};
@@ -71,11 +71,9 @@ impl Record {
 
 impl Study {
     pub fn new(settings: &Processor) -> Self {
-        let (window, is_unlimited) = match &settings.kind {
-            ProcessorKind::Throttle(it) => {
-                (it.limit.window, it.limit.events.or(it.limit.bytes).is_none() && it.total.is_none())
-            }
-            ProcessorKind::Quota(_) => (Duration::from_secs(86_400), false),
+        let (window, is_unlimited) = match settings.throttle() {
+            Some(it) => (it.limit.window, it.limit.events.or(it.limit.bytes).is_none() && it.total.is_none()),
+            None => (Duration::from_secs(86_400), false),
         };
         Self {
             settings: settings.clone(),
@@ -180,12 +178,12 @@ impl Study {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let Processor { id, kind, .. } = &self.settings;
+        let Processor { id, .. } = &self.settings;
         let overflow = self.has_overflowed.then(|| {
             let groups = HumanCount(self.groups.len() as u64);
             format!("{id} met more than {groups} groups, and the report counts the later ones as one")
         });
-        let disorder = (self.late > 0 && matches!(kind, ProcessorKind::Throttle(_))).then(|| {
+        let disorder = (self.late > 0 && self.settings.throttle().is_some()).then(|| {
             format!(
                 "{id} judged {} of its events as at their group's newest time, which was more than a window \
                  later. Look for a wild timestamp, or give files one by one so that they are merged",
