@@ -7,13 +7,15 @@ use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::config::{self};
+use crate::config;
 use crate::control::ChangeError;
+
+pub type ApiResult<T = serde_json::Value> = Result<Json<T>, ApiError>;
 
 #[derive(Debug)]
 pub struct ApiError {
     status: StatusCode,
-    pub message: String,
+    message: String,
 }
 
 impl ApiError {
@@ -23,10 +25,6 @@ impl ApiError {
 
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(StatusCode::BAD_REQUEST, message)
-    }
-
-    pub fn shutting_down() -> Self {
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "the worker is shutting down")
     }
 }
 
@@ -38,10 +36,12 @@ impl From<config::Error> for ApiError {
 
 impl From<ChangeError> for ApiError {
     fn from(error: ChangeError) -> Self {
-        match error {
-            ChangeError::NotFound(message) => Self::new(StatusCode::NOT_FOUND, message),
-            ChangeError::Invalid(message) => Self::invalid(message),
-        }
+        let status = match error {
+            ChangeError::NotFound(_) => StatusCode::NOT_FOUND,
+            ChangeError::Invalid(_) => StatusCode::BAD_REQUEST,
+            ChangeError::ShuttingDown => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, error.to_string())
     }
 }
 

@@ -65,8 +65,8 @@ fn is_over_quota(admin: &AdminState, method: &Method) -> Option<Response> {
     // The one POST is a query.
     let is_write = matches!(*method, Method::PATCH | Method::PUT | Method::DELETE);
     let access = if is_write { Access::Write } else { Access::Read };
-    let wait = admin.quotas.take(access).err()?;
-    let (name, value) = (REQUEST_QUOTAS[access as usize], admin.quotas.value(access));
+    let wait = admin.rate_limit.take(access).err()?;
+    let (name, value) = (REQUEST_QUOTAS[access as usize], admin.rate_limit.value(access));
     let message = format!("the quota {name} ({value}) is used up; try again in {wait} s");
     Some(([(RETRY_AFTER, wait)], ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)).into_response())
 }

@@ -12,15 +12,14 @@ use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, 
 use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::registry::Registry;
 
-use super::routes::Shared;
+use super::state::Shared;
 use super::{AdminState, ApiError};
-use crate::config::ProcessorKind;
-use crate::engine::{Engine, Now};
 use crate::fixed_limits::METRIC_GROUPS;
 use crate::limiter::Ranking;
+use crate::status::Snapshot;
 
 pub async fn scrape(State(admin): Shared) -> Result<impl IntoResponse, ApiError> {
-    let mut scrape = admin.engine.ask(|engine, now| of_processors(engine, now)).await?;
+    let mut scrape = of_processors(&*admin.snapshots.get().await);
     add_worker(&mut scrape, &admin);
     let (mut registry, mut text) = (Registry::with_prefix("logweir"), String::new());
     registry.register_collector(Box::new(scrape));
@@ -29,10 +28,10 @@ pub async fn scrape(State(admin): Shared) -> Result<impl IntoResponse, ApiError>
     Ok(([(CONTENT_TYPE, prometheus_text::CONTENT_TYPE)], text))
 }
 
-fn of_processors(engine: &Engine, now: Now) -> Scrape {
+fn of_processors(snapshot: &Snapshot) -> Scrape {
     let mut scrape = Scrape::default();
-    for (settings, report) in engine.processors().zip(engine.report()) {
-        let (id, counts) = (report.id.as_str(), report.counts);
+    for (report, rankings) in snapshot.processors() {
+        let (id, counts, config) = (report.id.as_str(), report.counts, &report.config);
         let outcome = |outcome| [("processor", id), ("outcome", outcome)];
         (scrape.family(Counter, "processor_events", "Events that a processor judged."))
             .add(outcome("admitted"), counts.admitted)
@@ -43,25 +42,25 @@ fn of_processors(engine: &Engine, now: Now) -> Scrape {
         (scrape.family(Gauge, "groups", "Groups that a processor has in memory."))
             .add([("processor", id)], report.group_count as u64);
         (scrape.family(Gauge, "max_groups", "The most groups that a processor may keep."))
-            .add([("processor", id)], settings.max_groups as u64);
+            .add([("processor", id)], config.max_groups as u64);
 
-        let top = |ranking| engine.top_groups(id, ranking, METRIC_GROUPS, now).unwrap_or_default();
+        let top = |ranking| rankings.top(ranking, METRIC_GROUPS);
         for group in top(Ranking::Excess) {
             (scrape.family(Counter, "group_excess_events", "Excess of the groups with the most lately."))
-                .add([("processor", id), ("group", &group.unique_name)], group.counts.excess);
+                .add([("processor", id), ("group", &group.unique_name(config))], group.counts.excess);
         }
-        let ProcessorKind::Quota(quota) = &settings.kind else { continue };
+        let Some(quota) = config.quota() else { continue };
         for group in top(Ranking::Events) {
-            let Some(standing) = group.quota else { continue };
-            let labels = [("name", quota.name.as_str()), ("group", &group.unique_name)];
+            let Some(state) = group.quota else { continue };
+            let labels = [("name", quota.name.as_str()), ("group", &group.unique_name(config))];
             (scrape.family(
                 Gauge,
                 "quota_used",
                 "Today's use by the busiest partitions, in the unit enforced.",
             ))
-            .add(labels, standing.used);
+            .add(labels, state.used);
             (scrape.family(Gauge, "quota_limit", "The daily limit of the busiest partitions."))
-                .add(labels, standing.limit);
+                .add(labels, state.limit);
         }
     }
     scrape
@@ -111,7 +110,7 @@ fn add_worker(scrape: &mut Scrape, admin: &AdminState) {
         .add([], (!reloads.was_last_refused).into());
     scrape
         .family(Gauge, "ready", "1 while /readyz answers 200.")
-        .add([], admin.readiness.obstacle().is_none().into());
+        .add([], admin.readiness.why_not_ready().is_none().into());
     scrape.family(Gauge, "build_info", "Always 1.").add([("version", env!("CARGO_PKG_VERSION"))], 1);
 }
 

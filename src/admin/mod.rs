@@ -12,7 +12,7 @@ mod state;
 mod status;
 mod tuning;
 
-pub use error::ApiError;
+use error::ApiError;
 pub use rate_limit::ApiRateLimit;
 pub use server::start;
-pub use state::{AdminState, Command, EngineHandle, EngineRequest, Readiness};
+pub use state::AdminState;

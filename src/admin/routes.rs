@@ -3,16 +3,13 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::DefaultBodyLimit;
 use axum::http::{Method, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post, put};
 
 use super::{AdminState, ApiError, error, guard, metrics, processors, status, tuning};
 use crate::fixed_limits::API_REQUEST_BYTES;
-
-pub type Shared = State<Arc<AdminState>>;
-pub type Answer<T = serde_json::Value> = Result<axum::Json<T>, ApiError>;
 
 pub fn router(admin: Arc<AdminState>) -> Router {
     let routes = [

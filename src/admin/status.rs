@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::ApiError;
-use super::routes::{Answer, Shared};
+use super::error::ApiResult;
+use super::state::Shared;
 use crate::flow_control::Runs;
 use crate::status::Report;
 
@@ -15,18 +16,15 @@ pub async fn health() -> Json<Value> {
     Json(json!({"status": "alive"}))
 }
 
-pub async fn readiness(State(admin): Shared) -> Answer {
-    match admin.readiness.obstacle() {
-        Some(obstacle) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, obstacle)),
+pub async fn readiness(State(admin): Shared) -> ApiResult {
+    match admin.readiness.why_not_ready() {
+        Some(reason) => Err(ApiError::new(StatusCode::SERVICE_UNAVAILABLE, reason)),
         None => Ok(Json(json!({"status": "ready"}))),
     }
 }
 
-pub async fn report(State(admin): Shared) -> Answer<Report> {
-    let counters = admin.counters.clone();
-    let report =
-        admin.engine.ask(move |engine, _| Report { totals: counters.totals(), processors: engine.report() });
-    report.await.map(Json)
+pub async fn report(State(admin): Shared) -> Json<Report> {
+    Json(admin.snapshots.get().await.report.clone())
 }
 
 pub async fn runs(State(admin): Shared) -> Json<Runs> {
@@ -34,7 +32,10 @@ pub async fn runs(State(admin): Shared) -> Json<Runs> {
 }
 
 /// Cloud Data Fusion's route. Its other parameters choose among contexts and times, and we have one of each.
-pub async fn query_metrics(State(admin): Shared, Query(parameters): Query<Vec<(String, String)>>) -> Answer {
+pub async fn query_metrics(
+    State(admin): Shared,
+    Query(parameters): Query<Vec<(String, String)>>,
+) -> ApiResult {
     let runs = admin.flow_control.runs();
     let known = [
         ("system.flowcontrol.launching.count", runs.launching as u64),

@@ -5,8 +5,9 @@ use axum::extract::State;
 use serde_json::{Value, json};
 
 use super::body::Body;
+use super::error::ApiResult;
 use super::rate_limit::Access;
-use super::routes::{Answer, Shared};
+use super::state::Shared;
 use crate::config::read::Node;
 use crate::config::read::api::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted};
 
@@ -18,7 +19,7 @@ pub async fn list(State(admin): Shared) -> Json<Value> {
         (settings.backlog, runs.queued),
     ];
     let of_requests = [Access::Read, Access::Write]
-        .map(|access| (admin.quotas.value(access) as usize, admin.quotas.usage(access) as usize));
+        .map(|access| (admin.rate_limit.value(access) as usize, admin.rate_limit.usage(access) as usize));
     let quotas = (RUN_QUOTAS.iter().zip(of_runs).chain(REQUEST_QUOTAS.iter().zip(of_requests)))
         .map(|(name, (value, usage))| json!({"name": name, "value": value, "usage": usage}));
     let limits =
@@ -26,9 +27,9 @@ pub async fn list(State(admin): Shared) -> Json<Value> {
     Json(json!({"quotas": quotas.collect::<Value>(), "limits": limits.collect::<Value>()}))
 }
 
-pub async fn adjust(admin: Shared, Body(keys): Body) -> Answer {
+pub async fn adjust(admin: Shared, Body(keys): Body) -> ApiResult {
     {
-        let mut requests = admin.quotas.settings.lock();
+        let mut requests = admin.rate_limit.settings.lock();
         let runs;
         (runs, *requests) = adjusted(admin.flow_control.wanted(), *requests, &Node::root(&keys))?;
         admin.flow_control.adjust(runs);

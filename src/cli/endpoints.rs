@@ -1,6 +1,6 @@
 //! Says in plain words what a source or a sink does, for `check`.
 
-use super::units::size;
+use crate::config::units::size;
 use crate::config::{
     Concurrency, Delivery, Encoding, ForwardSink, HttpSink, Listen, Remote, Sink, SinkKind, Source,
     SourceKind, WhenDown,

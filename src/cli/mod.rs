@@ -14,7 +14,6 @@ mod resolve;
 mod run;
 mod simulate;
 mod status;
-mod units;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -48,7 +48,7 @@ fn try_run(
 
 fn print_totals(Report { totals, processors }: &Report) {
     for report in processors.iter().filter(|report| report.counts.excess > 0) {
-        let effect = match report.overflow_action {
+        let effect = match report.config.overflow_action {
             OverflowAction::NoAction => "let pass",
             OverflowAction::Delay => "delayed",
             OverflowAction::Drop | OverflowAction::OverflowRouting => continue,

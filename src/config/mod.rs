@@ -15,9 +15,9 @@ pub mod scalar;
 mod store_url;
 #[cfg(test)]
 mod tests;
+pub mod units;
 mod variables;
 mod warnings;
-pub mod write;
 mod yaml;
 
 pub use api::*;
@@ -27,5 +27,6 @@ pub use file::PipelineFile;
 pub use network::*;
 pub use pipeline::*;
 pub use processor::*;
+pub type Processor = ProcessorConfig;
 pub use store_url::StoreUrl;
 pub use warnings::{dry_run_warnings, warnings};

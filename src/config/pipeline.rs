@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Api, Delivery, ForwardSink, HttpSink, Listen, Processor, Remote, StoreUrl, Token};
+use super::{Api, Delivery, ForwardSink, HttpSink, Listen, ProcessorConfig, Remote, StoreUrl, Token};
 use crate::event::{Format, Path};
 use crate::query::Syntax;
 
@@ -11,7 +11,7 @@ use crate::query::Syntax;
 pub struct Pipeline {
     pub sources: Vec<Source>,
     /// In order, each with an id of its own.
-    pub processors: Vec<Processor>,
+    pub processors: Vec<ProcessorConfig>,
     pub sinks: Vec<Sink>,
     pub overflow: Vec<Sink>,
     pub event_fields: EventFields,

@@ -17,13 +17,13 @@ fn file_with(type_name: &str, keys: &str) -> String {
     format!("processors:\n  - type: {type_name}\n    {}\n", keys.replace('|', "\n    "))
 }
 
-fn throttle(keys: &str) -> (Processor, Throttle) {
+fn throttle(keys: &str) -> (ProcessorConfig, ThrottleConfig) {
     let processor = load(&file_with("throttle", keys)).unwrap().processors.remove(0);
     let ProcessorKind::Throttle(throttle) = processor.kind.clone() else { panic!("not a throttle") };
     (processor, throttle)
 }
 
-fn quota(keys: &str) -> (Processor, Quota) {
+fn quota(keys: &str) -> (ProcessorConfig, QuotaConfig) {
     let processor = load(&file_with("quota", keys)).unwrap().processors.remove(0);
     let ProcessorKind::Quota(quota) = processor.kind.clone() else { panic!("not a quota") };
     (processor, quota)

@@ -1,6 +1,6 @@
 //! Settings that are allowed, but probably do not do what was meant.
 
-use super::{Clock, OverflowAction, Pipeline, Processor, ProcessorKind, Scope, read};
+use super::{Clock, OverflowAction, Pipeline, ProcessorConfig, Scope, read};
 
 pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
     let Pipeline { event_fields, processors, overflow, .. } = pipeline;
@@ -29,30 +29,23 @@ pub fn warnings(pipeline: &Pipeline) -> Vec<String> {
 /// A dry run sounds as if it left no trace, but these processors keep their state outside the process.
 pub fn dry_run_warnings(pipeline: &Pipeline) -> impl Iterator<Item = String> {
     pipeline.processors.iter().filter(|processor| processor.enabled).filter_map(|processor| {
-        let spent = match (processor.scope, &processor.kind) {
-            (Scope::Fleet, _) => "the limit that the fleet shares",
-            (Scope::Worker, ProcessorKind::Quota(_)) => "today's quota",
-            (Scope::Worker, ProcessorKind::Throttle(_)) => return None,
+        let spent = match processor.scope {
+            Scope::Fleet => "the limit that the fleet shares",
+            Scope::Worker => processor.quota().map(|_| "today's quota")?,
         };
         Some(format!("{}: a dry run still uses up {spent}; `logweir simulate` does not", processor.id))
     })
 }
 
-fn query_warnings(processor: &Processor) -> Vec<String> {
-    let overrides = match &processor.kind {
-        ProcessorKind::Throttle(throttle) => throttle.overrides.as_slice(),
-        ProcessorKind::Quota(_) => &[],
-    };
-    let queries = [&processor.include].into_iter().chain(&processor.exclude);
+fn query_warnings(processor: &ProcessorConfig) -> Vec<String> {
+    let queries = processor.queries();
     queries
-        .chain(overrides.iter().map(|rule| &rule.include))
+        .iter()
         .flat_map(|query| query.warnings())
         .map(|warning| format!("{}: {warning}", processor.id))
         .collect()
 }
 
-fn routes_to_overflow(processor: &Processor) -> bool {
-    let routing = OverflowAction::OverflowRouting;
-    processor.overflow_action == routing
-        || matches!(&processor.kind, ProcessorKind::Quota(quota) if quota.too_many_buckets_action == routing)
+fn routes_to_overflow(processor: &ProcessorConfig) -> bool {
+    [processor.action_for(false), processor.action_for(true)].contains(&OverflowAction::OverflowRouting)
 }

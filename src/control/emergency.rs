@@ -6,9 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::config::read::{self, Node};
-use crate::config::shorten;
-use crate::config::{Error, Override, Processor, ProcessorKind, write};
+use crate::config::read::Node;
+use crate::config::{Error, Override, ProcessorConfig, shorten, throttle};
 use crate::query::Syntax;
 
 #[derive(Clone)]
@@ -26,7 +25,7 @@ pub struct EmergencyOverride {
 
 impl EmergencyOverride {
     pub fn new(
-        processor: &Processor,
+        processor: &ProcessorConfig,
         name: &str,
         body: &Value,
         syntax: Syntax,
@@ -34,7 +33,7 @@ impl EmergencyOverride {
         wall: Timestamp,
     ) -> Result<Self, Error> {
         let node = Node::root(body);
-        node.allow_keys(&[read::throttle::OVERRIDE_KEYS, &["ttl"]])?;
+        node.allow_keys(&[throttle::OVERRIDE_KEYS, &["ttl"]])?;
         if node.optional("id", Node::name)?.is_some_and(|id| id != name) {
             return Err(node.error_at("id", "the name in the path is the id; leave this key out"));
         }
@@ -57,7 +56,7 @@ impl EmergencyOverride {
     }
 
     /// Reads it again, for the throttle's new settings.
-    pub fn follow(&mut self, processor: &Processor) -> Result<(), Error> {
+    pub fn follow(&mut self, processor: &ProcessorConfig) -> Result<(), Error> {
         self.rule = rule(&self.written, self.syntax, processor)?;
         Ok(())
     }
@@ -67,7 +66,7 @@ impl EmergencyOverride {
     }
 
     pub fn tree(&self) -> Value {
-        let mut tree = write::one_override(&self.rule);
+        let mut tree = self.rule.to_tree();
         tree["expires_at"] = json!(self.expiry.map(|(_, wall)| format!("{wall:.3}")));
         tree
     }
@@ -79,13 +78,13 @@ impl fmt::Display for EmergencyOverride {
     }
 }
 
-fn rule(written: &Value, syntax: Syntax, processor: &Processor) -> Result<Override, Error> {
+fn rule(written: &Value, syntax: Syntax, processor: &ProcessorConfig) -> Result<Override, Error> {
     let node = Node::root(written);
-    let ProcessorKind::Throttle(throttle) = &processor.kind else {
+    let Some(throttle) = processor.throttle() else {
         return Err(
             node.error("only a throttle takes emergency overrides; for a quota, PATCH its `overrides`")
         );
     };
-    let rule = read::throttle::one_override(&node, throttle.limit, processor.overflow_action, syntax)?;
+    let rule = throttle::read_override(&node, throttle.limit, processor.overflow_action, syntax)?;
     Ok(Override { is_emergency: true, ..rule })
 }

@@ -6,10 +6,8 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::emergency::EmergencyOverride;
-use crate::config::read::processor::ProcessorContext;
-use crate::config::read::{self, Node};
-use crate::config::shorten;
-use crate::config::{Error, Pipeline, Processor, ProcessorKind, write};
+use crate::config::read::Node;
+use crate::config::{Error, Pipeline, ProcessorConfig, ProcessorContext, read_processors, shorten};
 use crate::fixed_limits::EMERGENCY_OVERRIDES;
 
 const EMERGENCY_KEY: &str = "emergency_overrides";
@@ -18,7 +16,7 @@ const EMERGENCY_KEY: &str = "emergency_overrides";
 #[derive(Clone)]
 pub struct LiveProcessors {
     context: ProcessorContext,
-    processors: Vec<Processor>,
+    processors: Vec<ProcessorConfig>,
     /// In the order in which they are tried: the newest first.
     emergencies: Vec<EmergencyOverride>,
 }
@@ -35,10 +33,14 @@ pub enum Change {
     },
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum ChangeError {
+    #[error("{0}")]
     NotFound(String),
+    #[error("{0}")]
     Invalid(String),
+    #[error("the worker is shutting down")]
+    ShuttingDown,
 }
 
 impl From<Error> for ChangeError {
@@ -60,11 +62,11 @@ impl LiveProcessors {
     }
 
     /// What the engine runs: each throttle with its emergency overrides before its own.
-    pub fn in_force(&self) -> Vec<Processor> {
+    pub fn in_force(&self) -> Vec<ProcessorConfig> {
         let mut processors = self.processors.clone();
         for processor in &mut processors {
             let rules: Vec<_> = self.emergencies_of(&processor.id).map(|each| each.rule.clone()).collect();
-            if let ProcessorKind::Throttle(throttle) = &mut processor.kind {
+            if let Some(throttle) = processor.throttle_mut() {
                 throttle.overrides.splice(..0, rules);
             }
         }
@@ -176,14 +178,17 @@ impl LiveProcessors {
         Ok(())
     }
 
-    fn read(&self, trees: impl IntoIterator<Item = Map<String, Value>>) -> Result<Vec<Processor>, Error> {
+    fn read(
+        &self,
+        trees: impl IntoIterator<Item = Map<String, Value>>,
+    ) -> Result<Vec<ProcessorConfig>, Error> {
         let trees: Vec<_> = trees.into_iter().map(Value::Object).collect();
-        read::processor::all(&trees.iter().map(Node::root).collect::<Vec<_>>(), self.context)
+        read_processors(&trees.iter().map(Node::root).collect::<Vec<_>>(), self.context)
     }
 
-    fn tree(&self, processor: &Processor) -> Value {
-        let mut tree = write::processor(processor);
-        if let ProcessorKind::Throttle(_) = processor.kind {
+    fn tree(&self, processor: &ProcessorConfig) -> Value {
+        let mut tree = processor.to_tree();
+        if processor.throttle().is_some() {
             tree[EMERGENCY_KEY] = self.emergencies_of(&processor.id).map(EmergencyOverride::tree).collect();
         }
         tree
@@ -207,7 +212,7 @@ impl LiveProcessors {
 }
 
 /// With its id, which may have been made up.
-fn written(processor: &Processor) -> Map<String, Value> {
+fn written(processor: &ProcessorConfig) -> Map<String, Value> {
     let mut tree = processor.written.clone();
     tree.insert("id".into(), json!(processor.id));
     tree

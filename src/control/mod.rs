@@ -2,5 +2,7 @@
 
 mod emergency;
 mod live;
+mod request;
 
 pub use live::{Change, ChangeError, LiveProcessors};
+pub use request::ChangeRequest;

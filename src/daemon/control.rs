@@ -6,40 +6,44 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
+use super::engine_task::Reconfigure;
 use super::reload::Reload;
-use crate::admin::{AdminState, ApiError, Command};
+use crate::admin::AdminState;
 use crate::config::Pipeline;
-use crate::control::{Change, LiveProcessors};
-use crate::engine::Plan;
+use crate::control::{Change, ChangeError, ChangeRequest, LiveProcessors};
 use crate::store::Disk;
 use crate::tls;
 
 pub struct Control {
     /// As it was at the start, but with the credentials of the last reload.
     pub running: watch::Sender<Arc<Pipeline>>,
-    pub live: LiveProcessors,
+    pub live: watch::Sender<LiveProcessors>,
     pub admin: Arc<AdminState>,
-    pub plan: watch::Sender<Arc<Plan>>,
+    pub engine: mpsc::Sender<Reconfigure>,
     pub disk: Disk,
     pub clock: Clock,
     pub frozen: CancellationToken,
 }
 
 impl Control {
-    pub async fn run(mut self, mut commands: mpsc::Receiver<Command>, mut reloads: mpsc::Receiver<Reload>) {
+    pub async fn run(
+        mut self,
+        mut changes: mpsc::Receiver<ChangeRequest>,
+        mut reloads: mpsc::Receiver<Reload>,
+    ) {
         loop {
-            let next_expiry = self.live.next_expiry().filter(|_| !self.frozen.is_cancelled());
+            let next_expiry = self.live.borrow().next_expiry().filter(|_| !self.frozen.is_cancelled());
             tokio::select! {
-                Some(command) = commands.recv() => match command {
-                    Command::Show(reply) => _ = reply.send(self.live.clone()),
-                    // Its client was told that it timed out.
-                    Command::Change { reply, .. } if reply.is_closed() => {}
-                    Command::Change { id, change, reply } => _ = reply.send(self.change(&id, change).await),
-                },
+                Some(ChangeRequest { processor, change, reply }) = changes.recv() => {
+                    // A client that was told that it timed out must not get its change after all.
+                    if !reply.is_closed() {
+                        _ = reply.send(self.change(&processor, change).await);
+                    }
+                }
                 Some(reload) = reloads.recv() => {
                     let outcome = self.reload(reload).await;
                     self.admin.reloads.lock().count(outcome.is_ok());
@@ -53,23 +57,23 @@ impl Control {
         }
     }
 
-    async fn change(&mut self, id: &str, change: Change) -> Result<Value, ApiError> {
-        let deed = match &change {
+    async fn change(&mut self, id: &str, change: Change) -> Result<Value, ChangeError> {
+        let action = match &change {
             Change::Patch(keys) => format!("changed `{id}`: {keys}"),
             Change::PutOverride { name, body } => {
                 format!("set the emergency override `{name}` of `{id}`: {body}")
             }
             Change::DeleteOverride { name } => format!("deleted the emergency override `{name}` of `{id}`"),
         };
-        let (mut live, now) = (self.live.clone(), self.clock.now());
+        let (mut live, now) = (self.live.borrow().clone(), self.clock.now());
         live.change(id, change, Duration::from_nanos(now.monotonic), now.wall)?;
-        self.enforce(live).await?;
-        log::info!("the API {deed:.500}");
-        Ok(self.live.show(id)?)
+        self.apply(live).await?;
+        log::info!("the API {action:.500}");
+        self.live.borrow().show(id)
     }
 
     async fn reload(&mut self, reload: Reload) -> Result<(), String> {
-        let (file, mut live) = (reload?, self.live.clone());
+        let (file, mut live) = (reload?, self.live.borrow().clone());
         let before = self.running.borrow().clone();
         let mut running = Pipeline::clone(&before);
         running.take_credentials(&file);
@@ -78,11 +82,11 @@ impl Control {
         let ended = (live.reload(&file)).map_err(|error| {
             format!("the processors need the change to {needs_restart}, which needs a restart ({error})")
         })?;
-        self.enforce(live).await.map_err(|refusal| refusal.message)?;
+        self.apply(live).await.map_err(|error| error.to_string())?;
         self.running.send_replace(running.into());
         self.admin.flow_control.adjust(file.flow_control);
         if let Some(api) = file.api {
-            *self.admin.quotas.settings.lock() = api.quotas;
+            *self.admin.rate_limit.settings.lock() = api.quotas;
         }
         ended.iter().for_each(|message| log::warn!("{message}"));
         if !needs_restart.is_empty() {
@@ -92,30 +96,22 @@ impl Control {
     }
 
     async fn expire(&mut self) {
-        let mut live = self.live.clone();
+        let mut live = self.live.borrow().clone();
         let expired = live.expire(Duration::from_nanos(self.clock.now().monotonic));
         // This opens nothing, so only a shutdown can refuse it.
-        if self.enforce(live).await.is_ok() {
+        if self.apply(live).await.is_ok() {
             expired.iter().for_each(|message| log::info!("{message}"));
         }
     }
 
-    async fn enforce(&mut self, live: LiveProcessors) -> Result<(), ApiError> {
-        let (before, processors) = (self.live.in_force(), live.in_force());
+    async fn apply(&mut self, live: LiveProcessors) -> Result<(), ChangeError> {
+        let (before, processors) = (self.live.borrow().in_force(), live.in_force());
         let changed: Vec<_> = processors.iter().filter(|each| !before.contains(each)).cloned().collect();
-        self.disk.open_more(changed).await.map_err(ApiError::invalid)?;
-        let (plan, frozen) = (self.plan.clone(), self.frozen.clone());
-        let swap = self.admin.engine.ask(move |engine, now| {
-            // A new `delay` would hold events that nothing releases.
-            if frozen.is_cancelled() {
-                return Err(ApiError::shutting_down());
-            }
-            engine.reconfigure(&processors, now);
-            plan.send_replace(engine.plan().clone());
-            Ok(())
-        });
-        swap.await??;
-        self.live = live;
+        self.disk.open_more(changed).await.map_err(ChangeError::Invalid)?;
+        let (reply, outcome) = oneshot::channel();
+        let _ = self.engine.send(Reconfigure { processors, reply }).await;
+        outcome.await.map_err(|_| ChangeError::ShuttingDown)?;
+        self.live.send_replace(live);
         Ok(())
     }
 }

@@ -1,20 +1,21 @@
 //! The one task that owns the engine. It feeds it batches, leases and the time, and carries out
 //! what it decides.
 
-use std::fmt;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinError;
 use tokio::time::sleep;
 
 use super::clock::Clock;
 use super::leasing::Leasing;
 use super::signals::Shutdown;
-use crate::admin::EngineRequest;
-use crate::engine::{ClassifiedBatch, Engine, Output};
+use crate::config::ProcessorConfig;
+use crate::engine::{ClassifiedBatch, Engine, Output, Plan};
 use crate::sink::Fanout;
+use crate::status::SnapshotPublisher;
 
 /// When the sinks have used up `shutdown_timeout`, the store still gets this long to take back its leases.
 const STORE_GRACE: Duration = Duration::from_secs(1);
@@ -23,27 +24,30 @@ pub struct EngineTask<'a> {
     pub engine: &'a mut Engine,
     pub clock: Clock,
     pub input: mpsc::Receiver<ClassifiedBatch>,
-    pub requests: mpsc::Receiver<EngineRequest>,
+    pub reconfigurations: mpsc::Receiver<Reconfigure>,
+    /// The sources classify their batches with this.
+    pub plan: watch::Sender<Arc<Plan>>,
+    /// `None` without an API.
+    pub snapshots: Option<SnapshotPublisher>,
     pub fanout: Fanout,
     pub leasing: Leasing,
     pub shutdown: Shutdown,
 }
 
-/// Why the run ended with events still inside.
-pub enum Abort {
-    GaveUp,
-    LeasePanic(JoinError),
+/// Asks the engine to run these processors from now on.
+pub struct Reconfigure {
+    pub processors: Vec<ProcessorConfig>,
+    /// Dropped unanswered if the worker is shutting down.
+    pub reply: oneshot::Sender<()>,
 }
 
-impl fmt::Display for Abort {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::GaveUp => {
-                f.write_str("gave up waiting for the sinks; shutdown_timeout sets how long they have")
-            }
-            Self::LeasePanic(error) => write!(f, "a request for a lease has failed, which is a bug: {error}"),
-        }
-    }
+/// Why the run ended with events still inside.
+#[derive(Debug, thiserror::Error)]
+pub enum Abort {
+    #[error("gave up waiting for the sinks; shutdown_timeout sets how long they have")]
+    GaveUp,
+    #[error("a request for a lease has failed, which is a bug: {0}")]
+    LeasePanic(JoinError),
 }
 
 impl EngineTask<'_> {
@@ -80,7 +84,8 @@ impl EngineTask<'_> {
         let delivered = loop {
             tokio::select! {
                 delivered = &mut closing => break delivered,
-                Some(request) = self.requests.recv() => request(self.engine, self.clock.now()),
+                Some(request) = self.reconfigurations.recv() => drop(request),
+                Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.publish(self.engine, self.clock.now()),
             }
         };
         drained.and(answered).and(delivered.then_some(()).ok_or(Abort::GaveUp))
@@ -97,9 +102,11 @@ impl EngineTask<'_> {
                     is_stopping = true;
                     self.engine.stop_delaying(self.clock.now());
                 }
+                // Before the input, so that a flood cannot starve it. Changes come one at a time.
+                Some(request) = self.reconfigurations.recv() => self.reconfigure(request),
                 answers = self.leasing.answers() => self.engine.grant(answers.map_err(Abort::LeasePanic)?, self.clock.now()),
                 classified = self.input.recv(), if wants_input => match classified {
-                    Some(classified) => self.engine.accept(classified, self.clock.now()),
+                    Some(classified) => self.accept(classified),
                     None => {
                         has_input_ended = true;
                         self.shutdown.draining.cancel();
@@ -107,16 +114,33 @@ impl EngineTask<'_> {
                 },
                 () = self.clock.sleep_until(self.engine.next_wake()), if has_room => self.engine.advance(self.clock.now()),
                 () = self.fanout.room(), if !has_room => {}
-                Some(request) = self.requests.recv() => request(self.engine, self.clock.now()),
-            }
-            // One for each batch, so that neither a flood nor the API's clients can starve the other.
-            if let Ok(request) = self.requests.try_recv() {
-                request(self.engine, self.clock.now());
+                // Last, so that the API's clients cannot slow a flood down.
+                Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.publish(self.engine, self.clock.now()),
             }
             self.send_output();
             self.leasing.request(self.engine, &self.fanout, self.clock.now());
         }
         Ok(())
+    }
+
+    fn accept(&mut self, classified: ClassifiedBatch) {
+        let now = self.clock.now();
+        self.engine.accept(classified, now);
+        if let Some(snapshots) = &mut self.snapshots {
+            snapshots.after_batch(self.engine, now);
+        }
+    }
+
+    fn reconfigure(&mut self, request: Reconfigure) {
+        let now = self.clock.now();
+        // A new `delay` would hold events that nothing releases.
+        if self.shutdown.frozen.is_cancelled() {
+            return;
+        }
+        self.engine.reconfigure(&request.processors, now);
+        self.plan.send_replace(self.engine.plan().clone());
+        self.snapshots.iter().for_each(|snapshots| snapshots.publish(self.engine, now));
+        _ = request.reply.send(());
     }
 
     fn send_output(&mut self) {
@@ -128,4 +152,9 @@ impl EngineTask<'_> {
             }
         }
     }
+}
+
+async fn snapshot_wanted(snapshots: &Option<SnapshotPublisher>) -> Option<&SnapshotPublisher> {
+    snapshots.as_ref()?.wanted().await;
+    snapshots.as_ref()
 }

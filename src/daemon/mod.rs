@@ -18,7 +18,7 @@ pub use reload::{Content, Origin, Reload, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
-use crate::admin::{self, AdminState, ApiRateLimit, EngineHandle, Readiness};
+use crate::admin::{self, AdminState, ApiRateLimit};
 use crate::config::Pipeline;
 use crate::control::LiveProcessors;
 use crate::engine::Engine;
@@ -27,7 +27,7 @@ use crate::flow_control::FlowController;
 use crate::memory::Memory;
 use crate::sink::{self, Fanout};
 use crate::source::{self, QUEUED_BATCHES, SourceContext};
-use crate::status::{Counters, Report, SinkStates, Totals};
+use crate::status::{Counters, Readiness, Report, SinkStates, SnapshotPublisher, Totals};
 use crate::store::Store;
 use crate::tls;
 
@@ -86,7 +86,7 @@ async fn serve(
         .watch_signals(pipeline.shutdown_timeout)
         .map_err(|error| format!("cannot watch for signals: {error}"))?;
     let (queue, input) = mpsc::channel(QUEUED_BATCHES);
-    let (publisher, plan) = watch::channel(engine.plan().clone());
+    let (plan_sender, plan) = watch::channel(engine.plan().clone());
     let flow_control = FlowController::new(pipeline.flow_control);
     if pipeline.has_listener() {
         flow_control.fit_descriptors(
@@ -104,15 +104,18 @@ async fn serve(
         max_line_bytes: pipeline.max_line_bytes,
         stop: shutdown.stop.clone(),
     };
-    let ((engine_requests, requests), (commander, commands)) =
-        (mpsc::channel(API_CONNECTIONS), mpsc::channel(API_CONNECTIONS));
+    let (to_engine, reconfigurations) = mpsc::channel(1);
+    let (to_control, changes) = mpsc::channel(API_CONNECTIONS);
+    let live = watch::Sender::new(LiveProcessors::new(pipeline));
+    let snapshots = SnapshotPublisher::new(engine, counters.clone(), clock.now());
     let admin = Arc::new(AdminState {
-        engine: EngineHandle(engine_requests),
-        commands: commander,
+        snapshots: snapshots.reader(),
+        processors: live.subscribe(),
+        changes: to_control,
         counters: counters.clone(),
         flow_control,
         sinks,
-        quotas: ApiRateLimit::new(pipeline.api.as_ref().map(|api| api.quotas).unwrap_or_default()),
+        rate_limit: ApiRateLimit::new(pipeline.api.as_ref().map(|api| api.quotas).unwrap_or_default()),
         readiness: Readiness {
             is_listening: false.into(),
             draining: shutdown.draining.clone(),
@@ -130,18 +133,26 @@ async fn serve(
 
     let control = Control {
         running: reloaded,
-        live: LiveProcessors::new(pipeline),
+        live,
         admin,
-        plan: publisher,
+        engine: to_engine,
         disk: store.disk.clone(),
         clock,
         frozen: shutdown.frozen.clone(),
     };
-    let control = tokio::spawn(control.run(commands, reloads));
-    let outcome =
-        EngineTask { engine, clock, input, requests, fanout, leasing: Leasing::new(store), shutdown }
-            .run()
-            .await;
+    let control = tokio::spawn(control.run(changes, reloads));
+    let task = EngineTask {
+        engine,
+        clock,
+        input,
+        reconfigurations,
+        plan: plan_sender,
+        snapshots: pipeline.api.as_ref().map(|_| snapshots),
+        fanout,
+        leasing: Leasing::new(store),
+        shutdown,
+    };
+    let outcome = task.run().await;
     // It shares the store, whose files close cleanly only when all have let go.
     control.abort();
     let _ = control.await;

@@ -1,4 +1,4 @@
-//! What classifying found, without the events' text. Outlines are small, and can be cut and spliced.
+//! What classifying found, without the events' text. These are small, and can be cut and joined.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -56,6 +56,6 @@ impl BatchKeys {
         let mut lines = BatchBuilder::default();
         times.iter().for_each(|_| lines.push(b""));
         let batch = Arc::new(lines.finish(Format::Text));
-        ClassifiedBatch { batch, plan: plan.clone(), selections, times, unreadable_time, read_at, slot: None }
+        ClassifiedBatch { batch, plan: plan.id, selections, times, unreadable_time, read_at, slot: None }
     }
 }

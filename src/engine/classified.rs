@@ -1,16 +1,15 @@
-//! A batch with all that can be known about it without state.
+//! A batch, with the events that each processor applies to and their group keys.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Plan;
 use crate::event::Batch;
 
 pub struct ClassifiedBatch {
     pub batch: Arc<Batch>,
-    /// What it was classified with. After a reload it has to be classified again.
-    pub(super) plan: Arc<Plan>,
+    /// The id of the plan that classified it. After a reload it has to be classified again.
+    pub(super) plan: u64,
     /// One for each processor.
     pub(super) selections: Vec<Selection>,
     /// Each event's own time in nanoseconds since 1970, if the plan reads times.

@@ -11,7 +11,7 @@ pub enum Disposition {
     Pass,
     Dropped,
     Overflowed,
-    /// Copied into a hold, from which it comes back in a job of its own.
+    /// Copied into a delay queue, from which it comes back in a job of its own.
     DelayedEvent,
 }
 

@@ -1,7 +1,5 @@
 //! What the engine asks of a store, and what comes back. The disk and Redis answer the same requests.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use crate::config::Scope;
 use crate::limiter::{Claim, Draw, Drawn, Share};
 
@@ -48,9 +46,4 @@ pub enum Grants {
     },
     /// The store is out of reach.
     Outage,
-}
-
-pub fn new_holder() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
 }

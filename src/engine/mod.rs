@@ -1,51 +1,44 @@
 //! The pipeline's processors as one state machine. It does no I/O and is told the time, so `run`,
 //! `simulate` and the tests share it.
 //!
-//! Classified batches, leases and the time go in. Settled events, lease requests and the next wake-up
+//! Classified batches, leases and the time go in. Processed events, lease requests and the next wake-up
 //! come out.
 
 mod batch_keys;
 mod classified;
-mod decision_log;
-mod delay_queue;
-mod fleet;
+mod groups;
 mod inbox;
 mod job;
-mod label;
 mod lease;
-mod missing_fields;
 mod plan;
-mod quota;
+mod processors;
 mod reconfigure;
 mod report;
-mod rule;
 mod stage;
-mod summary;
 #[cfg(test)]
 mod tests;
-mod throttle;
 mod timeline;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use batch_keys::BatchKeys;
 pub use classified::{ClassifiedBatch, StreamSlot};
-pub use decision_log::Decision;
+pub use groups::{Decision, DecisionLog, Label};
 use hashbrown::HashMap;
 use jiff::Timestamp;
 pub use job::{Disposition, Job};
-pub use label::Label;
 pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest};
 pub use plan::{Plan, Scratch};
-pub use report::{Counts, GroupReport, ProcessorReport, QuotaStanding};
+pub use report::{Counts, GroupReport, ProcessorReport, QuotaUsage, Rankings};
 use stage::Stage;
 use timeline::Timeline;
 pub use timeline::horizon;
 
-use crate::config::{Clock, EventFields, Pipeline, Processor, Scope};
+use crate::config::{Clock, EventFields, Pipeline, Scope};
 use crate::event::{Batch, OwnedEvent};
-use crate::limiter::{Ranking, Usage};
+use crate::limiter::Usage;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
@@ -71,14 +64,14 @@ pub struct Engine {
     timeline: Option<Timeline>,
     stages: Vec<Stage>,
     output: VecDeque<Output>,
-    /// From stages that a reload took away.
+    /// The last lease requests of stages that a reload took away.
     closing_requests: Vec<LeaseRequest>,
-    /// Their totals, by id, in case they come back.
+    /// What those stages had admitted and found excess, by id, in case they come back.
     departed: HashMap<String, (Usage, Usage)>,
 }
 
 impl Engine {
-    /// `ranks_groups` makes [`top_groups`](Self::top_groups) work, for some memory a group.
+    /// `ranks_groups` makes [`rankings`](Self::rankings) work, for some memory a group.
     pub fn new(pipeline: &Pipeline, ranks_groups: bool, now: Now) -> Self {
         let event_fields = &pipeline.event_fields;
         Self {
@@ -104,7 +97,7 @@ impl Engine {
     }
 
     pub fn accept(&mut self, mut classified: ClassifiedBatch, now: Now) {
-        if !Arc::ptr_eq(&classified.plan, &self.plan) {
+        if classified.plan != self.plan.id {
             classified = ClassifiedBatch {
                 slot: classified.slot,
                 ..self.plan.classify(classified.batch, now.wall, &mut self.scratch)
@@ -138,15 +131,14 @@ impl Engine {
         self.stages.iter().filter_map(Stage::next_wake).min()
     }
 
-    /// Whether a batch waits that no other may pass, as for room in a hold, so that input should wait too.
+    /// Whether a batch waits that no other may pass, such as for room among the delayed events, so that input should wait too.
     pub fn is_paused(&self) -> bool {
         self.stages.iter().any(|stage| stage.inbox.is_blocked())
     }
 
     /// Whether any event is still inside.
-    pub fn has_events(&self) -> bool {
-        self.stages.iter().any(|stage| !stage.inbox.is_empty() || stage.is_holding())
-            || !self.output.is_empty()
+    pub fn has_events(&mut self) -> bool {
+        self.stages.iter_mut().any(Stage::has_events) || !self.output.is_empty()
     }
 
     /// Lets go of what `delay` holds, and holds nothing from now on.
@@ -174,18 +166,18 @@ impl Engine {
         self.closing_requests.drain(..).chain(closing).collect()
     }
 
-    pub fn processors(&self) -> impl Iterator<Item = &Processor> {
-        self.stages.iter().map(|stage| &stage.settings)
-    }
-
     pub fn report(&self) -> Vec<ProcessorReport> {
         self.stages.iter().map(Stage::report).collect()
     }
 
-    /// The processor's groups that rank first lately. `None` if there is no such processor.
-    pub fn top_groups(&self, id: &str, ranking: Ranking, count: usize, now: Now) -> Option<Vec<GroupReport>> {
-        let stage = self.stages.iter().find(|stage| stage.settings.id == id)?;
-        Some(stage.top_groups(ranking, count, now.monotonic))
+    /// One for each processor. They are empty unless the engine ranks groups.
+    pub fn rankings(&self, now: Now) -> Vec<Rankings> {
+        self.stages.iter().map(|stage| stage.rankings(now.monotonic)).collect()
+    }
+
+    /// One for each processor. They are kept from the first call on, and must then be drained.
+    pub fn decision_logs(&mut self) -> impl Iterator<Item = &mut DecisionLog> {
+        self.stages.iter_mut().map(|stage| stage.tracker.decision_log.get_or_insert_default())
     }
 
     fn release_to(&mut self, index: usize, events: Vec<OwnedEvent>, now: Now) {
@@ -201,4 +193,10 @@ impl Engine {
             None => self.output.push_back(Output::Processed(job)),
         }
     }
+}
+
+/// Never 0, and never the same twice in a process.
+fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

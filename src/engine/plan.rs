@@ -1,16 +1,19 @@
-//! The work that needs no state, and so runs on any core: fields, matches, keys and times.
+//! Classifies a batch: reads its fields, runs the queries, and makes the group keys and times. This
+//! needs no state, so it runs on any core.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::classified::{ClassifiedBatch, Match, Selection};
-use crate::config::{Clock, EventFields, Processor, ProcessorKind};
+use super::unique_id;
+use crate::config::{Clock, EventFields, ProcessorConfig};
 use crate::event::{Batch, Event, Field, FieldSet, Reader, Value, read_time};
 use crate::limiter::{KeyHasher, KeyWriter};
-use crate::query::{Matcher, Query};
+use crate::query::Matcher;
 
 pub struct Plan {
+    pub(super) id: u64,
     fields: FieldSet,
     /// One for each processor; `None` if it is not enabled.
     selectors: Vec<Option<Selector>>,
@@ -23,12 +26,12 @@ pub struct Plan {
 /// What one thread keeps from batch to batch.
 #[derive(Default)]
 pub struct Scratch {
-    plan: Weak<Plan>,
+    plan: u64,
     reader: Reader,
 }
 
 impl Plan {
-    pub(super) fn new(processors: &[Processor], event_fields: &EventFields) -> Self {
+    pub(super) fn new(processors: &[ProcessorConfig], event_fields: &EventFields) -> Self {
         let mut fields = FieldSet::new(&event_fields.message_fields);
         let selectors = processors
             .iter()
@@ -39,6 +42,7 @@ impl Plan {
             Clock::Arrival => Vec::new(),
         };
         Self {
+            id: unique_id(),
             fields,
             selectors,
             time_fields,
@@ -47,14 +51,9 @@ impl Plan {
         }
     }
 
-    pub fn classify(
-        self: &Arc<Self>,
-        batch: Arc<Batch>,
-        now: Timestamp,
-        scratch: &mut Scratch,
-    ) -> ClassifiedBatch {
-        if scratch.plan.as_ptr() != Arc::as_ptr(self) {
-            *scratch = Scratch { plan: Arc::downgrade(self), reader: Reader::default() };
+    pub fn classify(&self, batch: Arc<Batch>, now: Timestamp, scratch: &mut Scratch) -> ClassifiedBatch {
+        if scratch.plan != self.id {
+            *scratch = Scratch { plan: self.id, reader: Reader::default() };
         }
         let start = |selector: &Option<Selector>| {
             selector.as_ref().map_or_else(Selection::default, |selector| selector.start(&batch))
@@ -72,15 +71,7 @@ impl Plan {
                 times.push(self.time(event, now, &mut unreadable_time));
             }
         });
-        ClassifiedBatch {
-            batch,
-            plan: self.clone(),
-            selections,
-            times,
-            unreadable_time,
-            read_at: now,
-            slot: None,
-        }
+        ClassifiedBatch { batch, plan: self.id, selections, times, unreadable_time, read_at: now, slot: None }
     }
 
     #[inline]
@@ -116,24 +107,10 @@ struct OverrideSelector {
 }
 
 impl Selector {
-    fn new(settings: &Processor, fields: &mut FieldSet) -> Self {
-        let mut selector = |query: &Query, key_suffix| OverrideSelector {
-            include: Matcher::compile(query, fields),
-            key_suffix,
-        };
-        let overrides = match &settings.kind {
-            ProcessorKind::Throttle(throttle) => {
-                throttle.overrides.iter().map(|rule| selector(&rule.include, None)).collect()
-            }
-            ProcessorKind::Quota(quota) => (quota.overrides.iter())
-                .map(|rule| {
-                    selector(
-                        &Query::fields_fit(&rule.fields),
-                        super::quota::account_suffix(rule, &settings.group_by),
-                    )
-                })
-                .collect(),
-        };
+    fn new(settings: &ProcessorConfig, fields: &mut FieldSet) -> Self {
+        let compile =
+            |(query, key_suffix)| OverrideSelector { include: Matcher::compile(&query, fields), key_suffix };
+        let overrides = settings.kind.settings().overrides(settings).into_iter().map(compile).collect();
         if settings.groups_by_pattern() {
             fields.add_message();
         }

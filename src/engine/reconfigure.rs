@@ -2,20 +2,17 @@
 
 use std::sync::Arc;
 
-use super::rule::Rule;
 use super::stage::Stage;
 use super::{Engine, Now, Plan};
-use crate::config::Processor;
+use crate::config::ProcessorConfig;
 use crate::event::Batch;
 
 impl Engine {
     /// A processor with the same id and grouping keeps its state. Sources must then take the new plan.
-    pub fn reconfigure(&mut self, processors: &[Processor], now: Now) {
-        let place_of =
-            |stage: &Stage| processors.iter().position(|settings| settings.id == stage.settings.id);
-        let is_kept = |stage: &Stage| {
-            place_of(stage).is_some_and(|place| Rule::carries_over(&stage.settings, &processors[place]))
-        };
+    pub fn reconfigure(&mut self, processors: &[ProcessorConfig], now: Now) {
+        let place_of = |stage: &Stage| processors.iter().position(|settings| settings.id == stage.config.id);
+        let is_kept =
+            |stage: &Stage| place_of(stage).is_some_and(|place| stage.can_keep_state(&processors[place]));
 
         // What a departing stage holds goes on through the processors that it was meant for.
         self.stages.iter_mut().filter(|stage| !is_kept(stage)).for_each(Stage::stop_delaying);
@@ -33,20 +30,22 @@ impl Engine {
             after_last_kept = place.map_or(after_last_kept, |place| place + 1);
             match place {
                 Some(place) if is_kept(&stage) => {
-                    if stage.settings != processors[place] {
-                        stage.change(&processors[place], self.event_fields.clock, now, &mut self.output);
+                    if *stage.config != processors[place] {
+                        stage.reconfigure(&processors[place], self.event_fields.clock, now, &mut self.output);
                         changed.push(place);
                     }
                     self.stages[place] = stage;
                 }
                 _ => {
                     self.closing_requests.extend(stage.finish(now, &mut self.output));
-                    self.departed.insert(stage.settings.id.clone(), stage.totals());
+                    self.departed
+                        .insert(stage.config.id.clone(), (stage.tracker.admitted, stage.tracker.excess));
                 }
             }
         }
-        for stage in &mut self.stages {
-            self.departed.remove(&stage.settings.id).inspect(|&totals| stage.succeed(totals));
+        // Carries counters over a reload, because Prometheus counters must not decrease.
+        for Stage { config, tracker, .. } in &mut self.stages {
+            self.departed.remove(&config.id).inspect(|&totals| (tracker.admitted, tracker.excess) = totals);
         }
         // The jobs at later stages are the older ones.
         for (place, jobs) in waiting.into_iter().rev() {
@@ -57,11 +56,12 @@ impl Engine {
             }
         }
         for place in changed {
-            let tiers_of = |batch: &Arc<Batch>| {
+            let mut tiers_of = |batch: &Arc<Batch>| {
                 self.plan.classify(batch.clone(), now.wall, &mut self.scratch).selections[place]
                     .tiers(batch.len())
             };
-            let released = self.stages[place].refile(tiers_of, now);
+            let Some(delaying) = self.stages[place].processor.as_delaying() else { continue };
+            let released = delaying.requeue(&mut tiers_of, now.monotonic);
             self.release_to(place + 1, released, now);
         }
         self.advance(now);

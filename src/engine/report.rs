@@ -1,10 +1,13 @@
 //! What a processor tells about itself.
 
+use std::sync::Arc;
+
 use serde::Serialize;
+use smallvec::SmallVec;
 
 use super::Label;
-use crate::config::OverflowAction;
-use crate::limiter::Usage;
+use crate::config::ProcessorConfig;
+use crate::limiter::{Ranking, Usage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
@@ -25,7 +28,7 @@ impl Counts {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct ProcessorReport {
     pub id: String,
     pub matched: u64,
@@ -35,26 +38,46 @@ pub struct ProcessorReport {
     #[serde(skip)]
     pub group_count: usize,
     #[serde(skip)]
-    pub overflow_action: OverflowAction,
+    pub config: Arc<ProcessorConfig>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// A processor's top groups lately, by each [`Ranking`].
+#[derive(Default)]
+pub struct Rankings(pub(super) [Vec<GroupReport>; 3]);
+
+impl Rankings {
+    pub fn top(&self, ranking: Ranking, count: usize) -> impl Iterator<Item = &GroupReport> {
+        self.0[ranking as usize].iter().take(count)
+    }
+}
+
+#[derive(Serialize)]
 pub struct GroupReport {
-    pub group: Label,
-    /// The label as text that no other group of the processor has.
+    /// `None` for the groups past `max_groups`.
     #[serde(skip)]
-    pub unique_name: String,
+    pub key: Option<SmallVec<[u8; 40]>>,
     #[serde(flatten)]
     pub counts: Counts,
     /// The room left under the limit that its last event came under.
     pub remaining: u64,
     #[serde(flatten)]
-    pub quota: Option<QuotaStanding>,
+    pub quota: Option<QuotaUsage>,
+}
+
+impl GroupReport {
+    pub fn label(&self, config: &ProcessorConfig) -> Label {
+        Label::of_key(config, self.key.as_deref())
+    }
+
+    /// The label as text that no other group of the processor has.
+    pub fn unique_name(&self, config: &ProcessorConfig) -> String {
+        self.label(config).unique_name(self.key.as_deref().unwrap_or_default())
+    }
 }
 
 /// In the unit that the quota enforces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct QuotaStanding {
+pub struct QuotaUsage {
     pub used: u64,
     pub limit: u64,
 }

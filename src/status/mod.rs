@@ -1,9 +1,15 @@
-//! What a running pipeline tells about itself: its counts of events, and which sinks are up.
+//! What a running pipeline tells about itself: its counts of events, its processors' figures, and its health.
 
 mod counters;
+mod readiness;
+mod reloads;
 mod report;
 mod sinks;
+mod snapshot;
 
 pub use counters::{Counters, Outcome, Totals};
+pub use readiness::Readiness;
+pub use reloads::Reloads;
 pub use report::Report;
 pub use sinks::{SinkState, SinkStates, SinkStatus};
+pub use snapshot::{Snapshot, SnapshotPublisher, SnapshotReader};

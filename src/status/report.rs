@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Totals;
 use crate::engine::ProcessorReport;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Report {
     #[serde(flatten)]
     pub totals: Totals,

@@ -11,23 +11,20 @@ mod ids;
 pub mod lines;
 mod network;
 mod node;
-pub mod processor;
-mod quota;
-pub mod throttle;
 mod url;
 
 use std::time::Duration;
 
+pub use ids::Ids;
 pub use node::Node;
 use serde_json::Value;
 
-use self::processor::ProcessorContext;
-use super::{Clock, Error, EventFields, FlowControl, Pipeline, Source};
+use super::{Clock, Error, EventFields, FlowControl, Pipeline, ProcessorContext, Source, read_processors};
 use crate::event::Path;
 use crate::fixed_limits;
 use crate::query::Syntax;
 
-type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 const KEYS: &[&str] = &[
     "sources",
@@ -83,7 +80,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         syntax,
         has_store: store.is_some(),
     };
-    let processors = processor::all(&root.list("processors")?, context)?;
+    let processors = read_processors(&root.list("processors")?, context)?;
     if processors.is_empty() {
         let problem = format!("there is no limit; add a throttle or a quota, as in {PROCESSORS_EXAMPLE}");
         return Err(root.error_at("processors", problem));
@@ -142,6 +139,6 @@ fn not_empty<T>(node: &Node, items: Vec<T>) -> Result<Vec<T>> {
 }
 
 /// What a default id is made from.
-fn type_name(node: &Node) -> Result<String> {
+pub fn type_name(node: &Node) -> Result<String> {
     Ok(node.required("type", "throttle")?.name()?.trim().to_lowercase())
 }

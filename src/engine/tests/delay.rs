@@ -1,3 +1,5 @@
+//! Delaying the excess.
+
 use proptest::prelude::*;
 use serde_json::Value;
 

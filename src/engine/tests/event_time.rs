@@ -1,3 +1,5 @@
+//! Buckets that run on the events' own time.
+
 use proptest::prelude::*;
 
 use super::rig::*;

@@ -1,3 +1,5 @@
+//! Quotas, their leases and their day.
+
 use std::time::Duration;
 
 use proptest::prelude::*;

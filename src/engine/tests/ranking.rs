@@ -1,11 +1,20 @@
+//! The top groups.
+
 use super::rig::*;
+use crate::engine::Label;
 use crate::limiter::Ranking;
 
 fn top(rig: &Rig, ranking: Ranking, count: usize) -> Vec<String> {
-    let groups = rig.engine.top_groups("throttle", ranking, count, rig.now).unwrap();
-    groups
-        .iter()
-        .map(|report| format!("{} {} {}", report.group, report.counts.excess, report.remaining))
+    let config = rig.engine.report().remove(0).config;
+    (rig.engine.rankings(rig.now)[0].top(ranking, count))
+        .map(|report| {
+            format!(
+                "{} {} {}",
+                Label::of_key(&config, report.key.as_deref()),
+                report.counts.excess,
+                report.remaining
+            )
+        })
         .collect()
 }
 

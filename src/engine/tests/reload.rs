@@ -1,3 +1,5 @@
+//! Changes of settings while events flow.
+
 use super::quota::quota;
 use super::rig::*;
 

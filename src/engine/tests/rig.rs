@@ -1,3 +1,5 @@
+//! An engine with a fake clock and a fake disk, for tests.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;

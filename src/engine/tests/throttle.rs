@@ -1,3 +1,5 @@
+//! Throttles and their groups.
+
 use super::rig::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! A total that groups share.
+
 use proptest::prelude::*;
 use proptest::sample::select;
 

@@ -1,3 +1,5 @@
+//! Limits that several engines share through a model of the store.
+
 mod simulation;
 mod sizing;
 

@@ -1,4 +1,4 @@
-//! How a processor stands with the fleet's store, and when it is next due to call.
+//! Whether a processor can reach the fleet's store, and when it is next due to call.
 
 use crate::engine::{Grants, LeaseAnswer};
 
@@ -8,7 +8,7 @@ const HEARTBEAT: u64 = 1_000_000_000;
 const REJOINING: u64 = 3 * HEARTBEAT;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum LinkState {
     Starting,
     Joined,
     Alone,
@@ -19,7 +19,7 @@ pub enum Standing {
 }
 
 pub struct StoreLink {
-    pub standing: Standing,
+    pub state: LinkState,
     /// As last seen.
     pub workers: u64,
     next_heartbeat: u64,
@@ -28,15 +28,15 @@ pub struct StoreLink {
 
 impl StoreLink {
     pub fn new(now: u64) -> Self {
-        Self { standing: Standing::Starting, workers: 1, next_heartbeat: now, is_heartbeat_due: false }
+        Self { state: LinkState::Starting, workers: 1, next_heartbeat: now, is_heartbeat_due: false }
     }
 
     pub fn tick(&mut self, now: u64) {
         if now >= self.next_heartbeat {
             (self.is_heartbeat_due, self.next_heartbeat) = (true, now + HEARTBEAT);
         }
-        if matches!(self.standing, Standing::Rejoining { until } if until <= now) {
-            self.standing = Standing::Joined;
+        if matches!(self.state, LinkState::Rejoining { until } if until <= now) {
+            self.state = LinkState::Joined;
         }
     }
 
@@ -50,22 +50,22 @@ impl StoreLink {
 
     /// Until then, calls carry no claims: a lease's size depends on how many workers there are.
     pub fn is_answered(&self) -> bool {
-        matches!(self.standing, Standing::Joined | Standing::Rejoining { .. })
+        matches!(self.state, LinkState::Joined | LinkState::Rejoining { .. })
     }
 
-    pub fn hear(&mut self, answer: &LeaseAnswer, now: u64) {
+    pub fn observe(&mut self, answer: &LeaseAnswer, now: u64) {
         // Only a processor that a reload adds during an outage has no count of its own.
-        let is_count_news = self.standing == Standing::Starting || !matches!(answer.grants, Grants::Outage);
-        self.standing = match (&answer.grants, self.standing) {
-            (Grants::Outage, _) => Standing::Alone,
-            (_, Standing::Alone) | (Grants::Quota { has_lost_data: true, .. }, Standing::Joined) => {
-                Standing::Rejoining { until: now + REJOINING }
+        let is_count_news = self.state == LinkState::Starting || !matches!(answer.grants, Grants::Outage);
+        self.state = match (&answer.grants, self.state) {
+            (Grants::Outage, _) => LinkState::Alone,
+            (_, LinkState::Alone) | (Grants::Quota { has_lost_data: true, .. }, LinkState::Joined) => {
+                LinkState::Rejoining { until: now + REJOINING }
             }
-            (_, Standing::Starting) => Standing::Joined,
-            (_, standing) => standing,
+            (_, LinkState::Starting) => LinkState::Joined,
+            (_, state) => state,
         };
         if is_count_news {
-            let least = if self.standing == Standing::Joined { 1 } else { self.workers };
+            let least = if self.state == LinkState::Joined { 1 } else { self.workers };
             self.workers = answer.workers.max(least);
         }
     }

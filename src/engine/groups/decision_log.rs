@@ -1,12 +1,11 @@
 //! Every verdict of one processor, for a caller that wants more than the totals.
 
-use super::classified::Match;
-use super::{Engine, Stage};
+use crate::engine::classified::Match;
 
 #[derive(Default)]
 pub struct DecisionLog {
     decisions: Vec<Decision>,
-    /// The judgements' keys, one after another.
+    /// The decisions' keys, one after another.
     keys: Vec<u8>,
 }
 
@@ -25,7 +24,7 @@ pub struct Decision {
 }
 
 impl DecisionLog {
-    pub(super) fn note(&mut self, found: &Match, key: &[u8], time: u64, is_excess: bool, is_spilled: bool) {
+    pub(super) fn push(&mut self, found: &Match, key: &[u8], time: u64, is_excess: bool, is_spilled: bool) {
         self.keys.extend_from_slice(key);
         self.decisions.push(Decision {
             event: found.event as usize,
@@ -38,7 +37,7 @@ impl DecisionLog {
         });
     }
 
-    /// Hands over each judgement with its group's key, and forgets them.
+    /// Hands over each decision with its group's key, and forgets them.
     pub fn drain(&mut self, mut take: impl FnMut(Decision, &[u8])) {
         let mut keys = self.keys.as_slice();
         for decision in self.decisions.drain(..) {
@@ -47,12 +46,5 @@ impl DecisionLog {
             take(decision, key);
         }
         self.keys.clear();
-    }
-}
-
-impl Engine {
-    /// One for each processor. They are kept from the first call on, and must then be drained.
-    pub fn decision_logs(&mut self) -> impl Iterator<Item = &mut DecisionLog> {
-        self.stages.iter_mut().map(|Stage { decision_log, .. }| decision_log.get_or_insert_default())
     }
 }

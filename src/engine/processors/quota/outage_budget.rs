@@ -1,8 +1,8 @@
-//! What a fleet's quota adds to a worker's own: a ration for outages, and reports that keep the
+//! What a fleet's quota adds to a worker's own: a budget for outages, and reports that keep the
 //! store and the worker in step.
 
-use super::store_link::{Standing, StoreLink};
 use crate::engine::LeaseAnswer;
+use crate::engine::processors::store_link::{LinkState, StoreLink};
 use crate::limiter::{DailyLimit, GroupId, Groups, Meter, PerGroup, Verdict};
 
 /// Each heartbeat asks after this many partitions in turn, so that a worker knows roughly what is
@@ -32,7 +32,7 @@ impl OutageBudget {
         self.budgets = PerGroup::default();
     }
 
-    /// The verdict, if the store is not to be relied on for it.
+    /// The verdict during an outage and just after one. `None` leaves it to the meter.
     #[inline]
     pub fn judge(
         &mut self,
@@ -41,12 +41,12 @@ impl OutageBudget {
         limit: DailyLimit,
         size: u64,
     ) -> Option<Verdict> {
-        let outage_budget = self.fix(group, meter, limit)?;
+        let outage_budget = self.budget_for(group, meter, limit)?;
         if meter.peek(limit, size) == Verdict::Excess {
             None
         } else if !meter.stays_within(outage_budget, limit, size) {
             Some(Verdict::Excess)
-        } else if self.link.standing == Standing::Alone {
+        } else if self.link.state == LinkState::Alone {
             meter.spend_alone(size);
             Some(Verdict::Admit)
         } else {
@@ -54,28 +54,28 @@ impl OutageBudget {
         }
     }
 
-    /// Settles the ration by what the meter knows now. This must come before the meter hears from
+    /// The budget, during an outage. It is fixed at the first call, which must come before the meter hears from
     /// the store again, which by then may offer it what other workers spent in the outage.
     #[inline]
-    pub fn fix(&mut self, group: GroupId, meter: &Meter, limit: DailyLimit) -> Option<u64> {
-        let is_in_outage = matches!(self.link.standing, Standing::Alone | Standing::Rejoining { .. });
+    pub fn budget_for(&mut self, group: GroupId, meter: &Meter, limit: DailyLimit) -> Option<u64> {
+        let is_in_outage = matches!(self.link.state, LinkState::Alone | LinkState::Rejoining { .. });
         let workers = self.link.workers;
         is_in_outage
             .then(|| *self.budgets.get_mut(group).get_or_insert_with(|| meter.outage_budget(limit, workers)))
     }
 
-    pub fn hear(&mut self, answer: &LeaseAnswer, now: u64) {
-        let before = self.link.standing;
-        self.link.hear(answer, now);
-        if self.link.standing != before {
-            self.must_report_all = matches!(self.link.standing, Standing::Rejoining { .. });
-            if before == Standing::Joined {
+    pub fn observe(&mut self, answer: &LeaseAnswer, now: u64) {
+        let before = self.link.state;
+        self.link.observe(answer, now);
+        if self.link.state != before {
+            self.must_report_all = matches!(self.link.state, LinkState::Rejoining { .. });
+            if before == LinkState::Joined {
                 self.reset();
             }
         }
     }
 
-    /// The partitions that the store should hear of unasked, if a call is due.
+    /// The partitions to report to the store though they need no lease, if a call is due.
     pub fn reports(&mut self, groups: &Groups) -> Option<Vec<GroupId>> {
         if std::mem::take(&mut self.must_report_all) {
             return Some(groups.ids().collect());

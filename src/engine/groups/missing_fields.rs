@@ -1,7 +1,7 @@
 //! Notices a grouping field that no event has, since a typo would put everyone in one bucket.
 
-use super::classified::Selection;
-use crate::config::Processor;
+use crate::config::ProcessorConfig;
+use crate::engine::classified::Selection;
 
 const EVENTS_TO_WATCH: u32 = 1000;
 
@@ -12,12 +12,12 @@ pub struct MissingFieldCheck {
 }
 
 impl MissingFieldCheck {
-    pub fn new(settings: &Processor) -> Self {
+    pub fn new(settings: &ProcessorConfig) -> Self {
         Self { watched: 0, unseen: (0..settings.group_by.len()).collect() }
     }
 
     /// Returns whether enough events have been seen for [`warnings`](Self::warnings).
-    pub fn watch(&mut self, selection: &Selection) -> bool {
+    pub fn observe(&mut self, selection: &Selection) -> bool {
         let left = EVENTS_TO_WATCH - self.watched;
         self.unseen.retain(|&field| selection.first_seen.get(field).is_none_or(|&place| place >= left));
         self.watched += selection.fitting.min(left);
@@ -25,7 +25,7 @@ impl MissingFieldCheck {
     }
 
     /// Gives each warning once.
-    pub fn warnings(&mut self, settings: &Processor) -> impl Iterator<Item = String> {
+    pub fn warnings(&mut self, settings: &ProcessorConfig) -> impl Iterator<Item = String> {
         let watched = self.watched;
         let effect = if settings.ignore_when_missing {
             "they go on without a limit"

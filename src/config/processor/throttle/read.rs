@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::ids::Ids;
-use super::processor::{ProcessorContext, Type, action};
-use super::{Node, Result};
-use crate::config::{Allowance, Clock, Limit, OverflowAction, Override, ProcessorKind, Throttle, Unit};
+use super::{Override, ThrottleConfig};
+use crate::config::processor::schema::{ProcessorContext, ProcessorSchema, action};
+use crate::config::read::{Ids, Node, Result};
+use crate::config::{Allowance, Clock, Limit, OverflowAction, ProcessorKind, Unit};
 use crate::fixed_limits;
 use crate::query::Syntax;
 
-pub(super) const TYPE: Type = Type {
+pub const SCHEMA: ProcessorSchema = ProcessorSchema {
     keys: &[
         "threshold",
         "threshold_bytes",
@@ -24,6 +24,7 @@ pub(super) const TYPE: Type = Type {
     group_by_key: "group_by",
     ignore_when_missing_key: "ignore_when_missing",
     default_max_groups: 1_000_000,
+    prefers_fleet: false,
     read,
 };
 pub const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes"];
@@ -63,16 +64,22 @@ fn read(node: &Node, _id: &str, context: ProcessorContext) -> Result<(ProcessorK
     Ids::reserve(&overrides)?;
     let overrides = overrides
         .iter()
-        .map(|node| one_override(node, limit, action, context.syntax))
+        .map(|node| read_override(node, limit, action, context.syntax))
         .collect::<Result<_>>()?;
     Ok((
-        ProcessorKind::Throttle(Throttle { limit, total, group_by_pattern, overrides, max_delay_bytes }),
+        ProcessorKind::Throttle(ThrottleConfig {
+            limit,
+            total,
+            group_by_pattern,
+            overrides,
+            max_delay_bytes,
+        }),
         action,
     ))
 }
 
 /// Reads one override of a throttle that has this limit and action.
-pub fn one_override(
+pub fn read_override(
     node: &Node,
     throttle: Limit,
     action: OverflowAction,

@@ -43,7 +43,7 @@ impl DelayQueue {
         !self.is_empty() && self.queues.contains_key(&group)
     }
 
-    /// An empty hold takes any event, so that none waits for ever.
+    /// An empty queue takes any event, so that none waits for ever.
     pub fn has_room(&self, size: u64, max_bytes: usize) -> bool {
         self.is_empty() || self.weight + size.max(MIN_WEIGHT) <= max_bytes as u64
     }
@@ -60,13 +60,13 @@ impl DelayQueue {
         self.next_due(None).is_some_and(|due| due <= now)
     }
 
-    pub fn push(&mut self, group: GroupId, held: DelayedEvent, tiers: &[Buckets], now: u64) {
-        self.weight += held.weight();
+    pub fn push(&mut self, group: GroupId, delayed: DelayedEvent, tiers: &[Buckets], now: u64) {
+        self.weight += delayed.weight();
         let queue = self.queues.entry(group).or_insert_with(|| {
-            self.due.push(Reverse((held.ready_at(group, tiers).max(now), self.turns, group)));
+            self.due.push(Reverse((delayed.ready_at(group, tiers).max(now), self.turns, group)));
             VecDeque::with_capacity(1)
         });
-        queue.push_back(held);
+        queue.push_back(delayed);
     }
 
     /// Takes out the events that are due, and charges their buckets. A group that has had its
@@ -84,11 +84,11 @@ impl DelayQueue {
             self.turns += 1;
             let Some(queue) = self.queues.get_mut(&group) else { continue };
             let at = due.max(now.saturating_sub(TIMER_SLACK));
-            if let Some(held) = queue.pop_front() {
-                tiers[held.tier].charge(group, held.size, at);
-                total.iter_mut().for_each(|total| total.charge(held.size, at));
-                self.weight -= held.weight();
-                released.push(held.event);
+            if let Some(delayed) = queue.pop_front() {
+                tiers[delayed.tier].charge(group, delayed.size, at);
+                total.iter_mut().for_each(|total| total.charge(delayed.size, at));
+                self.weight -= delayed.weight();
+                released.push(delayed.event);
             }
             match queue.front() {
                 Some(next) => {
@@ -100,15 +100,16 @@ impl DelayQueue {
         released
     }
 
-    /// Files every event again after a change of settings. `tiers_of` gives each event of a batch its
+    /// Queues every event again after a change of settings. `tiers_of` gives each event of a batch its
     /// new tier, or none if the throttle no longer applies to it. Returns those, free of charge.
-    pub fn refile(
+    pub fn requeue(
         &mut self,
         tiers: &[Buckets],
         mut tiers_of: impl FnMut(&Arc<Batch>) -> Vec<Option<usize>>,
         now: u64,
     ) -> Vec<OwnedEvent> {
-        let split = |(group, held): (GroupId, DelayedEvent)| (held.event, (group, held.size, held.since));
+        let split =
+            |(group, delayed): (GroupId, DelayedEvent)| (delayed.event, (group, delayed.size, delayed.since));
         let (events, details): (Vec<_>, Vec<_>) = self.take_all().map(split).unzip();
         let (mut details, mut released) = (details.into_iter(), Vec::new());
         for batch in OwnedEvent::gather(events).map(Arc::new) {
@@ -127,14 +128,14 @@ impl DelayQueue {
 
     /// Takes out everything, free of charge.
     pub fn flush(&mut self) -> Vec<OwnedEvent> {
-        self.take_all().map(|(_, held)| held.event).collect()
+        self.take_all().map(|(_, delayed)| delayed.event).collect()
     }
 
     /// The oldest first.
     fn take_all(&mut self) -> impl Iterator<Item = (GroupId, DelayedEvent)> + use<> {
         let queues = std::mem::take(self).queues.into_iter();
         let mut all: Vec<_> = queues.flat_map(|(group, queue)| repeat(group).zip(queue)).collect();
-        all.sort_by_key(|(_, held)| held.since);
+        all.sort_by_key(|(_, delayed)| delayed.since);
         all.into_iter()
     }
 }

@@ -7,9 +7,9 @@ use bytesize::ByteSize;
 use hashbrown::HashMap;
 use serde_json::json;
 
-use super::Now;
 use super::label::Label;
-use crate::config::{OverflowAction, Processor};
+use crate::config::{OverflowAction, ProcessorConfig};
+use crate::engine::Now;
 use crate::event::{Batch, BatchBuilder, Format};
 use crate::limiter::{GroupId, Groups, Usage};
 
@@ -27,7 +27,7 @@ impl Summary {
         Self { interval, due: now.monotonic.saturating_add(interval), excess: HashMap::new() }
     }
 
-    /// Takes over the excess not yet told of, and the timer, so that frequent reloads do not put it off.
+    /// Takes over the excess that no summary has reported, and the timer, so that frequent reloads do not put it off.
     pub fn inherit(&mut self, earlier: Self) {
         self.excess = earlier.excess;
         self.due = self.due.min(earlier.due);
@@ -57,7 +57,7 @@ impl Summary {
     }
 
     /// The events for all excess since the last call, if there was any.
-    pub fn take(&mut self, settings: &Processor, groups: &Groups, now: Now) -> Option<Batch> {
+    pub fn take(&mut self, settings: &ProcessorConfig, groups: &Groups, now: Now) -> Option<Batch> {
         let spilled = self.excess.remove(&GroupId::SPILL).unwrap_or_default();
         let mut rest = spilled;
         let mut named: Vec<_> = self.excess.drain().collect();
@@ -90,7 +90,7 @@ fn verb(action: OverflowAction) -> &'static str {
     }
 }
 
-fn event(settings: &Processor, verb: &str, group: Label, excess: Usage, now: Now) -> String {
+fn event(settings: &ProcessorConfig, verb: &str, group: Label, excess: Usage, now: Now) -> String {
     let Usage { events, bytes } = excess;
     let (plural, size) = (if events == 1 { "" } else { "s" }, ByteSize(bytes).display().si());
     let event = json!({

@@ -1,10 +1,10 @@
-//! A group as people see it.
+//! A group's name for people: its fields and their values.
 
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::config::Processor;
+use crate::config::ProcessorConfig;
 use crate::limiter::{GroupId, Groups, key_values};
 
 const MISSING: &str = "(missing)";
@@ -14,10 +14,15 @@ const MISSING: &str = "(missing)";
 pub struct Label(pub Option<Vec<(String, Option<String>)>>);
 
 impl Label {
-    pub fn new(settings: &Processor, groups: &Groups, group: GroupId) -> Self {
+    /// `key` is `None` for the groups past `max_groups`.
+    pub fn of_key(settings: &ProcessorConfig, key: Option<&[u8]>) -> Self {
         let names = settings.group_by.iter().map(ToString::to_string);
         let names = names.chain(settings.groups_by_pattern().then(|| "_pattern_".to_owned()));
-        Self((group != GroupId::SPILL).then(|| names.zip(key_values(groups.key(group))).collect()))
+        Self(key.map(|key| names.zip(key_values(key)).collect()))
+    }
+
+    pub fn new(settings: &ProcessorConfig, groups: &Groups, group: GroupId) -> Self {
+        Self::of_key(settings, (group != GroupId::SPILL).then(|| groups.key(group)))
     }
 
     /// Its text, with a hash of the group's key wherever that text could stand for another key too.

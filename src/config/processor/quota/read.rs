@@ -1,20 +1,22 @@
 //! Reads a quota's limit and its overrides.
 
-use super::processor::{self, ProcessorContext, Type};
-use super::{Node, Result};
-use crate::config::{DailyLimit, OverflowAction, ProcessorKind, Quota, QuotaOverride, Unit};
+use super::{QuotaConfig, QuotaOverride};
+use crate::config::processor::schema::{self, ProcessorContext, ProcessorSchema};
+use crate::config::read::{Node, Result};
+use crate::config::{DailyLimit, OverflowAction, ProcessorKind, Unit};
 use crate::event::Path;
 
-pub(super) const TYPE: Type = Type {
+pub const SCHEMA: ProcessorSchema = ProcessorSchema {
     keys: &["name", "limit", "overrides", "drop_events", "too_many_buckets_action"],
     group_by_key: "partition_fields",
     ignore_when_missing_key: "ignore_when_missing_partitions",
     default_max_groups: 100_000,
+    prefers_fleet: true,
     read,
 };
 
 fn read(node: &Node, id: &str, context: ProcessorContext) -> Result<(ProcessorKind, OverflowAction)> {
-    let action = |node: &Node| match processor::action(node, context)? {
+    let action = |node: &Node| match schema::action(node, context)? {
         OverflowAction::Delay => {
             Err(node
                 .error("a quota cannot delay events; use drop, no_action or overflow_routing, or a throttle"))
@@ -30,7 +32,7 @@ fn read(node: &Node, id: &str, context: ProcessorContext) -> Result<(ProcessorKi
         (Some(false), None) => OverflowAction::NoAction,
         (_, None) => OverflowAction::Drop,
     };
-    let quota = Quota {
+    let quota = QuotaConfig {
         name: node.optional("name", Node::name)?.unwrap_or_else(|| id.to_owned()),
         limit: daily_limit(node)?,
         overrides: node.list("overrides")?.iter().map(one_override).collect::<Result<_>>()?,

@@ -1,0 +1,60 @@
+//! A throttle's limits in words.
+
+use std::time::Duration;
+
+use super::ThrottleConfig;
+use crate::config::processor::describe::groups;
+use crate::config::units::{PERIODS, size, span};
+use crate::config::{Allowance, Limit, ProcessorConfig, Unit};
+
+pub fn throttle(processor: &ProcessorConfig, throttle: &ThrottleConfig) -> Vec<String> {
+    let mut lines = rates(&groups(processor), &throttle.limit);
+    for rule in &throttle.overrides {
+        let name = rule.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
+        lines.extend(rates(&format!("override{name} for `{}`", rule.include.source()), &rule.limit));
+    }
+    let has_groups = processor.has_groups();
+    if let Some(total) = &throttle.total {
+        lines.extend(rates("in total, on each worker", total));
+        lines.extend(
+            has_groups.then(|| format!("the total is shared fairly, with a part {}", groups(processor))),
+        );
+    }
+    if has_groups {
+        lines.push(format!("past {} groups, new groups share one bucket", processor.max_groups));
+    }
+    lines
+}
+
+fn rates(subject: &str, limit: &Limit) -> Vec<String> {
+    let mut allowances = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)];
+    if let Some(&zero) =
+        allowances.iter().find(|(_, allowance)| allowance.is_some_and(|it| it.threshold == 0))
+    {
+        allowances = [zero, (Unit::Bytes, None)];
+    }
+    let given =
+        allowances.into_iter().filter_map(|(unit, allowance)| Some(rate(unit, allowance?, limit.window)));
+    [subject, "and also"].iter().zip(given).map(|(lead, rate)| format!("{lead}: {rate}")).collect()
+}
+
+fn rate(unit: Unit, Allowance { threshold, burst }: Allowance, window: Duration) -> String {
+    if threshold == 0 {
+        return "nothing is admitted".into();
+    }
+    // The shortest period in which at least one passes is the easiest to picture.
+    let in_period = |seconds: u64| threshold as f64 * seconds as f64 / window.as_secs_f64();
+    let (seconds, article, period) =
+        PERIODS.into_iter().find(|(n, ..)| in_period(*n) >= 1.0).unwrap_or(PERIODS[3]);
+    let most = u128::from(threshold) + u128::from(burst);
+    let (burst, steady, most) = match unit {
+        Unit::Events => (burst.to_string(), rounded(in_period(seconds)), most.to_string()),
+        Unit::Bytes => (size(burst.into()), size(in_period(seconds).round() as u128), size(most)),
+    };
+    format!("{burst} at once, then {steady} {article} {period}; at most {most} in any {}", span(window))
+}
+
+fn rounded(number: f64) -> String {
+    let decimals = if number < 1.0 { 3 } else { 1 };
+    format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}

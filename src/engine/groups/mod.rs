@@ -1,0 +1,93 @@
+//! A processor's groups, and all that is counted about them: totals, rankings, summaries and decisions.
+
+mod decision_log;
+mod label;
+mod missing_fields;
+mod summary;
+
+pub use decision_log::{Decision, DecisionLog};
+pub use label::Label;
+pub use missing_fields::MissingFieldCheck;
+use summary::Summary;
+
+use super::classified::Match;
+use super::{Now, Output};
+use crate::config::ProcessorConfig;
+use crate::limiter::{GroupId, GroupStats, Groups, Usage};
+
+pub struct GroupTracker {
+    pub groups: Groups,
+    pub admitted: Usage,
+    pub excess: Usage,
+    /// Kept only if the API can ask for the top groups.
+    pub stats: Option<GroupStats>,
+    /// Kept only for `simulate`.
+    pub decision_log: Option<DecisionLog>,
+    /// Whether a group has ever found no room under `max_groups`.
+    pub has_spilled: bool,
+    summary: Option<Summary>,
+}
+
+impl GroupTracker {
+    pub fn new(config: &ProcessorConfig, ranks_groups: bool, now: Now) -> Self {
+        Self {
+            groups: Groups::default(),
+            admitted: Usage::default(),
+            excess: Usage::default(),
+            stats: ranks_groups.then(GroupStats::default),
+            decision_log: None,
+            has_spilled: false,
+            summary: config.summary.map(|interval| Summary::new(interval, now)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn count(&mut self, group: GroupId, found: &Match, key: &[u8], time: u64, is_excess: bool) {
+        let usage = Usage::of_event(found.size.into());
+        if is_excess {
+            self.excess += usage;
+            self.summary.iter_mut().for_each(|summary| summary.count(group, usage));
+        } else {
+            self.admitted += usage;
+        }
+        if let Some(stats) = &mut self.stats {
+            stats.count(group, found.tier, usage.bytes, is_excess, time);
+        }
+        if let Some(decision_log) = &mut self.decision_log {
+            decision_log.push(found, key, time, is_excess, group == GroupId::SPILL);
+        }
+    }
+
+    /// Another group is about to get this one's id.
+    pub fn forget(&mut self, group: GroupId) {
+        self.summary.iter_mut().for_each(|summary| summary.forget(group));
+        self.stats.iter_mut().for_each(|stats| stats.forget(group));
+    }
+
+    /// Forgets every group, and keeps the totals.
+    pub fn clear(&mut self) {
+        self.groups = Groups::default();
+        self.stats.iter_mut().for_each(|stats| *stats = GroupStats::default());
+    }
+
+    pub fn reconfigure(&mut self, config: &ProcessorConfig, now: Now) {
+        let earlier = self.summary.take();
+        self.summary = config.summary.map(|interval| Summary::new(interval, now));
+        self.summary.iter_mut().zip(earlier).for_each(|(summary, earlier)| summary.inherit(earlier));
+        self.groups.forget_idle_times();
+    }
+
+    /// Whether a summary's interval has ended since the last call.
+    pub fn is_summary_due(&mut self, now: Now) -> bool {
+        self.summary.as_mut().is_some_and(|summary| summary.is_due(now))
+    }
+
+    pub fn next_summary(&self) -> Option<u64> {
+        self.summary.as_ref()?.next_wake()
+    }
+
+    /// The summary events for all excess since the last call.
+    pub fn summarise(&mut self, config: &ProcessorConfig, now: Now) -> Option<Output> {
+        self.summary.as_mut()?.take(config, &self.groups, now).map(Output::Summaries)
+    }
+}

@@ -1,0 +1,211 @@
+//! A throttle that a fleet shares. Its buckets are in the store, and it leases for many groups in one round trip.
+
+use std::collections::VecDeque;
+
+use hashbrown::{HashMap, HashSet};
+
+use super::limit::{self, Limit};
+use super::store_link::{LinkState, StoreLink};
+use super::{Context, Leasing, Pause, Processor};
+use crate::config::{Clock, ProcessorConfig, Scope, ThrottleConfig};
+use crate::engine::classified::{Match, Selection};
+use crate::engine::{Claims, Grants, Job, LeaseAnswer, LeaseRequest, Now, QuotaUsage, unique_id};
+use crate::limiter::{Draw, GroupId, Groups, LEASE_LIFETIME, Leases, Place, Urgency, Usage, Verdict};
+
+/// A group under one of the throttle's limits.
+type Bucket = (usize, GroupId);
+
+pub struct FleetThrottle {
+    id: String,
+    holder: u64,
+    link: StoreLink,
+    /// The throttle's own limit, then each override's, under the name that the fleet knows it by.
+    tiers: Vec<(String, Leases)>,
+    /// The buckets that the next request renews.
+    to_request: HashSet<Bucket>,
+    is_urgent: bool,
+    /// What the events from the one that waits onwards will cost.
+    upcoming: HashMap<Bucket, Usage>,
+    /// The draws of the request that is under way. `None` if a reload took the limit away.
+    requested: Vec<Option<(Bucket, Draw)>>,
+    /// When each lease will have gone stale, unless it is renewed.
+    expiries: VecDeque<(u64, Bucket)>,
+}
+
+impl FleetThrottle {
+    pub fn new(processor: &ProcessorConfig, settings: &ThrottleConfig, now: u64) -> Self {
+        let overrides =
+            settings.overrides.iter().map(|rule| (rule.identity(), Leases::new(&rule.limit, true)));
+        Self {
+            id: processor.id.clone(),
+            holder: unique_id(),
+            link: StoreLink::new(now),
+            tiers: [(String::new(), Leases::new(&settings.limit, false))]
+                .into_iter()
+                .chain(overrides)
+                .collect(),
+            to_request: HashSet::new(),
+            is_urgent: false,
+            upcoming: HashMap::new(),
+            requested: Vec::new(),
+            expiries: VecDeque::new(),
+        }
+    }
+
+    fn request(&self, groups: &Groups, is_last: bool) -> LeaseRequest {
+        let named = |&((tier, group), draw): &(Bucket, Draw)| {
+            let tier = self.tiers[tier].0.as_bytes();
+            ([&(tier.len() as u32).to_le_bytes(), tier, groups.key(group)].concat(), draw)
+        };
+        let claims = Claims::Rate(self.requested.iter().flatten().map(named).collect());
+        LeaseRequest { scope: Scope::Fleet, name: self.id.clone(), holder: self.holder, is_last, claims }
+    }
+}
+
+impl Processor for FleetThrottle {
+    fn process(&mut self, job: &mut Job, selection: &Selection, cx: &mut Context) -> Option<Pause> {
+        limit::apply(self, job, selection, cx)
+    }
+
+    fn remaining(&self, group: GroupId, tier: usize, now: u64) -> (u64, Option<QuotaUsage>) {
+        (self.tiers.get(tier).map_or(0, |(_, leases)| leases.remaining(group, now)), None)
+    }
+
+    fn can_keep_state(&self, config: &ProcessorConfig) -> bool {
+        config.throttle().is_some()
+    }
+
+    fn reconfigure(&mut self, old: &ProcessorConfig, new: &ProcessorConfig, _: Clock, now: Now) {
+        let Some((from, to)) = old.throttle().zip(new.throttle()) else { return };
+        let (new_tier, now) = (&from.tiers_in(to), now.monotonic);
+        let earlier = std::mem::replace(self, Self::new(new, to, now));
+        (self.holder, self.link) = (earlier.holder, earlier.link);
+        for ((_, leases), tier) in earlier.tiers.into_iter().zip(new_tier) {
+            if let Some(tier) = *tier {
+                self.tiers[tier].1.inherit(leases, now);
+            }
+        }
+        let moved = |(tier, group): Bucket| Some((new_tier[tier]?, group));
+        let move_draw = |(bucket, draw)| Some((moved(bucket)?, draw));
+        self.requested =
+            earlier.requested.into_iter().map(|requested| requested.and_then(move_draw)).collect();
+        let move_expiry = |(time, bucket)| Some((time, moved(bucket)?));
+        self.expiries = earlier.expiries.into_iter().filter_map(move_expiry).collect();
+    }
+
+    fn tick(&mut self, now: Now) -> bool {
+        self.link.tick(now.monotonic);
+        false
+    }
+
+    fn next_wake(&self) -> Option<u64> {
+        Some(self.link.next_wake())
+    }
+
+    fn as_leasing(&mut self) -> Option<&mut dyn Leasing> {
+        Some(self)
+    }
+}
+
+impl Limit for FleetThrottle {
+    const TAKES_LEASES: bool = true;
+
+    #[inline]
+    fn judge(&mut self, group: GroupId, found: &Match, now: u64) -> Verdict {
+        let (tier, size) = (found.tier as usize, u64::from(found.size));
+        let leases = &mut self.tiers[tier].1;
+        if self.link.state == LinkState::Alone {
+            return leases.spend_alone(group, size, self.link.workers, now);
+        }
+        let (verdict, urgency) = leases.spend(group, size, now);
+        if urgency != Urgency::None {
+            self.is_urgent |= urgency == Urgency::Now;
+            self.to_request.insert((tier, group));
+        }
+        if verdict == Verdict::Wait {
+            *self.upcoming.entry((tier, group)).or_default() += Usage::of_event(size);
+        }
+        verdict
+    }
+
+    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, now: u64) -> Place {
+        let idle_from = |group| {
+            let is_awaited = (0..self.tiers.len()).any(|tier| self.upcoming.contains_key(&(tier, group)));
+            let idle_from = self.tiers.iter().map(|(_, leases)| leases.idle_from(group)).max().unwrap_or(0);
+            // A group that was added for an event further on has no state yet.
+            if is_awaited { idle_from.max(now + 1) } else { idle_from }
+        };
+        let place = groups.find_place(max_groups, true, now, idle_from);
+        if let Place::Replacing(group) = place {
+            self.tiers.iter_mut().for_each(|(_, leases)| leases.forget(group));
+        }
+        place
+    }
+
+    fn anticipate(&mut self, group: GroupId, found: &Match, now: u64) {
+        let (bucket, size) = ((found.tier as usize, group), u64::from(found.size));
+        let (leases, cost) = (&self.tiers[bucket.0].1, self.upcoming.entry(bucket).or_default());
+        *cost += Usage::of_event(size);
+        if !leases.covers(group, *cost) && leases.may_draw(group, size, now) {
+            self.to_request.insert(bucket);
+        }
+    }
+}
+
+impl Leasing for FleetThrottle {
+    fn lease_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest> {
+        let is_urgent = std::mem::take(&mut self.is_urgent) && self.link.state != LinkState::Alone;
+        if !self.link.take_heartbeat() && !is_urgent {
+            return None;
+        }
+        self.requested.clear();
+        if self.link.is_answered() {
+            let workers = self.link.workers;
+            while let Some(&(_, (tier, group))) = self.expiries.front().filter(|(time, _)| *time <= now) {
+                self.expiries.pop_front();
+                if self.tiers[tier].1.is_stale(group, workers, now) {
+                    self.to_request.insert((tier, group));
+                }
+            }
+            for bucket @ (tier, group) in self.to_request.drain() {
+                let needed = self.upcoming.get(&bucket).copied().unwrap_or_default();
+                let draws = self.tiers[tier].1.renew(group, needed, workers, now);
+                self.requested.extend(draws.into_iter().map(|draw| Some((bucket, draw))));
+                self.expiries.push_back((now + LEASE_LIFETIME, bucket));
+            }
+        }
+        self.upcoming.clear();
+        Some(self.request(groups, false))
+    }
+
+    fn closing_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest> {
+        self.requested.clear();
+        for (tier, (_, leases)) in self.tiers.iter_mut().enumerate() {
+            for group in groups.ids().chain([GroupId::SPILL]) {
+                if leases.holds_any(group) {
+                    let draws = leases.give_back(group, now);
+                    self.requested.extend(draws.into_iter().map(|draw| Some(((tier, group), draw))));
+                }
+            }
+        }
+        Some(self.request(groups, true))
+    }
+
+    fn grant(&mut self, answer: &LeaseAnswer, now: u64) {
+        // After any answer the waiting events are judged again, and counted again.
+        self.upcoming.clear();
+        if answer.holder != self.holder {
+            return;
+        }
+        self.link.observe(answer, now);
+        let Grants::Rate(grants) = &answer.grants else { return };
+        for (requested, &drawn) in self.requested.drain(..).zip(grants) {
+            if let Some((bucket @ (tier, group), draw)) = requested {
+                self.tiers[tier].1.receive(group, &draw, drawn, self.link.workers, now);
+                // One that this answer leaves short asks again with its next event.
+                self.to_request.remove(&bucket);
+            }
+        }
+        self.is_urgent &= !self.to_request.is_empty();
+    }
+}

@@ -1,0 +1,100 @@
+//! The loop that throttles and quotas share: find each event's group, judge it, and act on the excess.
+
+use super::{Context, Pause};
+use crate::config::OverflowAction;
+use crate::engine::classified::{Match, Selection};
+use crate::engine::{Disposition, Job, Output};
+use crate::event::Batch;
+use crate::limiter::{GroupId, Groups, Place, Verdict};
+
+/// How many matches past a paused one are searched for other leases to ask for.
+const LOOKAHEAD: usize = 4096;
+
+/// The loop is compiled for each limit, so an event costs no dynamic call.
+pub trait Limit {
+    /// Whether [`Verdict::Wait`] is a wait for a lease.
+    const TAKES_LEASES: bool;
+    /// Completes the warning "past max_groups, new groups…".
+    const PAST_MAX_GROUPS: &str = "share one bucket";
+
+    fn judge(&mut self, group: GroupId, found: &Match, time: u64) -> Verdict;
+
+    /// Decides where a new group goes, and forgets the group that it replaces.
+    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, time: u64) -> Place;
+
+    /// Notes that an event further on will need a lease, so that the requests go out together.
+    fn anticipate(&mut self, _: GroupId, _: &Match, _now: u64) {}
+
+    /// For an excess event under `overflow_action: delay`.
+    fn delay(&mut self, _: GroupId, _: &Match, _: &Batch, _now: u64) -> Disposition {
+        Disposition::Pass
+    }
+}
+
+pub fn apply<L: Limit>(
+    limit: &mut L,
+    job: &mut Job,
+    selection: &Selection,
+    cx: &mut Context,
+) -> Option<Pause> {
+    let (matches, now) = (selection.matches_from(job.first), cx.now.monotonic);
+    for (place, found) in matches.iter().enumerate() {
+        let (event, key) = (found.event as usize, selection.key(found));
+        let disposition = job.dispositions.get_mut(event - job.first)?;
+        if *disposition != Disposition::Pass {
+            continue;
+        }
+        let time = job.times.get(event).copied().unwrap_or(now);
+        let group = find_group(limit, key, found.hash, time, cx);
+        let verdict = limit.judge(group, found, time);
+        match verdict {
+            Verdict::Admit => {}
+            Verdict::Excess => {
+                *disposition = match cx.config.action_for(group == GroupId::SPILL) {
+                    OverflowAction::Drop => Disposition::Dropped,
+                    OverflowAction::NoAction => Disposition::Pass,
+                    OverflowAction::OverflowRouting => Disposition::Overflowed,
+                    OverflowAction::Delay => limit.delay(group, found, &job.classified.batch, now),
+                }
+            }
+            Verdict::Wait => {
+                if L::TAKES_LEASES {
+                    look_ahead(limit, job, selection, &matches[place + 1..], cx);
+                }
+                return Some(Pause { event, is_for_lease: L::TAKES_LEASES });
+            }
+        }
+        cx.tracker.count(group, found, key, time, verdict == Verdict::Excess);
+    }
+    None
+}
+
+fn look_ahead(limit: &mut impl Limit, job: &Job, selection: &Selection, matches: &[Match], cx: &mut Context) {
+    let passes =
+        |found: &&Match| job.dispositions.get(found.event as usize - job.first) == Some(&Disposition::Pass);
+    for found in matches.iter().take(LOOKAHEAD).filter(passes) {
+        let group = find_group(limit, selection.key(found), found.hash, cx.now.monotonic, cx);
+        limit.anticipate(group, found, cx.now.monotonic);
+    }
+}
+
+#[inline]
+fn find_group(limit: &mut impl Limit, key: &[u8], hash: u32, time: u64, cx: &mut Context) -> GroupId {
+    cx.tracker.groups.find(key, hash).unwrap_or_else(|| add_group(limit, key, hash, time, cx))
+}
+
+fn add_group<L: Limit>(limit: &mut L, key: &[u8], hash: u32, time: u64, cx: &mut Context) -> GroupId {
+    let (id, max_groups) = (&cx.config.id, cx.config.max_groups);
+    let place = limit.make_room(&mut cx.tracker.groups, max_groups, time);
+    match place {
+        Place::Replacing(group) => cx.tracker.forget(group),
+        Place::Spill if !std::mem::replace(&mut cx.tracker.has_spilled, true) => {
+            let (effect, advice) = (L::PAST_MAX_GROUPS, "Raise max_groups, or group by fewer values");
+            let warning =
+                format!("{id} has reached max_groups ({max_groups}), so new groups {effect}. {advice}");
+            cx.output.push_back(Output::Warning(warning));
+        }
+        _ => {}
+    }
+    cx.tracker.groups.insert(key, hash, place)
+}

@@ -1,0 +1,112 @@
+//! The processors, one file or folder each, and the trait that the engine calls them through.
+
+mod fleet_throttle;
+mod limit;
+mod quota;
+mod store_link;
+mod throttle;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use fleet_throttle::FleetThrottle;
+use quota::Quota;
+use throttle::Throttle;
+
+use super::classified::Selection;
+use super::groups::GroupTracker;
+use super::{Job, LeaseAnswer, LeaseRequest, Now, Output, QuotaUsage};
+use crate::config::{Clock, ProcessorConfig, ProcessorKind, Scope};
+use crate::event::{Batch, OwnedEvent};
+use crate::limiter::{GroupId, Groups};
+
+pub fn build(config: &ProcessorConfig, clock: Clock, now: Now) -> Box<dyn Processor> {
+    match (&config.kind, config.scope) {
+        (ProcessorKind::Throttle(own), Scope::Worker) => Box::new(Throttle::new(config, own, clock)),
+        (ProcessorKind::Throttle(own), Scope::Fleet) => {
+            Box::new(FleetThrottle::new(config, own, now.monotonic))
+        }
+        (ProcessorKind::Quota(own), scope) => Box::new(Quota::new(own, scope, now)),
+    }
+}
+
+/// What a processor works with while it is called.
+pub struct Context<'a> {
+    pub config: &'a ProcessorConfig,
+    pub tracker: &'a mut GroupTracker,
+    pub output: &'a mut VecDeque<Output>,
+    pub now: Now,
+}
+
+/// An event that cannot be judged yet. The job is tried again from there.
+pub struct Pause {
+    pub event: usize,
+    /// Then it is tried after the next grant, and other streams go on meanwhile. Otherwise all input waits.
+    pub is_for_lease: bool,
+}
+
+/// Gives each event of a batch the tier, which is the limit, that now applies to it, if any does.
+pub type TiersOf<'a> = &'a mut dyn FnMut(&Arc<Batch>) -> Vec<Option<usize>>;
+
+/// Only [`process`](Self::process) is required.
+pub trait Processor: Send {
+    /// Sets the dispositions of the job's events that are in `selection`, and counts them in the tracker.
+    fn process(&mut self, job: &mut Job, selection: &Selection, cx: &mut Context) -> Option<Pause>;
+
+    /// The room that a group has left under one of the limits.
+    fn remaining(&self, _: GroupId, _tier: usize, _now: u64) -> (u64, Option<QuotaUsage>) {
+        (0, None)
+    }
+
+    /// Whether its state means the same under these settings, which group as the present ones do.
+    fn can_keep_state(&self, _: &ProcessorConfig) -> bool {
+        false
+    }
+
+    /// Moves to settings for which it [can keep its state](Self::can_keep_state).
+    fn reconfigure(&mut self, _old: &ProcessorConfig, _new: &ProcessorConfig, _: Clock, _: Now) {}
+
+    /// Called before each batch, and at [`next_wake`](Self::next_wake). Returns whether a new period
+    /// has begun, in which all groups start afresh.
+    fn tick(&mut self, _: Now) -> bool {
+        false
+    }
+
+    fn next_wake(&self) -> Option<u64> {
+        None
+    }
+
+    /// `Some` for a processor that holds events back.
+    fn as_delaying(&mut self) -> Option<&mut dyn Delaying> {
+        None
+    }
+
+    /// `Some` for a processor that spends capacity from a store.
+    fn as_leasing(&mut self) -> Option<&mut dyn Leasing> {
+        None
+    }
+}
+
+pub trait Delaying {
+    /// Takes out the events that are due.
+    fn release(&mut self, now: u64) -> Vec<OwnedEvent>;
+
+    fn has_events(&self) -> bool;
+
+    /// After a change of settings, puts each event under its new limit. Returns those that have none.
+    fn requeue(&mut self, tiers_of: TiersOf, now: u64) -> Vec<OwnedEvent>;
+
+    /// Everything is due from now on.
+    fn stop_delaying(&mut self);
+}
+
+pub trait Leasing {
+    /// It is not asked again until the request is answered.
+    fn lease_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest>;
+
+    /// Gives back what was leased and not spent.
+    fn closing_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest>;
+
+    /// The answer may be to another processor's request.
+    fn grant(&mut self, answer: &LeaseAnswer, now: u64);
+}

@@ -1,0 +1,162 @@
+//! A worker's own throttle: a rate for each group, and the events that it delays.
+
+mod delay_queue;
+
+use delay_queue::{DelayQueue, DelayedEvent};
+
+use super::limit::{self, Limit};
+use super::{Context, Delaying, Pause, Processor, TiersOf};
+use crate::config::{Clock, OverflowAction, ProcessorConfig, ThrottleConfig};
+use crate::engine::classified::{Match, Selection};
+use crate::engine::{Disposition, Job, Now, QuotaUsage};
+use crate::event::{Batch, OwnedEvent};
+use crate::limiter::{Buckets, GroupId, Groups, PerGroup, Place, Total, Verdict};
+
+pub struct Throttle {
+    /// The throttle's own limit, then each override's.
+    tiers: Vec<Buckets>,
+    total: Option<Total>,
+    /// On event time, each group's latest time, which its next event may not precede.
+    latest: Option<PerGroup<u64>>,
+    delayed: DelayQueue,
+    /// The most that may be delayed. `None` if the throttle does not delay, or has stopped.
+    max_delay_bytes: Option<usize>,
+}
+
+impl Throttle {
+    pub fn new(processor: &ProcessorConfig, settings: &ThrottleConfig, clock: Clock) -> Self {
+        let overrides = settings.overrides.iter().map(|rule| Buckets::new(&rule.limit, true));
+        Self {
+            tiers: [Buckets::new(&settings.limit, false)].into_iter().chain(overrides).collect(),
+            total: settings.total.as_ref().map(|limit| Total::new(limit, processor.has_groups())),
+            latest: (clock == Clock::Event).then(PerGroup::default),
+            delayed: DelayQueue::default(),
+            max_delay_bytes: (processor.enabled && processor.overflow_action == OverflowAction::Delay)
+                .then_some(settings.max_delay_bytes),
+        }
+    }
+
+    #[inline]
+    fn take_from_total(&mut self, group: GroupId, size: u64, now: u64) -> bool {
+        let Some(total) = &mut self.total else { return true };
+        if self.max_delay_bytes.is_none() {
+            return total.admit(group, size, now);
+        }
+        let is_its_turn = !self.delayed.is_due(now) && total.has_room(size, now);
+        if is_its_turn {
+            total.charge(size, now);
+        }
+        is_its_turn
+    }
+}
+
+impl Processor for Throttle {
+    fn process(&mut self, job: &mut Job, selection: &Selection, cx: &mut Context) -> Option<Pause> {
+        limit::apply(self, job, selection, cx)
+    }
+
+    fn remaining(&self, group: GroupId, tier: usize, now: u64) -> (u64, Option<QuotaUsage>) {
+        let time = self.latest.as_ref().map_or(now, |latest| latest.get(group));
+        let own = self.tiers.get(tier).and_then(|buckets| buckets.remaining(group, time));
+        let remaining = own.or_else(|| self.total.as_ref()?.remaining(self.latest.is_none().then_some(now)));
+        (remaining.unwrap_or(0), None)
+    }
+
+    fn can_keep_state(&self, config: &ProcessorConfig) -> bool {
+        config.throttle().is_some()
+    }
+
+    fn reconfigure(&mut self, old: &ProcessorConfig, new: &ProcessorConfig, clock: Clock, now: Now) {
+        let Some((from, to)) = old.throttle().zip(new.throttle()) else { return };
+        let earlier = std::mem::replace(self, Self::new(new, to, clock));
+        let (new_tier, now) = (from.tiers_in(to), now.monotonic);
+        (self.latest, self.delayed) = (earlier.latest, earlier.delayed);
+        let time = |group| self.latest.as_ref().map_or(now, |latest| latest.get(group));
+        for (buckets, tier) in earlier.tiers.into_iter().zip(new_tier) {
+            if let Some(tier) = tier {
+                self.tiers[tier].inherit(buckets, time);
+            }
+        }
+        if let (Some(total), Some(earlier)) = (&mut self.total, earlier.total) {
+            total.inherit(earlier, self.latest.is_none().then_some(now));
+        }
+    }
+
+    fn next_wake(&self) -> Option<u64> {
+        self.delayed.next_due(self.total.as_ref())
+    }
+
+    fn as_delaying(&mut self) -> Option<&mut dyn Delaying> {
+        Some(self)
+    }
+}
+
+impl Limit for Throttle {
+    const TAKES_LEASES: bool = false;
+
+    #[inline]
+    fn judge(&mut self, group: GroupId, found: &Match, mut now: u64) -> Verdict {
+        if let Some(latest) = &mut self.latest {
+            let latest = latest.get_mut(group);
+            now = now.max(*latest);
+            *latest = now;
+        }
+        let (tier, size) = (found.tier as usize, u64::from(found.size));
+        let has_own_room = !self.delayed.has_events_of(group) && self.tiers[tier].has_room(group, size, now);
+        if has_own_room && self.take_from_total(group, size, now) {
+            self.tiers[tier].charge(group, size, now);
+            Verdict::Admit
+        } else if self.max_delay_bytes.is_some_and(|max_bytes| !self.delayed.has_room(size, max_bytes)) {
+            Verdict::Wait
+        } else {
+            Verdict::Excess
+        }
+    }
+
+    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, now: u64) -> Place {
+        let idle_from = |group| {
+            let full_at = self.tiers.iter().map(|tier| tier.full_at(group)).max().unwrap_or(0);
+            let full_at = full_at.max(self.total.as_ref().map_or(0, |total| total.idle_from(group)));
+            if self.delayed.has_events_of(group) { full_at.max(now + 1) } else { full_at }
+        };
+        let place = groups.find_place(max_groups, self.latest.is_none(), now, idle_from);
+        if let Place::Replacing(group) = place {
+            self.tiers.iter_mut().for_each(|tier| tier.forget(group));
+            self.total.iter_mut().for_each(|total| total.forget(group));
+            self.latest.iter_mut().for_each(|latest| _ = latest.take(group));
+        }
+        place
+    }
+
+    fn delay(&mut self, group: GroupId, found: &Match, batch: &Batch, now: u64) -> Disposition {
+        if self.max_delay_bytes.is_none() {
+            return Disposition::Pass;
+        }
+        let event = OwnedEvent::copy(batch, found.event as usize);
+        let held = DelayedEvent { event, size: found.size.into(), tier: found.tier as usize, since: now };
+        self.delayed.push(group, held, &self.tiers, now);
+        Disposition::DelayedEvent
+    }
+}
+
+impl Delaying for Throttle {
+    fn release(&mut self, now: u64) -> Vec<OwnedEvent> {
+        match self.max_delay_bytes {
+            _ if self.delayed.is_empty() => Vec::new(),
+            Some(_) => self.delayed.release(&mut self.tiers, self.total.as_mut(), now),
+            None => self.delayed.flush(),
+        }
+    }
+
+    fn has_events(&self) -> bool {
+        !self.delayed.is_empty()
+    }
+
+    fn requeue(&mut self, tiers_of: TiersOf, now: u64) -> Vec<OwnedEvent> {
+        self.delayed.requeue(&self.tiers, tiers_of, now)
+    }
+
+    fn stop_delaying(&mut self) {
+        self.max_delay_bytes = None;
+    }
+}
