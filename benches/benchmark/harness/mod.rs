@@ -143,7 +143,7 @@ impl Bench {
     pub fn conclude(&self) -> Result {
         let (met, missed) = (self.met.get(), self.missed.get());
         if met + missed == 0 {
-            return Err("no case has such a name; docs/benchmark.md lists them".into());
+            return Err("no case has such a name; docs/benchmark.md lists the sections".into());
         }
         let floor = self.job("true").time()?.peak_mib;
         println!("\n{met} targets met, {missed} missed. A program that does nothing shows {floor:.1} MiB.");
