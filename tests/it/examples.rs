@@ -1,4 +1,4 @@
-//! The README's commands and the files in `pipelines/` do what they say.
+//! The commands of the README and the guide, and the files in `pipelines/`, do what they say.
 
 use std::io::{Write, read_to_string};
 use std::process::Command;
@@ -7,6 +7,7 @@ use std::{fs, io};
 use crate::fleet::free_port;
 use crate::harness::{Collector, Finished, Sandbox, Worker, project_path};
 use crate::network::{fluent, web};
+use crate::operations::blocks;
 use crate::quota::within_one_day;
 
 /// Gets the example's path, runs it, and returns how it ended.
@@ -109,12 +110,6 @@ fn run_every_pipeline() {
     assert_eq!(fs::read_dir(project_path("pipelines")).unwrap().count(), PIPELINES.len());
 }
 
-fn readme_blocks(language: &str) -> Vec<String> {
-    let readme = fs::read_to_string(project_path("README.md")).unwrap();
-    let blocks = readme.split("```").skip(1).step_by(2);
-    blocks.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
-}
-
 /// What a terminal would show. The command runs in a sandbox that links to the project's files.
 fn shell(command: &str) -> String {
     let sandbox = Sandbox::new();
@@ -136,17 +131,18 @@ fn shell(command: &str) -> String {
 }
 
 #[test]
-fn the_readme_opens_with_a_run_and_the_tests() {
-    let [block] = &readme_blocks("sh")[..] else { panic!("write other examples as `console` blocks") };
-    let run = block.strip_suffix("cargo test\n").unwrap().strip_prefix("cargo run --release --").unwrap();
-    let shown = shell(&format!("logweir {run}"));
+fn the_readme_opens_with_an_install_a_run_and_the_tests() {
+    let [block] = &blocks("README.md", "sh")[..] else { panic!("write other examples as `console` blocks") };
+    let run = block.strip_prefix("cargo install --locked --path .\n").unwrap();
+    let shown = shell(run.strip_suffix("cargo test\n").unwrap());
     assert_eq!(shown.matches("retrying").count(), 3);
     assert!(shown.ends_with("24 received, 11 sent, 13 dropped\n"), "{shown}");
 }
 
 #[test]
-fn the_readme_shows_what_its_commands_print() {
-    let transcript = format!("\n{}", readme_blocks("console").concat());
+fn the_readme_and_the_guide_show_what_their_commands_print() {
+    let pages = ["README.md", "docs/guide.md"].map(|page| blocks(page, "console").concat());
+    let transcript = format!("\n{}", pages.concat());
     assert!(transcript.starts_with("\n$ "));
     for example in transcript.split("\n$ ").skip(1) {
         let (command, expected) = example.split_once('\n').unwrap_or((example, ""));

@@ -9,7 +9,8 @@ use regex::Regex;
 use crate::deploy::starter_pipeline_in;
 use crate::harness::{Sandbox, Worker, events, project_path};
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
+/// The fenced blocks of one language on a page.
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let page = fs::read_to_string(project_path(page)).unwrap();
     let blocks = page.split("```").skip(1).step_by(2);
     blocks.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
@@ -17,7 +18,7 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 
 /// Runs a `console` block against `worker`. Figures that depend on the moment are not compared.
 fn follow(block: &str, worker: &Worker) {
-    let varying = Regex::new(r#""(admitted|excess|sent|dropped|expires_at|time|peer)":[^,}]+"#).unwrap();
+    let varying = Regex::new(r#""(excess|sent|dropped)":[^,}]+"#).unwrap();
     for example in format!("\n{block}").split("\n$ ").skip(1) {
         let (command, expected) = example.split_once('\n').unwrap_or((example, ""));
         let mut command = command.replace("localhost:9686", &worker.address("api").to_string());
@@ -46,11 +47,11 @@ fn the_night_goes_as_the_operations_page_says() {
         api.settled(received)["sent"].as_u64().unwrap() - before
     };
     let steps = blocks("docs/operations.md", "console");
-    let [find, cut, mistake, verify, undo, rest @ ..] = &steps[..] else { panic!("{steps:?}") };
+    let [find, cut, verify, undo, rest @ ..] = &steps[..] else { panic!("{steps:?}") };
 
     assert!(kept_of("cart", 50_000) < 20_000);
     assert_eq!(kept_of("api", 100), 100);
-    [find, cut, mistake].into_iter().for_each(|step| follow(step, &worker));
+    [find, cut].into_iter().for_each(|step| follow(step, &worker));
     assert!(kept_of("cart", 1000) < 20);
     assert_eq!(kept_of("api", 100), 100);
     [verify, undo].into_iter().chain(rest).for_each(|step| follow(step, &worker));
@@ -60,8 +61,8 @@ fn the_night_goes_as_the_operations_page_says() {
 #[test]
 #[ignore = "needs curl and jq"]
 fn flow_control_answers_as_its_page_says() {
-    let pipeline = blocks("docs/flow-control.md", "yaml").concat();
-    let pipeline = pipeline.replace(":8080", ":0").replace("api: {}", "api: {address: '127.0.0.1:0'}");
+    let pipeline = "{sources: [{type: http, address: '127.0.0.1:0'}], api: {address: '127.0.0.1:0'},
+                     processors: [{type: throttle, threshold: 1000, window: 1m}]}";
     let sandbox = Sandbox::new();
     let worker = sandbox.write("p.yaml", pipeline).start(&["--config", "p.yaml"]);
     blocks("docs/flow-control.md", "console").iter().for_each(|step| follow(step, &worker));
