@@ -18,7 +18,7 @@ pub fn start_status_line(counters: &Counters) -> Option<ProgressBar> {
     let live_totals = move |_: &ProgressState, line: &mut dyn Write| {
         _ = line.write_str(&describe_totals(&counters.totals()))
     };
-    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {describe_totals}")
+    let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {totals}")
         .ok()?
         .with_key("totals", live_totals);
     let status_line = ProgressBar::no_length().with_style(style);
