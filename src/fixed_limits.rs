@@ -45,17 +45,17 @@ limits! {
     pub const QUERY_LEVELS: usize = 64;
     pub const PIPELINE_FILE_BYTES: usize = 1 << 20;
     pub const PIPELINE_FILE_LEVELS: usize = 64;
-    /// With every alias replaced by what it stands for.
+    /// The size of a pipeline file once its YAML aliases are expanded.
     pub const PIPELINE_EXPANDED_BYTES: usize = 4 << 20;
     /// The most that `max_line_bytes` may be set to.
     pub const LINE_BYTES: usize = 128 << 20;
-    /// Of `regex` and of `multiline_start`.
+    /// The length of the `regex` and `multiline_start` patterns.
     pub const REGEX_BYTES: usize = 64 << 10;
-    /// An event of several lines ends once nothing has come for this long.
+    /// A multiline event ends once no line has arrived for this long.
     pub const MULTILINE_SILENCE: Duration = Duration::from_secs(1);
-    /// From first read to acknowledgement, over all connections.
+    /// The memory that input may hold between being read and acknowledged, over all connections.
     pub const INPUT_MEMORY_BYTES: usize = 256 << 20;
-    /// With [`WINDOW_SECONDS`], this keeps a bucket's arithmetic inside 128 bits.
+    /// The highest threshold. With [`WINDOW_SECONDS`], it keeps a bucket's arithmetic inside 128 bits.
     pub const THRESHOLD: u64 = 1_000_000_000_000_000_000;
     pub const WINDOW_SECONDS: u64 = 366 * 24 * 60 * 60;
     /// The most that `max_groups` may be set to.
@@ -66,69 +66,69 @@ limits! {
     pub const CLOCK_SKEW: Duration = Duration::from_secs(60);
     /// The most groups that the API ranks.
     pub const TOP_GROUPS: usize = 1000;
-    /// The groups of each processor that get series of their own.
+    /// The groups of each processor that get Prometheus series of their own.
     pub const METRIC_GROUPS: usize = 20;
-    /// The groups of each processor that `simulate` counts apart, unless `max_groups` is higher.
+    /// The groups of each processor that `simulate` counts separately, unless `max_groups` is higher.
     pub const SIMULATED_GROUPS: usize = 1_000_000;
-    /// Those of them for which it keeps a chart.
+    /// The groups of each processor for which `simulate` keeps a chart.
     pub const CHARTED_GROUPS: usize = 512;
     pub const API_REQUEST_BYTES: usize = 1 << 20;
     pub const API_CONNECTIONS: usize = 32;
-    /// For a request's head to arrive, and again for its body and answer.
+    /// The timeout for an API request's head, and again for its body and response.
     pub const API_REQUEST_TIME: Duration = Duration::from_secs(10);
     /// The most that the API's per-minute quotas may be set to.
     pub const API_REQUESTS_PER_MINUTE: u32 = 1_000_000_000;
-    /// For each throttle.
+    /// The emergency overrides that one throttle may have.
     pub const EMERGENCY_OVERRIDES: usize = 100;
     /// The most that a `flow_control` threshold or the backlog may be set to.
     pub const RUNS: usize = 1_000_000_000;
-    /// While runs are queued, one that has been silent for this long is closed.
+    /// While other runs wait for admission, a run that has sent nothing for this long is closed.
     pub const SILENCE: Duration = Duration::from_secs(60);
-    /// The time spent reading one message, after which it is refused.
+    /// A message that takes longer than this to read is refused.
     pub const UNFINISHED_MESSAGE: Duration = Duration::from_secs(60);
     /// A fleet's store that takes longer to answer counts as down.
     pub const STORE_ANSWER: Duration = Duration::from_millis(500);
     pub const RECENT_REJECTIONS: usize = 100;
     /// The silence on a connection after which TCP keepalive begins to probe it.
     pub const KEEPALIVE: Duration = Duration::from_secs(60);
-    /// An HTTP body or a Forward message, before and after decompression.
+    /// The size of an HTTP body or a Forward message, both before and after decompression.
     pub const MESSAGE_BYTES: usize = 64 << 20;
     pub const ZSTD_WINDOW_BYTES: usize = 8 << 20;
     pub const HTTP_HEAD_BYTES: usize = 32 << 10;
-    /// For each source.
+    /// The idle keep-alive connections that one HTTP source keeps open.
     pub const IDLE_HTTP_CONNECTIONS: usize = 10_000;
     /// How long a request may be kept waiting before it enters the pipeline.
     pub const REQUEST_WAIT: Duration = Duration::from_secs(30);
     /// How long the id of a completed request is remembered.
     pub const REQUEST_MEMORY: Duration = Duration::from_secs(24 * 60 * 60);
-    /// How long a request whose sender left without its answer is known when it comes again.
+    /// How long a request whose sender left before the response is remembered, to recognise its retry.
     pub const ABANDONED_REQUEST_MEMORY: Duration = Duration::from_secs(60 * 60);
     pub const ABANDONED_REQUESTS: usize = 100_000;
     pub const REMEMBERED_REQUESTS: usize = 1_000_000;
-    /// A tag, or a chunk id.
+    /// The length of a Forward tag or chunk id.
     pub const FORWARD_NAME_BYTES: usize = 4 << 10;
-    /// Of a JSON line that becomes a record. With its message's three, msgpack-c reads no more by default.
+    /// The nesting of a JSON line sent over Forward. The message adds 3, and msgpack-c reads only 32.
     pub const FORWARD_RECORD_LEVELS: usize = 29;
     /// The default of `max_request_bytes`.
     pub const SINK_MESSAGE_BYTES: usize = 1 << 20;
     /// The most requests that a sink has in flight, with `auto` too.
     pub const SINK_CONCURRENCY: usize = 128;
-    /// The memory that the events of those requests may take.
+    /// The memory that the events of a sink's requests in flight may take.
     pub const SINK_IN_FLIGHT_BYTES: usize = 128 << 20;
-    /// The most that a `tcp` sink keeps of what the receiver's host has acknowledged, to send again.
+    /// The bytes that a `tcp` sink keeps for resending, although the receiver's host acknowledged them.
     pub const TCP_RESEND_BYTES: usize = 32 << 20;
     pub const CONNECT_TIME: Duration = Duration::from_secs(10);
-    /// For a receiver to take a message and acknowledge it.
+    /// The timeout for a receiver to take a message and acknowledge it.
     pub const ANSWER_TIME: Duration = Duration::from_secs(120);
     pub const ANSWER_BYTES: usize = 64 << 10;
     /// The longest Retry-After that is honoured.
     pub const RETRY_AFTER: Duration = Duration::from_secs(60 * 60);
     /// The time without progress after which a sink with `when_down: drop` is down.
     pub const HUNG_SINK: Duration = Duration::from_secs(3);
-    /// The same for a sink that waits.
+    /// The time without progress after which a sink that waits for its receiver counts as down.
     pub const STALLED_SINK: Duration = Duration::from_secs(5);
     /// How far a sink with `when_down: drop` may be behind before acknowledgements go without it.
     pub const SINK_ACK_LAG: Duration = Duration::from_millis(250);
-    /// The same before the other sinks go on without it.
+    /// How far a sink with `when_down: drop` may be behind before the other sinks go on without it.
     pub const SINK_LAG: Duration = Duration::from_secs(2);
 }

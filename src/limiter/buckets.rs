@@ -14,7 +14,7 @@ pub struct Limit {
 }
 
 impl Limit {
-    /// Events first.
+    /// The rates that are set, with events before bytes.
     pub fn allowances(&self) -> impl Iterator<Item = (Unit, Allowance)> + use<> {
         let units = [(Unit::Events, self.events), (Unit::Bytes, self.bytes)];
         units.into_iter().filter_map(|(unit, allowance)| Some((unit, allowance?)))
@@ -23,65 +23,64 @@ impl Limit {
 
 pub struct Buckets {
     limit: Limit,
-    columns: Vec<Column>,
+    units: Vec<UnitBuckets>,
 }
 
-struct Column {
+/// Every group's bucket in one unit.
+struct UnitBuckets {
     unit: Unit,
     rate: Rate,
     buckets: PerGroup<Bucket>,
 }
 
 impl Buckets {
-    /// `is_sparse` suits a limit that few groups come under.
+    /// `is_sparse` saves memory for a limit that applies to few groups, such as an override.
     pub fn new(limit: &Limit, is_sparse: bool) -> Self {
-        let column = |(unit, allowance)| Column {
+        let for_unit = |(unit, allowance)| UnitBuckets {
             unit,
             rate: Rate::new(allowance, limit.window),
             buckets: PerGroup::new(is_sparse),
         };
-        Self { limit: *limit, columns: limit.allowances().map(column).collect() }
+        Self { limit: *limit, units: limit.allowances().map(for_unit).collect() }
     }
 
     #[inline]
     pub fn has_room(&self, group: GroupId, size: u64, now: u64) -> bool {
-        self.columns
-            .iter()
-            .all(|column| column.rate.has_room(column.buckets.get(group), column.unit.cost(size), now))
+        self.units.iter().all(|each| each.rate.has_room(each.buckets.get(group), each.unit.cost(size), now))
     }
 
     #[inline]
     pub fn charge(&mut self, group: GroupId, size: u64, now: u64) {
-        for column in &mut self.columns {
-            let bucket = column.buckets.get_mut(group);
-            *bucket = column.rate.charged(*bucket, column.unit.cost(size), now);
+        for each in &mut self.units {
+            let bucket = each.buckets.get_mut(group);
+            *bucket = each.rate.charged(*bucket, each.unit.cost(size), now);
         }
     }
 
-    /// When an event of this size may leave. One that is larger than the byte bucket waits for it to fill.
+    /// The time at which an event of this size fits. One larger than the burst waits for a full bucket.
     pub fn ready_at(&self, group: GroupId, size: u64) -> u64 {
-        self.latest(|column| column.rate.ready_at(column.buckets.get(group), column.unit.cost(size)))
+        self.latest(|each| each.rate.ready_at(each.buckets.get(group), each.unit.cost(size)))
     }
 
     pub fn full_at(&self, group: GroupId) -> u64 {
-        self.latest(|column| column.rate.ready_at(column.buckets.get(group), u64::MAX))
+        self.latest(|each| each.rate.ready_at(each.buckets.get(group), u64::MAX))
     }
 
-    /// In events or, under a limit on bytes alone, in bytes. `None` if there is no limit.
+    /// The room left, in events or, if only bytes are limited, in bytes. `None` if there is no limit.
     pub fn remaining(&self, group: GroupId, now: u64) -> Option<u64> {
-        self.columns.first().map(|column| column.rate.remaining(column.buckets.get(group), now))
+        self.units.first().map(|each| each.rate.remaining(each.buckets.get(group), now))
     }
 
     /// The room in each bucket, events first.
     #[inline]
     pub fn levels(&self, group: GroupId, now: u64) -> impl Iterator<Item = f64> {
-        self.columns.iter().map(move |column| column.rate.level(column.buckets.get(group), now))
+        self.units.iter().map(move |each| each.rate.level(each.buckets.get(group), now))
     }
 
-    /// Takes over the buckets of an earlier limit. `now` gives each group's time.
+    /// Keeps each group's room over a change of limit. `now` gives the group's current time.
     pub fn inherit(&mut self, earlier: Self, now: impl Fn(GroupId) -> u64) {
-        for mut old in earlier.columns {
-            let Some(new) = self.columns.iter_mut().find(|new| new.unit == old.unit) else { continue };
+        for mut old in earlier.units {
+            let Some(new) = self.units.iter_mut().find(|new| new.unit == old.unit) else { continue };
             if earlier.limit != self.limit {
                 old.buckets
                     .update(|group, bucket| *bucket = new.rate.inherit(&old.rate, *bucket, now(group)));
@@ -91,12 +90,12 @@ impl Buckets {
     }
 
     pub fn forget(&mut self, group: GroupId) {
-        for column in &mut self.columns {
-            column.buckets.take(group);
+        for each in &mut self.units {
+            each.buckets.take(group);
         }
     }
 
-    fn latest(&self, time: impl Fn(&Column) -> u64) -> u64 {
-        self.columns.iter().map(time).max().unwrap_or(0)
+    fn latest(&self, time: impl Fn(&UnitBuckets) -> u64) -> u64 {
+        self.units.iter().map(time).max().unwrap_or(0)
     }
 }

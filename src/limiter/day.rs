@@ -1,10 +1,10 @@
 //! Which day a quota's usage counts towards, on a clock that can be wrong.
 
-/// In days since 1970, in UTC.
+/// The current quota day, counted from 1970 in UTC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Day {
     pub number: u64,
-    /// What the clock said last. It is earlier if the clock has been set back.
+    /// The day that the clock last showed. It is before `number` if the clock has been set back.
     pub by_clock: u64,
 }
 
@@ -13,9 +13,8 @@ impl Day {
         Self { number: today, by_clock: today }
     }
 
-    /// Returns whether a new day begins. Setting the clock back never begins one. If that was by more
-    /// than a day, the clock's next midnight does, or a clock that had once been in next year would
-    /// freeze the usage until then.
+    /// Returns whether a new day begins. Setting the clock back never begins one. After a step back of more
+    /// than a day, the clock's next midnight does; otherwise one wrong date would freeze the usage.
     pub fn follow(&mut self, today: u64) -> bool {
         let is_new = today > self.number || (self.is_far_ahead_of(today) && today > self.by_clock);
         *self = Self { number: if is_new { today } else { self.number }, by_clock: today };

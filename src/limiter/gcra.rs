@@ -1,9 +1,9 @@
 //! The generic cell rate algorithm, without rounding. This is the only file that knows governor.
 //!
-//! governor rounds a cell's period to whole nanoseconds and counts cells in 32 bits, which is too
-//! coarse for bytes. So the state is kept here, in ticks of `1/threshold` ns, in which a cell is
-//! exactly one window long. governor is shown the debt in cells, at one cell a nanosecond on a
-//! clock that stands at zero, and decides whether it is within the tolerance.
+//! governor rounds a cell's period to whole nanoseconds and counts cells in 32 bits, which is too coarse for
+//! bytes. So the state is kept here, in ticks of `1/threshold` ns, in which a cell (an event or a byte) lasts
+//! exactly one window. governor only decides whether the debt, the cells not yet refilled, is within the
+//! burst.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use governor::nanos::Nanos;
 use governor::state::StateStore;
 use governor::{Quota, RateLimiter};
 
-/// Either both numbers are 0 or neither is.
+/// The amount allowed per window, and at once. Either both numbers are 0 or neither is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allowance {
     pub threshold: u64,
@@ -25,11 +25,12 @@ pub struct Allowance {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bucket(u128);
 
+/// The arithmetic of one allowance and window. It holds no state, so all groups' buckets share it.
 pub struct Rate {
     allowance: Allowance,
     ticks_per_cell: u128,
     /// `None` when the burst is 0, which governor cannot express.
-    judge: Option<RateLimiter<u64, ShownDebt, StoppedClock, NoOpMiddleware<Nanos>>>,
+    limiter: Option<RateLimiter<u64, DebtAsKey, StoppedClock, NoOpMiddleware<Nanos>>>,
 }
 
 impl Rate {
@@ -37,14 +38,14 @@ impl Rate {
         // governor's tolerance is `period × (burst − 1)`, so this makes it our burst, in 64 bits.
         const TWO: NonZeroU32 = NonZeroU32::new(2).unwrap();
         let quota = Quota::with_period(Duration::from_nanos(allowance.burst));
-        let judge = quota.map(|quota| RateLimiter::new(quota.allow_burst(TWO), ShownDebt, StoppedClock));
-        Self { allowance, ticks_per_cell: window.as_nanos(), judge }
+        let limiter = quota.map(|quota| RateLimiter::new(quota.allow_burst(TWO), DebtAsKey, StoppedClock));
+        Self { allowance, ticks_per_cell: window.as_nanos(), limiter }
     }
 
     #[inline]
     pub fn has_room(&self, bucket: Bucket, cost: u64, now: u64) -> bool {
         let debt = self.debt_cells(bucket, now).saturating_add(cost);
-        self.judge.as_ref().is_some_and(|judge| judge.check_key(&debt).is_ok())
+        self.limiter.as_ref().is_some_and(|limiter| limiter.check_key(&debt).is_ok())
     }
 
     #[inline]
@@ -77,14 +78,13 @@ impl Rate {
         Bucket(self.tick(now) + debt as u128)
     }
 
-    /// The bucket under this rate that has the room which `bucket` had under `old`, cut to this
-    /// burst. A full bucket stays full.
+    /// Converts `bucket` from the `old` rate, keeping its room up to the new burst. A full one stays full.
     pub fn inherit(&self, old: &Self, bucket: Bucket, now: u64) -> Bucket {
         let debt = bucket.0.saturating_sub(old.tick(now));
         if debt == 0 {
             return Bucket::default();
         }
-        // Whole cells and the fraction apart, so that the product fits.
+        // Whole cells and the fraction are converted separately, so that the product fits in 128 bits.
         let fraction = (debt % old.ticks_per_cell * self.ticks_per_cell).div_ceil(old.ticks_per_cell);
         let cells = debt / old.ticks_per_cell + u128::from(self.allowance.burst);
         let debt = (cells * self.ticks_per_cell + fraction)
@@ -106,10 +106,10 @@ impl Rate {
     }
 }
 
-/// A state store whose key is the state.
-struct ShownDebt;
+/// Hands governor the debt, at one cell a nanosecond, by passing the key off as the stored state.
+struct DebtAsKey;
 
-impl StateStore for ShownDebt {
+impl StateStore for DebtAsKey {
     type Key = u64;
 
     #[inline]

@@ -1,17 +1,18 @@
 //! Each group's counts, and the groups that have been busiest lately.
 //!
-//! Rather than old events fading, new ones weigh more. Scores then only grow, so the top groups can
-//! be kept as events settle, and reading them never walks the table.
+//! Recent events weigh more, in place of old ones decaying. Scores then only grow, so the top groups can be
+//! maintained as events are counted, and reading them never walks the table.
 
 use super::{GroupId, PerGroup, Usage};
 use crate::fixed_limits::TOP_GROUPS;
 
-/// Time is counted in steps of about a second, and an event's weight doubles every 56 steps: a minute.
-const STEP_BITS: u32 = 30;
-const STEPS_PER_DOUBLING: f64 = 56.0;
+/// A period is 2^30 ns, about a second, and an event's weight doubles every 56 periods: a minute.
+const PERIOD_BITS: u32 = 30;
+const PERIODS_PER_DOUBLING: f64 = 56.0;
 /// All scores are scaled down before the weight gets near what an `f64` holds.
 const MAX_DOUBLINGS: f64 = 900.0;
 
+/// What the busiest groups are sorted by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ranking {
     Excess,
@@ -23,9 +24,9 @@ pub enum Ranking {
 pub struct GroupCounts {
     pub admitted: Usage,
     pub excess: Usage,
-    /// The limit that its last event came under.
+    /// Which of the processor's limits, its own or an override, applied to the group's last event.
     pub tier: u32,
-    /// By [`Ranking`].
+    /// Indexed by [`Ranking`].
     scores: [f64; 3],
 }
 
@@ -33,13 +34,13 @@ pub struct GroupCounts {
 pub struct GroupStats {
     stats: PerGroup<GroupCounts>,
     tops: [TopGroups; 3],
-    /// The step at which an event weighs 1, and the one that `weight` is for.
+    /// The period in which an event weighs 1, and the period that `weight` was computed for.
     origin: u64,
-    step: Option<u64>,
+    period: Option<u64>,
     weight: f64,
 }
 
-/// Holds every group whose score is above the floor. It may hold others, and some twice.
+/// The candidates for one ranking: every group that scores above `floor`, maybe others, and some twice.
 #[derive(Default)]
 struct TopGroups {
     members: Vec<GroupId>,
@@ -49,23 +50,22 @@ struct TopGroups {
 impl GroupStats {
     #[inline]
     pub fn count(&mut self, group: GroupId, tier: u32, size: u64, is_excess: bool, now: u64) {
-        if self.step != Some(now >> STEP_BITS) {
-            self.weigh(now >> STEP_BITS);
+        if self.period != Some(now >> PERIOD_BITS) {
+            self.update_weight(now >> PERIOD_BITS);
         }
-        let group_counts = self.stats.get_mut(group);
-        *(if is_excess { &mut group_counts.excess } else { &mut group_counts.admitted }) +=
-            Usage::of_event(size);
-        group_counts.tier = tier;
+        let counts = self.stats.get_mut(group);
+        *(if is_excess { &mut counts.excess } else { &mut counts.admitted }) += Usage::of_event(size);
+        counts.tier = tier;
         let gains = [if is_excess { self.weight } else { 0.0 }, self.weight, self.weight * size as f64];
-        let mut is_crowded = false;
-        for ((score, gain), top) in group_counts.scores.iter_mut().zip(gains).zip(&mut self.tops) {
+        let mut needs_trim = false;
+        for ((score, gain), top) in counts.scores.iter_mut().zip(gains).zip(&mut self.tops) {
             if *score <= top.floor && *score + gain > top.floor {
                 top.members.push(group);
-                is_crowded |= top.members.len() > 4 * TOP_GROUPS;
+                needs_trim |= top.members.len() > 4 * TOP_GROUPS;
             }
             *score += gain;
         }
-        if is_crowded {
+        if needs_trim {
             self.trim();
         }
     }
@@ -94,17 +94,15 @@ impl GroupStats {
     }
 
     #[cold]
-    fn weigh(&mut self, step: u64) {
-        let doublings = |origin: u64| (step as f64 - origin as f64) / STEPS_PER_DOUBLING;
+    fn update_weight(&mut self, period: u64) {
+        let doublings = |origin: u64| (period as f64 - origin as f64) / PERIODS_PER_DOUBLING;
         if doublings(self.origin) > MAX_DOUBLINGS {
             let scale = (-doublings(self.origin)).exp2();
-            self.stats.update(|_, group_counts| {
-                group_counts.scores = group_counts.scores.map(|score| score * scale)
-            });
+            self.stats.update(|_, counts| counts.scores = counts.scores.map(|score| score * scale));
             self.tops.iter_mut().for_each(|top| top.floor *= scale);
-            self.origin = step;
+            self.origin = period;
         }
-        (self.step, self.weight) = (Some(step), doublings(self.origin).exp2().max(f64::MIN_POSITIVE));
+        (self.period, self.weight) = (Some(period), doublings(self.origin).exp2().max(f64::MIN_POSITIVE));
     }
 
     #[cold]

@@ -5,33 +5,16 @@ use std::hint::black_box;
 use hashbrown::HashTable;
 use smallvec::SmallVec;
 
-use super::KeyHasher;
 use super::idle::IdleGroups;
+use super::{GroupId, KeyHasher};
 
-/// A table this large may put new groups in the place of idle ones, so that memory follows the
-/// live groups and not every key ever seen.
+/// From this size, new groups may replace idle ones, so that memory follows the live groups and not every key
+/// ever seen.
 const GROUPS_BEFORE_FORGETTING: usize = 50_000;
-/// A smaller table stays in the cache.
+/// A smaller table stays in the CPU cache, so prefetching would gain nothing.
 const GROUPS_WORTH_PREFETCHING: usize = 30_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct GroupId(u32);
-
-impl GroupId {
-    /// Shared by the groups that found the table full.
-    pub const SPILL: Self = Self(0);
-
-    pub(super) fn all() -> impl Iterator<Item = Self> {
-        (0..).map(Self)
-    }
-
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// Where a new group goes.
+/// Where a new group goes in the table.
 pub enum Place {
     Fresh,
     /// In place of this group, which is to be forgotten.
@@ -42,7 +25,7 @@ pub enum Place {
 pub struct Groups {
     /// The hash is kept, so that growing the table reads no key.
     index: HashTable<(GroupId, u32)>,
-    /// A UUID fits without an allocation.
+    /// Indexed by [`GroupId`]. A UUID fits without an allocation.
     keys: Vec<SmallVec<[u8; 40]>>,
     idle: IdleGroups,
 }
@@ -67,7 +50,7 @@ impl Groups {
         &self.keys[group.index()]
     }
 
-    /// Brings in what finding these will read. In so tight a loop, the waits for memory overlap.
+    /// Loads these hashes' entries into the CPU cache. In so tight a loop, the cache misses overlap.
     pub fn prefetch(&self, hashes: impl Iterator<Item = u32>) {
         if self.len() >= GROUPS_WORTH_PREFETCHING {
             let first = |hash| self.index.iter_hash(widen(hash)).next().map_or(0, |entry| entry.1);
@@ -77,8 +60,8 @@ impl Groups {
 
     #[inline]
     pub fn find(&self, key: &[u8], hash: u32) -> Option<GroupId> {
-        let is_it = |&(group, stored): &(GroupId, u32)| stored == hash && self.key(group) == key;
-        self.index.find(widen(hash), is_it).map(|&(group, _)| group)
+        let is_match = |&(group, stored): &(GroupId, u32)| stored == hash && self.key(group) == key;
+        self.index.find(widen(hash), is_match).map(|&(group, _)| group)
     }
 
     /// Adds a key that [`find`](Self::find) did not know.
@@ -100,14 +83,14 @@ impl Groups {
             }
         };
         self.index.insert_unique(widen(hash), (group, hash), |&(_, hash)| widen(hash));
-        self.idle.watch(group);
+        self.idle.track(group);
         group
     }
 
-    /// Must follow anything that can make groups idle sooner, such as a higher limit.
+    /// Call this after anything that can make groups idle sooner, such as a higher limit.
     pub fn forget_idle_times(&mut self) {
         self.idle = IdleGroups::default();
-        self.ids().for_each(|group| self.idle.watch(group));
+        self.ids().for_each(|group| self.idle.track(group));
     }
 
     /// Decides where a new group goes. The caller must forget a group that is replaced.
@@ -128,7 +111,7 @@ impl Groups {
     }
 }
 
-/// The table takes its tag from the top bits and its place from the bottom ones.
+/// Spreads the hash over 64 bits, since hashbrown uses both the top bits and the bottom ones.
 #[inline]
 fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)

@@ -1,4 +1,4 @@
-//! A group's key: its values one after another, each behind a byte that gives its length.
+//! Encodes a group's key: its field values in order, each after a byte that gives its length.
 //!
 //! Quota stores keep these keys, so a change here needs a new format version there.
 
@@ -78,7 +78,7 @@ pub fn key_values(mut key: &[u8]) -> impl Iterator<Item = Option<String>> {
     })
 }
 
-/// Seeded anew in each process, since keys come from outside.
+/// Hashes keys with a random seed for each process, so that log content cannot force collisions.
 #[derive(Clone)]
 pub struct KeyHasher(foldhash::quality::RandomState);
 

@@ -1,4 +1,4 @@
-//! One partition's use of a daily quota: the meter that spends, and the account that a store keeps.
+//! Daily quotas: the meter that a worker spends from, and the account that a store keeps for it.
 //!
 //! A meter spends only what a store has recorded as its share. It claims the share as a total for
 //! the day rather than as an increment, so a claim that is repeated does no harm.
@@ -26,6 +26,7 @@ pub struct DailyLimit {
     pub limit: u64,
 }
 
+/// An amount of logs, in both units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
     pub events: u64,
@@ -79,27 +80,28 @@ impl IndexMut<Unit> for Usage {
     }
 }
 
-/// What a meter asks of a store.
+/// A meter's request to a store: what it has spent today, and how much more it wants reserved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Claim {
     pub limit: DailyLimit,
-    /// In both units, so that usage outlives a change of unit.
+    /// Kept in both units, so that usage survives a change of the enforced unit.
     pub spent: Usage,
     /// How much more it wants, in the enforced unit.
     pub ahead: u64,
     /// An event did not fit, which ends the day under this limit.
     pub is_closed: bool,
-    /// The store's last answer, from which one that has lost its data can work out the day.
+    /// The store's last answer, from which a store that lost its data can rebuild the day's usage.
     pub last_share: Option<Share>,
 }
 
-/// A store's answer.
+/// A store's answer to a [`Claim`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Share {
     /// What this meter may have spent in all.
     pub own: Usage,
     /// What other meters, such as those of earlier runs, have taken.
     pub others: Usage,
+    /// The limit that an event exceeded, after which nothing more passes that day.
     pub closed_under: Option<DailyLimit>,
 }
 
@@ -111,7 +113,7 @@ impl Share {
     }
 }
 
-/// A partition's day in a store that serves one meter at a time.
+/// One partition's usage for the day, in a store that serves one meter, the `holder`, at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Account {
     pub holder: u64,
@@ -137,6 +139,7 @@ impl Account {
     }
 }
 
+/// Counts what one worker spends of one partition's quota, within the share that the store has granted.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Meter {
     spent: Usage,
@@ -145,8 +148,8 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// How far a share may run ahead of what is spent, and so the most that a crash forfeits: 1%. A
-    /// fleet's `workers` divide that, and each starts small, since what one holds the others lack.
+    /// How far a share may run ahead of spending, and so the most that a crash loses: 1% of the limit. A
+    /// fleet's `workers` divide that, and each starts small, since the others cannot use what one holds.
     #[inline]
     fn lease(&self, limit: DailyLimit, workers: Option<u64>) -> u64 {
         let most = limit.limit / 100;
@@ -198,7 +201,7 @@ impl Meter {
         }
     }
 
-    /// What this meter may have spent in all, if it takes an equal part of what was left.
+    /// The total that this meter may spend during an outage: its share and an equal part of the rest.
     pub fn outage_budget(&self, limit: DailyLimit, workers: u64) -> u64 {
         let Share { own, others, .. } = self.share;
         own[limit.enforce] + limit.limit.saturating_sub((own + others)[limit.enforce]) / workers
@@ -208,7 +211,7 @@ impl Meter {
         (self.spent + Usage::of_event(size))[limit.enforce] <= outage_budget
     }
 
-    /// Spends with no share for it. The next claim tells the store.
+    /// Spends beyond the share, during an outage. The next claim tells the store.
     pub fn spend_alone(&mut self, size: u64) {
         self.spent += Usage::of_event(size);
     }
@@ -220,7 +223,7 @@ impl Meter {
         Claim { ahead: wanted.max(report.ahead), ..report }
     }
 
-    /// A claim for what the meter holds. None is for less, since it goes on spending while the store writes.
+    /// A claim for the current share. It never asks for less, since spending goes on while the store writes.
     pub fn report(&self, limit: DailyLimit) -> Claim {
         let held = self.share.own[limit.enforce].saturating_sub(self.spent[limit.enforce]);
         Claim { ahead: held, ..self.closing(limit) }
@@ -232,11 +235,11 @@ impl Meter {
         Claim { limit, spent: self.spent, ahead: 0, is_closed, last_share }
     }
 
-    /// Returns whether the store has yet to hear that the day is closed.
+    /// Takes the store's answer. Returns whether the store has yet to learn that the day is closed.
     pub fn receive(&mut self, share: Share, limit: DailyLimit) -> bool {
-        let is_unheard = self.share.is_closed(limit) && !share.is_closed(limit);
-        let closed_under = if is_unheard { Some(limit) } else { share.closed_under };
+        let is_unreported = self.share.is_closed(limit) && !share.is_closed(limit);
+        let closed_under = if is_unreported { Some(limit) } else { share.closed_under };
         (self.share, self.has_share) = (Share { closed_under, ..share }, true);
-        is_unheard
+        is_unreported
     }
 }

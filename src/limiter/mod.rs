@@ -1,4 +1,4 @@
-//! Buckets, groups and quota meters. Time is an argument, in nanoseconds.
+//! Rate limits, groups and quota meters. There is no clock here: time is an argument, in nanoseconds.
 
 mod buckets;
 mod day;
@@ -18,11 +18,11 @@ pub use buckets::{Buckets, Limit};
 pub use day::Day;
 pub use gcra::Allowance;
 pub use group_stats::{GroupStats, Ranking};
-pub use groups::{GroupId, Groups, Place};
+pub use groups::{Groups, Place};
 pub use key::{KeyHasher, KeyWriter, key_values};
 pub use leases::{Draw, Drawn, LEASE_LIFETIME, Leases};
 pub use meter::{Account, Claim, DailyLimit, Meter, Share, Unit, Usage};
-pub use per_group::PerGroup;
+pub use per_group::{GroupId, PerGroup};
 pub use total::Total;
 
 /// What a limit says about one event.
@@ -30,11 +30,11 @@ pub use total::Total;
 pub enum Verdict {
     Admit,
     Excess,
-    /// It cannot say yet. The event must be judged again later.
+    /// A lease from the store is needed first, after which the event must be checked again.
     Wait,
 }
 
-/// How soon a store should hear from a lease's holder.
+/// How soon a lease should be renewed with the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
     None,

@@ -1,11 +1,22 @@
-//! One value for each group.
+//! Group ids, and storage indexed by them.
 
 use hashbrown::HashMap;
 
-use super::GroupId;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupId(pub(super) u32);
 
-/// Each feature keeps a column of its own, so one that is off takes no memory.
-/// A group that was never written has the default.
+impl GroupId {
+    /// Shared by the groups that found the table full.
+    pub const SPILL: Self = Self(0);
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One value for each group, the default until it is written. Each feature keeps its own, so one that
+/// is off takes no memory.
 pub enum PerGroup<T> {
     Dense(Vec<T>),
     /// For values that few groups have.
@@ -48,7 +59,7 @@ impl<T: Copy + Default> PerGroup<T> {
     /// Changes every value that has been written.
     pub fn update(&mut self, mut change: impl FnMut(GroupId, &mut T)) {
         match self {
-            Self::Dense(values) => GroupId::all().zip(values).for_each(|(group, value)| change(group, value)),
+            Self::Dense(values) => (0..).zip(values).for_each(|(id, value)| change(GroupId(id), value)),
             Self::Sparse(values) => values.iter_mut().for_each(|(&group, value)| change(group, value)),
         }
     }

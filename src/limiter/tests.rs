@@ -1,4 +1,4 @@
-//! The buckets against a token bucket in exact arithmetic.
+//! Checks the GCRA buckets against a token bucket in exact arithmetic.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::*;
 const SECOND: u64 = 1_000_000_000;
 const GROUP: GroupId = GroupId::SPILL;
 
-/// A level that leaks in, counted in `1/window` of a cell so that nothing is rounded.
+/// A token bucket, counted in `1/window` of a token so that nothing is rounded.
 struct Model {
     allowance: Allowance,
     window: u128,
@@ -85,11 +85,9 @@ proptest! {
         steps in prop::collection::vec((0..12u32, 0..1000u64, 1..1000u64), 1..400),
     ) {
         let window = Duration::from_millis(millis);
-        let mut buckets = Buckets::new(&Limit { window, events, bytes }, false);
-        let mut models: Vec<(Unit, Model)> = [(Unit::Events, events), (Unit::Bytes, bytes)]
-            .into_iter()
-            .filter_map(|(unit, allowance)| Some((unit, Model::new(allowance?, window))))
-            .collect();
+        let limit = Limit { window, events, bytes };
+        let mut buckets = Buckets::new(&limit, false);
+        let mut models: Vec<_> = limit.allowances().map(|(unit, it)| (unit, Model::new(it, window))).collect();
         let mut now = start;
         for (kind, share, size) in steps {
             let size = 1 + size * bytes.map_or(1, |bytes| bytes.burst) / 900;

@@ -1,6 +1,6 @@
-//! What the groups asked for in one window, kept at constant cost for each event.
+//! A histogram of the groups' demand in one window, which gives the fair share without walking the groups.
 
-/// Amounts are binned by their exponent and this many bits after it.
+/// Amounts are binned by their floating-point exponent and this many bits of the fraction.
 const FRACTION_BITS: u32 = 3;
 
 #[derive(Default)]
@@ -8,15 +8,15 @@ pub struct DemandHistogram {
     pub groups: u64,
     pub asked: f64,
     pub asked_by_quiet: f64,
-    /// The most that a pause in the input refilled the bucket by.
-    pub swing: f64,
+    /// The most that the bucket refilled during one pause in the input.
+    pub largest_refill: f64,
     /// Each cost lies in the bin of its group's running total. So the bins up to `x` add up to what
     /// would pass if every group were cut off at `x`.
-    bins: Vec<Bin>,
+    bins: Vec<DemandBin>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Bin {
+struct DemandBin {
     costs: f64,
     highest_total: f64,
 }
@@ -27,7 +27,7 @@ impl DemandHistogram {
         self.asked += cost;
         let index = ((running_total.max(1.0).to_bits() - 1f64.to_bits()) >> (52 - FRACTION_BITS)) as usize;
         if self.bins.len() <= index {
-            self.bins.resize(index + 1, Bin::default());
+            self.bins.resize(index + 1, DemandBin::default());
         }
         let bin = &mut self.bins[index];
         bin.costs += cost;
