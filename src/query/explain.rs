@@ -1,44 +1,46 @@
-//! A tree in plain words.
+//! Describes a parsed query in plain words, for `logweir query --explain`.
 
 use std::ops::Bound;
 
 use super::error::{printable, shortened};
-use super::tree::{Kind, Node, Range, Subject, Test};
+use super::tree::{Expr, Range, Subject, Test, ValueKind};
 
-pub fn explain(tree: &Node) -> String {
+pub fn explain(tree: &Expr) -> String {
     let mut lines = Vec::new();
     add_lines(tree, 0, &mut lines);
     lines.join("\n")
 }
 
-fn add_lines(node: &Node, depth: usize, lines: &mut Vec<String>) {
-    let (line, children) = match node {
-        Node::All(nodes) if nodes.is_empty() => ("every event".into(), &[][..]),
-        Node::All(nodes) => ("all of".into(), &nodes[..]),
-        Node::Any(nodes) => ("any of".into(), &nodes[..]),
-        Node::Not(node) => ("not".into(), std::slice::from_ref(&**node)),
-        Node::Term(subject, test) => (format!("{} {}", name(subject), demand(test)), &[][..]),
+fn add_lines(expr: &Expr, depth: usize, lines: &mut Vec<String>) {
+    let (line, children) = match expr {
+        Expr::All(exprs) if exprs.is_empty() => ("every event".into(), &[][..]),
+        Expr::All(exprs) => ("all of".into(), &exprs[..]),
+        Expr::Any(exprs) => ("any of".into(), &exprs[..]),
+        Expr::Not(expr) => ("not".into(), std::slice::from_ref(&**expr)),
+        Expr::Term(subject, test) => {
+            (format!("{} {}", describe_subject(subject), describe_test(test)), &[][..])
+        }
     };
     lines.push("  ".repeat(depth) + &printable(&line));
     children.iter().for_each(|child| add_lines(child, depth + 1, lines));
 }
 
-fn name(subject: &Subject) -> String {
+fn describe_subject(subject: &Subject) -> String {
     match subject {
-        Subject::Only(Kind::Anything | Kind::Scalar, subject) => name(subject),
-        Subject::Only(Kind::String, subject) => format!("{}, if a string,", name(subject)),
-        Subject::Only(Kind::Number, subject) => format!("{}, if a number,", name(subject)),
-        Subject::Only(Kind::Array, subject) => format!("an entry of {}", name(subject)),
+        Subject::Only(ValueKind::Anything | ValueKind::Scalar, subject) => describe_subject(subject),
+        Subject::Only(ValueKind::String, subject) => format!("{}, if a string,", describe_subject(subject)),
+        Subject::Only(ValueKind::Number, subject) => format!("{}, if a number,", describe_subject(subject)),
+        Subject::Only(ValueKind::Array, subject) => format!("an entry of {}", describe_subject(subject)),
         Subject::Message => "the message".into(),
         Subject::Field(path) => format!("field {}", shortened(&path.to_string())),
     }
 }
 
-fn demand(test: &Test) -> String {
+fn describe_test(test: &Test) -> String {
     match test {
         Test::Exists => "exists".into(),
         Test::Equals(text) => format!("equals {text:?}"),
-        Test::Fits(pattern) => format!("fits the pattern {pattern}"),
+        Test::Matches(pattern) => format!("fits the pattern {pattern}"),
         Test::Within(range) => comparison(range, range.numbers().is_some()),
         Test::Sorts(range) => comparison(range, false),
         Test::HasBounded(pattern) => format!("has {pattern} between word boundaries"),
@@ -47,7 +49,7 @@ fn demand(test: &Test) -> String {
             words => format!("has the words {:?} in a row, in any case", words.join(" ")),
         },
         Test::Contains(text) => format!("contains {text:?}, in any case"),
-        Test::FitsInAnyCase(pattern) => format!("fits the pattern {pattern} in full, in any case"),
+        Test::MatchesInAnyCase(pattern) => format!("fits the pattern {pattern} in full, in any case"),
     }
 }
 

@@ -1,6 +1,6 @@
-//! What must hold of queries, whatever the input.
+//! The fuzz target for queries: properties that must hold for any input.
 
-use super::tree::Node;
+use super::tree::Expr;
 use super::{Matcher, Query, QueryError, Syntax, parse_path};
 use crate::event::{BatchBuilder, FieldSet, Format, Path, Reader};
 
@@ -11,39 +11,39 @@ pub fn query(input: &[u8]) {
     for syntax in [Syntax::Current, Syntax::Legacy] {
         match Query::parse_as(syntax, &text) {
             Ok(query) => {
-                query.warnings().iter().for_each(is_helpful);
-                is_printable(&query.explain());
-                query.paths().into_iter().for_each(reads_back);
-                assert_eq!(matches(&query, line), holds(&query.tree, line), "in the {syntax:?} syntax");
+                query.warnings().iter().for_each(assert_has_help);
+                assert_printable(&query.explain());
+                query.paths().into_iter().for_each(assert_round_trip);
+                assert_eq!(matches(&query, line), naive_match(&query.tree, line), "in the {syntax:?} syntax");
             }
-            Err(error) => is_helpful(&error),
+            Err(error) => assert_has_help(&error),
         }
     }
-    parse_path(&text).map_or_else(|error| is_helpful(&error), reads_back);
+    parse_path(&text).map_or_else(|error| assert_has_help(&error), assert_round_trip);
 }
 
-fn is_helpful(error: &QueryError) {
+fn assert_has_help(error: &QueryError) {
     let shown = error.to_string();
     assert!(shown.contains("help: "), "{shown}");
-    is_printable(&shown);
+    assert_printable(&shown);
 }
 
-fn is_printable(text: &str) {
+fn assert_printable(text: &str) {
     assert!(text.chars().all(|c| c == '\n' || !c.is_control()), "{text:?}");
 }
 
-fn reads_back(path: Path) {
+fn assert_round_trip(path: Path) {
     assert_eq!(parse_path(&path.to_string()), Ok(path));
 }
 
-/// Tests one term at a time, where the matcher merges and reorders them.
-fn holds(node: &Node, line: &[u8]) -> bool {
-    match node {
-        Node::All(nodes) => nodes.iter().all(|node| holds(node, line)),
-        Node::Any(nodes) => nodes.iter().any(|node| holds(node, line)),
-        Node::Not(node) => !holds(node, line),
-        Node::Term(subject, test) => {
-            let tree = Node::Term(subject.clone(), test.clone()).into();
+/// The reference for the matcher, which merges and reorders terms.
+fn naive_match(expr: &Expr, line: &[u8]) -> bool {
+    match expr {
+        Expr::All(exprs) => exprs.iter().all(|expr| naive_match(expr, line)),
+        Expr::Any(exprs) => exprs.iter().any(|expr| naive_match(expr, line)),
+        Expr::Not(expr) => !naive_match(expr, line),
+        Expr::Term(subject, test) => {
+            let tree = Expr::Term(subject.clone(), test.clone()).into();
             matches(&Query { tree, ..Query::everything() }, line)
         }
     }

@@ -18,7 +18,7 @@ use hashbrown::HashSet;
 pub use error::QueryError;
 pub use matcher::Matcher;
 pub use parser::parse_path;
-use tree::{Node, Pattern, Piece, Subject, Test};
+use tree::{Expr, Pattern, Subject, Symbol, Test};
 
 use crate::event::Path;
 
@@ -26,7 +26,7 @@ use crate::event::Path;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Query {
     source: Arc<str>,
-    tree: Arc<Node>,
+    tree: Arc<Expr>,
     warnings: Arc<[QueryError]>,
 }
 
@@ -34,7 +34,7 @@ pub struct Query {
 pub enum Syntax {
     #[default]
     Current,
-    /// That of Datadog's Workers up to 2.10, and of Vector.
+    /// The syntax of Datadog's Workers up to 2.10, and of Vector.
     Legacy,
 }
 
@@ -58,13 +58,13 @@ impl Query {
     pub fn fields_fit(pairs: &[(Path, String)]) -> Self {
         let (mut written, mut terms) = (Vec::new(), Vec::new());
         for (path, value) in pairs {
-            let piece = |c| if c == '*' { Piece::AnyRun } else { Piece::Char(c) };
-            let pattern = Pattern(value.chars().map(piece).collect());
+            let symbol = |c| if c == '*' { Symbol::AnyRun } else { Symbol::Char(c) };
+            let pattern = Pattern(value.chars().map(symbol).collect());
             written.push(format!("{path}:{pattern}"));
-            terms.push(Node::Term(Subject::Field(path.clone().into()), Test::value(pattern)));
+            terms.push(Expr::Term(Subject::Field(path.clone().into()), Test::value(pattern)));
         }
         let source = if pairs.is_empty() { "*".into() } else { written.join(" ").into() };
-        Self { source, tree: Node::all(terms).into(), warnings: Arc::default() }
+        Self { source, tree: Expr::all(terms).into(), warnings: Arc::default() }
     }
 
     pub fn source(&self) -> &str {
@@ -72,10 +72,10 @@ impl Query {
     }
 
     pub fn is_everything(&self) -> bool {
-        *self.tree == Node::EVERYTHING
+        *self.tree == Expr::EVERYTHING
     }
 
-    /// What parsed, but is probably not what its author meant.
+    /// The parts that are valid, but probably not what the author meant.
     pub fn warnings(&self) -> &[QueryError] {
         &self.warnings
     }

@@ -31,8 +31,9 @@ impl<'a> Number<'a> {
             [b'e' | b'E', b'+', exponent @ ..] | [b'e' | b'E', exponent @ ..] => read_exponent(exponent)?,
             _ => return None,
         };
-        let counts = |digit: &u8| *digit > b'0';
-        let Some((first, last)) = digits.iter().position(counts).zip(digits.iter().rposition(counts)) else {
+        let nonzero = |digit: &u8| *digit > b'0';
+        let Some((first, last)) = digits.iter().position(nonzero).zip(digits.iter().rposition(nonzero))
+        else {
             return Some(Self { sign: 0, exponent: 0, digits: Cow::Borrowed(&[]) });
         };
         let shift = whole as i128 - first as i128 + i128::from(first > whole);

@@ -1,4 +1,4 @@
-//! What a query means, apart from how it is written and how it is run.
+//! The syntax tree of a query, which both syntaxes parse into and the matcher is compiled from.
 
 use std::fmt::{self, Write};
 use std::ops::Bound;
@@ -8,10 +8,10 @@ use super::number::Number;
 use crate::event::Path;
 
 #[derive(Debug, PartialEq)]
-pub enum Node {
-    All(Vec<Node>),
-    Any(Vec<Node>),
-    Not(Box<Node>),
+pub enum Expr {
+    All(Vec<Expr>),
+    Any(Vec<Expr>),
+    Not(Box<Expr>),
     Term(Subject, Test),
 }
 
@@ -21,11 +21,11 @@ pub enum Subject {
     Field(Arc<Path>),
     Message,
     /// A subject whose value is of this kind, and which is reached through no array.
-    Only(Kind, Arc<Subject>),
+    Only(ValueKind, Arc<Subject>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum ValueKind {
     Anything,
     String,
     Number,
@@ -34,28 +34,30 @@ pub enum Kind {
     Array,
 }
 
+/// What a term requires of its subject's value.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Test {
     Exists,
     Equals(String),
-    Fits(Pattern),
+    Matches(Pattern),
     Within(Range),
     /// Has these words in a row, in any letter case.
     HasWords(Vec<String>),
     /// Has this text anywhere, in any letter case.
     Contains(String),
-    FitsInAnyCase(Pattern),
+    MatchesInAnyCase(Pattern),
     /// Lies in the range by code point, even if its ends are numbers.
     Sorts(Range),
-    /// Has a stretch that fits, with a word boundary at each end.
+    /// Contains a match of the pattern, with a word boundary at each end.
     HasBounded(Pattern),
 }
 
+/// Text that may have wildcards.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Pattern(pub Vec<Piece>);
+pub struct Pattern(pub Vec<Symbol>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Piece {
+pub enum Symbol {
     Char(char),
     /// `?`
     AnyChar,
@@ -69,49 +71,49 @@ pub struct Range {
     pub high: Bound<String>,
 }
 
-impl Node {
+impl Expr {
     pub const EVERYTHING: Self = Self::All(Vec::new());
 
-    pub fn all(nodes: Vec<Self>) -> Self {
-        Self::join(nodes, Self::All, |node| if let Self::All(inner) = node { inner } else { vec![node] })
+    pub fn all(exprs: Vec<Self>) -> Self {
+        Self::join(exprs, Self::All, |expr| if let Self::All(inner) = expr { inner } else { vec![expr] })
     }
 
-    pub fn any(nodes: Vec<Self>) -> Self {
-        Self::join(nodes, Self::Any, |node| if let Self::Any(inner) = node { inner } else { vec![node] })
+    pub fn any(exprs: Vec<Self>) -> Self {
+        Self::join(exprs, Self::Any, |expr| if let Self::Any(inner) = expr { inner } else { vec![expr] })
     }
 
     pub fn negated(self) -> Self {
         match self {
             Self::Not(inner) => *inner,
-            node => Self::Not(node.into()),
+            expr => Self::Not(expr.into()),
         }
     }
 
     pub fn each_subject<'a>(&'a self, visit: &mut impl FnMut(&'a Subject)) {
         match self {
-            Self::All(nodes) | Self::Any(nodes) => nodes.iter().for_each(|node| node.each_subject(visit)),
-            Self::Not(node) => node.each_subject(visit),
+            Self::All(exprs) | Self::Any(exprs) => exprs.iter().for_each(|expr| expr.each_subject(visit)),
+            Self::Not(expr) => expr.each_subject(visit),
             Self::Term(subject, _) => visit(subject),
         }
     }
 
-    fn join(nodes: Vec<Self>, wrap: fn(Vec<Self>) -> Self, unwrap: fn(Self) -> Vec<Self>) -> Self {
-        let mut nodes: Vec<_> = nodes.into_iter().flat_map(unwrap).collect();
-        if nodes.len() == 1 { nodes.remove(0) } else { wrap(nodes) }
+    fn join(exprs: Vec<Self>, wrap: fn(Vec<Self>) -> Self, unwrap: fn(Self) -> Vec<Self>) -> Self {
+        let mut exprs: Vec<_> = exprs.into_iter().flat_map(unwrap).collect();
+        if exprs.len() == 1 { exprs.remove(0) } else { wrap(exprs) }
     }
 }
 
 impl Test {
-    /// What a value asks of an ordinary field.
+    /// The test that `field:pattern` stands for.
     pub fn value(pattern: Pattern) -> Self {
         match plain_text(&pattern.0) {
             Some(text) => Self::Equals(text),
             None if pattern.is_star() => Self::Exists,
-            None => Self::Fits(pattern),
+            None => Self::Matches(pattern),
         }
     }
 
-    /// What a value asks of the message.
+    /// The test that free text stands for.
     pub fn free_text(pattern: Pattern) -> Self {
         if let Some(text) = plain_text(&pattern.0) {
             let words = text.split(|c| !is_word_char(c)).filter(|word| !word.is_empty());
@@ -119,11 +121,11 @@ impl Test {
             return if words.is_empty() { Self::Contains(text) } else { Self::HasWords(words) };
         }
         match &pattern.0[..] {
-            [Piece::AnyRun] => Some(Self::Exists),
-            [Piece::AnyRun, middle @ .., Piece::AnyRun] => plain_text(middle).map(Self::Contains),
+            [Symbol::AnyRun] => Some(Self::Exists),
+            [Symbol::AnyRun, middle @ .., Symbol::AnyRun] => plain_text(middle).map(Self::Contains),
             _ => None,
         }
-        .unwrap_or(Self::FitsInAnyCase(pattern))
+        .unwrap_or(Self::MatchesInAnyCase(pattern))
     }
 }
 
@@ -132,13 +134,13 @@ pub fn is_word_char(c: char) -> bool {
 }
 
 /// The text that the pieces spell, unless one is a wildcard.
-pub fn plain_text(pieces: &[Piece]) -> Option<String> {
-    pieces.iter().map(|piece| if let Piece::Char(c) = piece { Some(c) } else { None }).collect()
+pub fn plain_text(symbols: &[Symbol]) -> Option<String> {
+    symbols.iter().map(|symbol| if let Symbol::Char(c) = symbol { Some(c) } else { None }).collect()
 }
 
 impl Pattern {
     pub fn is_star(&self) -> bool {
-        self.0 == [Piece::AnyRun]
+        self.0 == [Symbol::AnyRun]
     }
 }
 
@@ -148,11 +150,11 @@ impl fmt::Display for Pattern {
         if self.0.is_empty() {
             return f.write_str("\"\"");
         }
-        self.0.iter().try_for_each(|&piece| match piece {
-            Piece::AnyRun => f.write_char('*'),
-            Piece::AnyChar => f.write_char('?'),
-            Piece::Char(c) if is_word_char(c) || "-./:@!=,+".contains(c) => f.write_char(c),
-            Piece::Char(c) => write!(f, "\\{c}"),
+        self.0.iter().try_for_each(|&symbol| match symbol {
+            Symbol::AnyRun => f.write_char('*'),
+            Symbol::AnyChar => f.write_char('?'),
+            Symbol::Char(c) if is_word_char(c) || "-./:@!=,+".contains(c) => f.write_char(c),
+            Symbol::Char(c) => write!(f, "\\{c}"),
         })
     }
 }

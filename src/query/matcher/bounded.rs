@@ -3,20 +3,20 @@
 use memchr::memmem::Finder;
 
 use super::needles::Needles;
-use crate::query::tree::{Pattern, Piece, Test, is_word_char, plain_text};
+use crate::query::tree::{Pattern, Symbol, Test, is_word_char, plain_text};
 
 #[derive(Debug)]
 pub struct BoundedSearch {
-    /// The longest part of each pattern. Most texts hold none, and take one search for them all.
-    clues: Needles,
-    /// The parts between each one's stars.
+    /// The longest literal part of each pattern. Most texts contain none, and one search rules them out.
+    prefilter: Needles,
+    /// For each pattern, the literal parts between its stars.
     patterns: Vec<Vec<Finder<'static>>>,
 }
 
 impl BoundedSearch {
     pub fn of(tests: &[&Test]) -> Option<Self> {
-        let parts = |Pattern(pieces): &Pattern| -> Vec<_> {
-            let texts = pieces.split(|&piece| piece == Piece::AnyRun).filter_map(plain_text);
+        let parts = |Pattern(symbols): &Pattern| -> Vec<_> {
+            let texts = symbols.split(|&symbol| symbol == Symbol::AnyRun).filter_map(plain_text);
             texts.map(|text| Finder::new(&text).into_owned()).collect()
         };
         let patterns: Vec<_> = (tests.iter())
@@ -25,12 +25,12 @@ impl BoundedSearch {
         let longest = patterns
             .iter()
             .filter_map(|parts| parts.iter().map(Finder::needle).max_by_key(|part| part.len()));
-        let clues = Needles::new(&longest.collect::<Vec<_>>());
-        (!patterns.is_empty()).then_some(Self { clues, patterns })
+        let prefilter = Needles::new(&longest.collect::<Vec<_>>());
+        (!patterns.is_empty()).then_some(Self { prefilter, patterns })
     }
 
-    pub fn finds(&self, text: &[u8]) -> bool {
-        self.clues.find(text).is_some()
+    pub fn is_match(&self, text: &[u8]) -> bool {
+        self.prefilter.find(text).is_some()
             && self.patterns.iter().any(|parts| match &parts[..] {
                 [whole] => {
                     find(whole, text, 0, |start, end| is_boundary(text, start) && is_boundary(text, end))
@@ -50,19 +50,19 @@ impl BoundedSearch {
     }
 }
 
-/// The end of the part's first occurrence, at or after `from`, whose place `suits`.
-fn find(part: &Finder, text: &[u8], mut from: usize, suits: impl Fn(usize, usize) -> bool) -> Option<usize> {
+/// The end of the part's first occurrence, at or after `from`, for which `accept(start, end)` holds.
+fn find(part: &Finder, text: &[u8], mut from: usize, accept: impl Fn(usize, usize) -> bool) -> Option<usize> {
     loop {
         let start = from + part.find(text.get(from..)?)?;
         let end = start + part.needle().len();
-        if suits(start, end) {
+        if accept(start, end) {
             return Some(end);
         }
         from = start + 1;
     }
 }
 
-/// Whether there is a word on just one side.
+/// Whether exactly one side of `at` has a word character, as with a regex's `\b`.
 fn is_boundary(text: &[u8], at: usize) -> bool {
     let before =
         text[at.saturating_sub(4)..at].utf8_chunks().last().filter(|chunk| chunk.invalid().is_empty());

@@ -5,22 +5,22 @@ use std::sync::LazyLock;
 /// How many bytes one vector instruction takes.
 const LANES: usize = 16;
 
-/// The standard library searches its tables for each character, which is too slow for every message.
+/// The folds of U+0000 to U+FFFF. Searching the standard library's tables for each character is too slow.
 static BASIC_PLANE: LazyLock<Vec<char>> =
-    LazyLock::new(|| (0..=0xFFFF).map(|code| char::from_u32(code).map_or('\0', work_out)).collect());
+    LazyLock::new(|| (0..=0xFFFF).map(|code| char::from_u32(code).map_or('\0', compute_fold)).collect());
 
 pub fn fold_char(c: char) -> char {
     if c.is_ascii() {
         return c.to_ascii_lowercase();
     }
-    BASIC_PLANE.get(c as usize).copied().unwrap_or_else(|| work_out(c))
+    BASIC_PLANE.get(c as usize).copied().unwrap_or_else(|| compute_fold(c))
 }
 
 pub fn fold_str(text: &str) -> String {
     text.chars().map(fold_char).collect()
 }
 
-/// Replaces what `folded` holds. It is always UTF-8, with U+FFFD for what in `text` is not.
+/// Overwrites `folded` with the folded text. Invalid UTF-8 becomes U+FFFD.
 #[inline]
 pub fn fold_into(mut text: &[u8], folded: &mut Vec<u8>) {
     folded.clear();
@@ -63,7 +63,7 @@ fn append_ascii(text: &[u8], folded: &mut Vec<u8>) {
 }
 
 /// Upper case and back again joins `ς` with `σ` and `ſ` with `s`, as folding does.
-fn work_out(c: char) -> char {
+fn compute_fold(c: char) -> char {
     match c {
         // Its upper case is `I`, but only Turkish folds the two together.
         'ı' => c,
@@ -72,13 +72,13 @@ fn work_out(c: char) -> char {
         '\u{1FE3}' => '\u{3B0}',
         '\u{FB05}' => '\u{FB06}',
         _ => {
-            let upper = only(c.to_uppercase()).unwrap_or(c);
-            only(upper.to_lowercase()).unwrap_or(c)
+            let upper = single_char(c.to_uppercase()).unwrap_or(c);
+            single_char(upper.to_lowercase()).unwrap_or(c)
         }
     }
 }
 
-fn only(mut chars: impl Iterator<Item = char>) -> Option<char> {
+fn single_char(mut chars: impl Iterator<Item = char>) -> Option<char> {
     chars.next().filter(|_| chars.next().is_none())
 }
 
@@ -93,10 +93,10 @@ mod tests {
 
     #[test]
     fn folds_as_the_regex_crate_does() {
-        // The two may know different versions of Unicode, so only settled letters are compared.
-        let is_settled = Regex::new(r"[\p{Age=14.0}&&[\p{Cased}\p{Changes_When_Casemapped}]]").unwrap();
+        // The two may know different versions of Unicode, so only letters of Unicode 14 are compared.
+        let stable_letter = Regex::new(r"[\p{Age=14.0}&&[\p{Cased}\p{Changes_When_Casemapped}]]").unwrap();
         let everything: String = ('\0'..=char::MAX).collect();
-        let letters: String = is_settled.find_iter(&everything).map(|letter| letter.as_str()).collect();
+        let letters: String = stable_letter.find_iter(&everything).map(|letter| letter.as_str()).collect();
         let mut classes = BTreeMap::<char, String>::new();
         for c in letters.chars() {
             assert_eq!(is_word_char(c), is_word_char(fold_char(c)), "{c}");

@@ -1,6 +1,6 @@
 //! Searches a message for any of several terms, ignoring letter case.
 //!
-//! The message is folded once, so that every search after that is for plain bytes.
+//! The message is case-folded once, so that every search after that compares plain bytes.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::needles::Needles;
 use super::values::test_text;
 use super::wildcard::Wildcard;
 use crate::event::Value;
-use crate::query::tree::{Piece, Test, is_word_char};
+use crate::query::tree::{Symbol, Test, is_word_char};
 
 thread_local! {
     static FOLDED: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
@@ -28,13 +28,14 @@ impl TextSearch {
     /// Takes the tests that ignore letter case, if there are any.
     pub fn of(tests: &[&Test]) -> Option<Self> {
         let (mut phrases, mut substrings, mut wildcards) = (Vec::new(), Vec::new(), Vec::new());
-        let fold_piece = |&piece| if let Piece::Char(c) = piece { Piece::Char(fold_char(c)) } else { piece };
+        let fold_symbol =
+            |&symbol| if let Symbol::Char(c) = symbol { Symbol::Char(fold_char(c)) } else { symbol };
         for test in tests {
             match test {
                 Test::HasWords(words) => phrases.push(Phrase::new(words)),
                 Test::Contains(text) => substrings.push(fold_str(text)),
-                Test::FitsInAnyCase(pattern) => {
-                    wildcards.push(Wildcard::new(&pattern.0.iter().map(fold_piece).collect::<Vec<_>>()));
+                Test::MatchesInAnyCase(pattern) => {
+                    wildcards.push(Wildcard::new(&pattern.0.iter().map(fold_symbol).collect::<Vec<_>>()));
                 }
                 _ => {}
             }
@@ -46,13 +47,13 @@ impl TextSearch {
         })
     }
 
-    pub fn finds(&self, value: Value) -> bool {
+    pub fn is_match(&self, value: Value) -> bool {
         test_text(value, |text| {
             FOLDED.with_borrow_mut(|folded| {
                 fold_into(text, folded);
                 self.phrases.occur_in(folded)
                     || self.substrings.find(folded).is_some()
-                    || self.wildcards.iter().any(|wildcard| wildcard.fits(folded))
+                    || self.wildcards.iter().any(|wildcard| wildcard.is_match(folded))
             })
         })
     }
@@ -62,8 +63,8 @@ impl TextSearch {
 #[derive(Debug)]
 struct Phrase {
     text: String,
-    /// Where its longest word lies.
-    clue: Range<usize>,
+    /// The position in `text` of the longest word, which is searched for first.
+    anchor: Range<usize>,
 }
 
 impl Phrase {
@@ -71,19 +72,19 @@ impl Phrase {
         let text = fold_str(&words.join(" "));
         let longest = text.split(' ').max_by_key(|word| word.len()).unwrap_or_default();
         let start = text.find(longest).unwrap_or_default();
-        Self { clue: start..start + longest.len(), text }
+        Self { anchor: start..start + longest.len(), text }
     }
 
-    /// The longest of its other words, or the clue again if it has none.
-    fn second_clue(&self) -> &str {
-        let clue = &self.text[self.clue.clone()];
-        self.text.split(' ').filter(|&word| word != clue).max_by_key(|word| word.len()).unwrap_or(clue)
+    /// The longest of the other words, or the anchor again if there is none.
+    fn second_anchor(&self) -> &str {
+        let anchor = &self.text[self.anchor.clone()];
+        self.text.split(' ').filter(|&word| word != anchor).max_by_key(|word| word.len()).unwrap_or(anchor)
     }
 
-    /// Whether the phrase stands around its clue just as it is written, which is the usual way.
-    fn is_plainly_at(&self, text: &[u8], clue_start: usize) -> bool {
+    /// The fast path: whether the phrase appears, with single spaces, around its anchor.
+    fn is_verbatim_at(&self, text: &[u8], anchor_start: usize) -> bool {
         let is_gap = |byte: Option<&u8>| byte.copied().is_none_or(is_ascii_gap);
-        clue_start.checked_sub(self.clue.start).is_some_and(|start| {
+        anchor_start.checked_sub(self.anchor.start).is_some_and(|start| {
             let after = text[start..].strip_prefix(self.text.as_bytes());
             after.is_some_and(|after| is_gap(after.first())) && is_gap(text[..start].last())
         })
@@ -93,22 +94,22 @@ impl Phrase {
 #[derive(Debug)]
 struct Phrases {
     phrases: Vec<Phrase>,
-    /// A word of each phrase. Most messages hold none, and are done with after one quick search.
-    clues: Needles,
-    /// Another word of each, which spares the slow search where a clue is a common word.
-    second_clues: Needles,
+    /// The anchor of each phrase. Most messages contain none, and one search rules them out.
+    anchors: Needles,
+    /// Another word of each phrase, which avoids the slow search where an anchor is a common word.
+    second_anchors: Needles,
     /// Each phrase with a space at both ends, to be found in what [`space_words`] writes.
     spaced: Needles,
 }
 
 impl Phrases {
     fn new(phrases: Vec<Phrase>) -> Self {
-        let clues: Vec<_> = phrases.iter().map(|phrase| &phrase.text[phrase.clue.clone()]).collect();
-        let second_clues: Vec<_> = phrases.iter().map(Phrase::second_clue).collect();
+        let anchors: Vec<_> = phrases.iter().map(|phrase| &phrase.text[phrase.anchor.clone()]).collect();
+        let second_anchors: Vec<_> = phrases.iter().map(Phrase::second_anchor).collect();
         let spaced: Vec<_> = phrases.iter().map(|phrase| format!(" {} ", phrase.text)).collect();
         Self {
-            clues: Needles::new(&clues),
-            second_clues: Needles::new(&second_clues),
+            anchors: Needles::new(&anchors),
+            second_anchors: Needles::new(&second_anchors),
             spaced: Needles::new(&spaced),
             phrases,
         }
@@ -116,9 +117,9 @@ impl Phrases {
 
     #[inline]
     fn occur_in(&self, folded: &[u8]) -> bool {
-        self.clues.find(folded).is_some_and(|(index, start)| {
-            self.phrases[index].is_plainly_at(folded, start)
-                || self.second_clues.find(folded).is_some()
+        self.anchors.find(folded).is_some_and(|(index, start)| {
+            self.phrases[index].is_verbatim_at(folded, start)
+                || self.second_anchors.find(folded).is_some()
                     && SPACED.with_borrow_mut(|spaced| {
                         space_words(folded, spaced);
                         self.spaced.find(spaced).is_some()
@@ -140,7 +141,7 @@ fn space_words(text: &[u8], spaced: &mut Vec<u8>) {
             }
         }
     }
-    // `Vec::dedup_by` would branch at every space, and guess wrong at many.
+    // Collapses runs of spaces without a branch. `Vec::dedup_by` would mispredict at many of them.
     let (mut kept, mut follows_space) = (0, false);
     let bytes = spaced.as_mut_slice();
     for index in 0..bytes.len() {

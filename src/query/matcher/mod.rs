@@ -1,4 +1,4 @@
-//! From a tree to something that tests events quickly.
+//! Compiles a parsed query into a matcher that tests events quickly.
 
 mod bounded;
 mod fold;
@@ -13,7 +13,7 @@ use self::bounded::BoundedSearch;
 use self::free_text::TextSearch;
 use self::values::{ValueSet, test_text};
 use super::Query;
-use super::tree::{Kind, Node, Subject, Test};
+use super::tree::{Expr, Subject, Test, ValueKind};
 use crate::event::{Event, Field, FieldSet, Value};
 
 /// A compiled query. Threads that share it share nothing that changes.
@@ -28,38 +28,39 @@ impl Matcher {
 
     #[inline]
     pub fn matches(&self, event: &Event) -> bool {
-        self.0.holds(event)
+        self.0.matches(event)
     }
 }
 
+/// A compiled [`Expr`], in which the terms on one subject are merged into one search.
 #[derive(Debug)]
 enum Check {
     All(Vec<Check>),
     Any(Vec<Check>),
     Not(Box<Check>),
-    Exists(Source),
-    Value(Source, Box<ValueSet>),
-    Text(Source, Box<TextSearch>),
-    Bounded(Source, Box<BoundedSearch>),
+    Exists(Accessor),
+    Value(Accessor, Box<ValueSet>),
+    Text(Accessor, Box<TextSearch>),
+    Bounded(Accessor, Box<BoundedSearch>),
 }
 
 impl Check {
-    fn compile(node: &Node, fields: &mut FieldSet) -> Self {
-        match node {
-            Node::All(nodes) => Self::all(nodes, fields),
-            Node::Any(nodes) => Self::any(nodes, fields),
-            Node::Not(node) => Self::Not(Self::compile(node, fields).into()),
-            Node::Term(..) => Self::any([node], fields),
+    fn compile(expr: &Expr, fields: &mut FieldSet) -> Self {
+        match expr {
+            Expr::All(exprs) => Self::all(exprs, fields),
+            Expr::Any(exprs) => Self::any(exprs, fields),
+            Expr::Not(expr) => Self::Not(Self::compile(expr, fields).into()),
+            Expr::Term(..) => Self::any([expr], fields),
         }
     }
 
     /// `-a -b` becomes `-(a OR b)`, whose terms can be merged.
-    fn all(nodes: &[Node], fields: &mut FieldSet) -> Self {
+    fn all(exprs: &[Expr], fields: &mut FieldSet) -> Self {
         let (mut checks, mut forbidden) = (Vec::new(), Vec::new());
-        for node in nodes {
-            match node {
-                Node::Not(node) => forbidden.push(&**node),
-                node => checks.push(Self::compile(node, fields)),
+        for expr in exprs {
+            match expr {
+                Expr::Not(expr) => forbidden.push(&**expr),
+                expr => checks.push(Self::compile(expr, fields)),
             }
         }
         if !forbidden.is_empty() {
@@ -69,33 +70,33 @@ impl Check {
     }
 
     /// The terms on one subject are merged, so that its value is looked at once.
-    fn any<'a>(nodes: impl IntoIterator<Item = &'a Node>, fields: &mut FieldSet) -> Self {
+    fn any<'a>(exprs: impl IntoIterator<Item = &'a Expr>, fields: &mut FieldSet) -> Self {
         let mut checks = Vec::new();
         let mut subjects: Vec<(&Subject, Vec<&Test>)> = Vec::new();
-        let mut places = HashMap::new();
-        for node in nodes {
-            let Node::Term(subject, test) = node else {
-                checks.push(Self::compile(node, fields));
+        let mut indices = HashMap::new();
+        for expr in exprs {
+            let Expr::Term(subject, test) = expr else {
+                checks.push(Self::compile(expr, fields));
                 continue;
             };
-            let place = *places.entry(subject).or_insert_with(|| {
+            let index = *indices.entry(subject).or_insert_with(|| {
                 subjects.push((subject, Vec::new()));
                 subjects.len() - 1
             });
-            subjects[place].1.push(test);
+            subjects[index].1.push(test);
         }
         for (subject, tests) in subjects {
-            let source = Source::of(subject, fields);
-            checks.extend(tests.contains(&&Test::Exists).then_some(Self::Exists(source)));
-            checks.extend(ValueSet::of(&tests).map(|set| Self::Value(source, set.into())));
-            checks.extend(TextSearch::of(&tests).map(|search| Self::Text(source, search.into())));
-            checks.extend(BoundedSearch::of(&tests).map(|search| Self::Bounded(source, search.into())));
+            let accessor = Accessor::of(subject, fields);
+            checks.extend(tests.contains(&&Test::Exists).then_some(Self::Exists(accessor)));
+            checks.extend(ValueSet::of(&tests).map(|set| Self::Value(accessor, set.into())));
+            checks.extend(TextSearch::of(&tests).map(|search| Self::Text(accessor, search.into())));
+            checks.extend(BoundedSearch::of(&tests).map(|search| Self::Bounded(accessor, search.into())));
         }
         Self::join(checks, Self::Any)
     }
 
     fn join(mut checks: Vec<Self>, wrap: fn(Vec<Self>) -> Self) -> Self {
-        // A cheap check may settle the matter first.
+        // Cheap checks go first, since they may decide the result without a text search.
         checks.sort_by_cached_key(Self::searches_text);
         if checks.len() == 1 { checks.remove(0) } else { wrap(checks) }
     }
@@ -109,33 +110,35 @@ impl Check {
         }
     }
 
-    fn holds(&self, event: &Event) -> bool {
+    fn matches(&self, event: &Event) -> bool {
         match self {
-            Self::All(checks) => checks.iter().all(|check| check.holds(event)),
-            Self::Any(checks) => checks.iter().any(|check| check.holds(event)),
-            Self::Not(check) => !check.holds(event),
-            Self::Exists(source) => source.any(event, |_| true),
-            Self::Value(source, set) => source.any(event, |value| value.any_element(|value| set.has(value))),
-            Self::Bounded(source, search) => {
-                source.any(event, |value| test_text(value, |text| search.finds(text)))
+            Self::All(checks) => checks.iter().all(|check| check.matches(event)),
+            Self::Any(checks) => checks.iter().any(|check| check.matches(event)),
+            Self::Not(check) => !check.matches(event),
+            Self::Exists(accessor) => accessor.any(event, |_| true),
+            Self::Value(accessor, set) => {
+                accessor.any(event, |value| value.any_element(|value| set.contains(value)))
             }
-            Self::Text(source, search) => {
-                source.any(event, |value| value.any_element(|value| search.finds(value)))
+            Self::Bounded(accessor, search) => {
+                accessor.any(event, |value| test_text(value, |text| search.is_match(text)))
+            }
+            Self::Text(accessor, search) => {
+                accessor.any(event, |value| value.any_element(|value| search.is_match(value)))
             }
         }
     }
 }
 
-/// Where a subject's values are in an event.
+/// How to get a subject's values from an event.
 #[derive(Clone, Copy, Debug)]
-enum Source {
+enum Accessor {
     Field(Field),
     Message,
     /// `None` stands for the message.
-    Only(Kind, Option<Field>),
+    Only(ValueKind, Option<Field>),
 }
 
-impl Source {
+impl Accessor {
     fn of(subject: &Subject, fields: &mut FieldSet) -> Self {
         match subject {
             Subject::Field(path) => Self::Field(fields.add(path)),
@@ -155,18 +158,20 @@ impl Source {
         let value = match self {
             Self::Field(field) => return event.any(field, test),
             Self::Message => event.message(),
-            Self::Only(kind, field) => only(kind, field, event),
+            Self::Only(kind, field) => value_of_kind(kind, field, event),
         };
         value.is_some_and(test)
     }
 }
 
-fn only<'a>(kind: Kind, field: Option<Field>, event: &Event<'a>) -> Option<Value<'a>> {
+fn value_of_kind<'a>(kind: ValueKind, field: Option<Field>, event: &Event<'a>) -> Option<Value<'a>> {
     field.map_or_else(|| event.message(), |field| event.outside_arrays(field)).filter(|value| match value {
-        Value::Text(_) | Value::Escaped(_) => matches!(kind, Kind::String | Kind::Scalar | Kind::Anything),
-        Value::Number(_) => matches!(kind, Kind::Number | Kind::Scalar | Kind::Anything),
-        Value::Bool(_) => matches!(kind, Kind::Scalar | Kind::Anything),
-        Value::Array(_) => matches!(kind, Kind::Array | Kind::Anything),
-        Value::Null | Value::Object(_) => kind == Kind::Anything,
+        Value::Text(_) | Value::Escaped(_) => {
+            matches!(kind, ValueKind::String | ValueKind::Scalar | ValueKind::Anything)
+        }
+        Value::Number(_) => matches!(kind, ValueKind::Number | ValueKind::Scalar | ValueKind::Anything),
+        Value::Bool(_) => matches!(kind, ValueKind::Scalar | ValueKind::Anything),
+        Value::Array(_) => matches!(kind, ValueKind::Array | ValueKind::Anything),
+        Value::Null | Value::Object(_) => kind == ValueKind::Anything,
     })
 }

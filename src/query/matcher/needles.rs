@@ -3,7 +3,7 @@
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind, packed};
 use memchr::memmem::Finder;
 
-/// The faster searches, and building them, take time that grows with a needle's length.
+/// Longer needles skip the fast searches, whose build and search times grow with a needle's length.
 const SHORT_NEEDLE_BYTES: usize = 64;
 /// A DFA takes up to 1 KiB for each byte of its needles.
 const DFA_NEEDLE_BYTES: usize = 8 << 10;
@@ -12,7 +12,7 @@ const DFA_NEEDLE_BYTES: usize = 8 << 10;
 pub enum Needles {
     None,
     One(Box<Finder<'static>>),
-    /// With vector instructions. The automaton would rather stop at every needle's first letter.
+    /// A SIMD search. It beats the automaton, which would stop at every needle's first letter.
     Few(Box<packed::Searcher>),
     Many(AhoCorasick),
 }
@@ -40,7 +40,7 @@ impl Needles {
         Self::Many(automaton.expect("a query is far smaller than an automaton may be"))
     }
 
-    /// A needle that the text holds, and where it starts.
+    /// The index of a needle that the text contains, and where it starts.
     #[inline]
     pub fn find(&self, text: &[u8]) -> Option<(usize, usize)> {
         let hit = match self {

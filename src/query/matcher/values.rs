@@ -1,4 +1,4 @@
-//! The values that a field may have: equalities, wildcards and ranges, any of which will do.
+//! Tests a field's whole value against a set of equalities, wildcards and ranges.
 
 use std::cell::RefCell;
 use std::ops::{Bound, RangeBounds};
@@ -10,7 +10,7 @@ use crate::event::{Value, unescape_into};
 use crate::query::number::Number;
 use crate::query::tree::{Range, Test};
 
-/// Comparing this few is quicker than hashing.
+/// This many texts are compared one by one, which is quicker than hashing.
 const UNHASHED_TEXTS: usize = 3;
 
 type Ends<T> = (Bound<T>, Bound<T>);
@@ -19,7 +19,7 @@ type Ends<T> = (Bound<T>, Bound<T>);
 pub struct ValueSet {
     first_texts: Vec<Box<[u8]>>,
     more_texts: HashSet<Box<[u8]>>,
-    /// Sorted.
+    /// Sorted, for a binary search.
     numbers: Vec<Number<'static>>,
     wildcards: Vec<Wildcard>,
     number_ranges: Vec<Ends<Number<'static>>>,
@@ -33,7 +33,9 @@ impl ValueSet {
         for test in tests {
             match test {
                 Test::Equals(text) => set.get_or_insert_default().add_value(text.as_bytes()),
-                Test::Fits(pattern) => set.get_or_insert_default().wildcards.push(Wildcard::new(&pattern.0)),
+                Test::Matches(pattern) => {
+                    set.get_or_insert_default().wildcards.push(Wildcard::new(&pattern.0))
+                }
                 Test::Within(range) => set.get_or_insert_default().add_range(range),
                 Test::Sorts(range) => set.get_or_insert_default().text_ranges.push(range.clone()),
                 _ => {}
@@ -60,12 +62,12 @@ impl ValueSet {
     }
 
     #[inline]
-    pub fn has(&self, value: Value) -> bool {
+    pub fn contains(&self, value: Value) -> bool {
         match value {
             Value::Text(text) => self.has_string(text),
             Value::Number(written) => self.has_number(written),
             Value::Escaped(_) => test_text(value, |text| self.has_string(text)),
-            Value::Bool(_) => test_text(value, |text| self.equals(text) || self.fits(text)),
+            Value::Bool(_) => test_text(value, |text| self.equals(text) || self.matches_wildcard(text)),
             Value::Null | Value::Array(_) | Value::Object(_) => false,
         }
     }
@@ -73,14 +75,15 @@ impl ValueSet {
     #[inline]
     fn has_string(&self, text: &[u8]) -> bool {
         self.equals(text)
-            || self.fits(text)
+            || self.matches_wildcard(text)
             || self.text_ranges.iter().any(|range| sorts_within(range, text))
-            || !self.number_ranges.is_empty() && Number::read(text).is_some_and(|number| self.spans(&number))
+            || !self.number_ranges.is_empty()
+                && Number::read(text).is_some_and(|number| self.in_number_range(&number))
     }
 
     fn has_number(&self, written: &[u8]) -> bool {
-        let is_wanted = |number| self.numbers.binary_search(&number).is_ok() || self.spans(&number);
-        Number::read(written).is_some_and(is_wanted) || self.fits(written)
+        let is_wanted = |number| self.numbers.binary_search(&number).is_ok() || self.in_number_range(&number);
+        Number::read(written).is_some_and(is_wanted) || self.matches_wildcard(written)
     }
 
     #[inline]
@@ -90,11 +93,11 @@ impl ValueSet {
     }
 
     #[inline]
-    fn fits(&self, text: &[u8]) -> bool {
-        self.wildcards.iter().any(|wildcard| wildcard.fits(text))
+    fn matches_wildcard(&self, text: &[u8]) -> bool {
+        self.wildcards.iter().any(|wildcard| wildcard.is_match(text))
     }
 
-    fn spans(&self, number: &Number) -> bool {
+    fn in_number_range(&self, number: &Number) -> bool {
         self.number_ranges.iter().any(|ends: &Ends<Number>| ends.contains(number))
     }
 }

@@ -1,9 +1,9 @@
-//! How terms combine.
+//! The grammar of AND, OR, NOT and brackets.
 //!
 //! ```text
 //! any     = all { OR all }
 //! all     = operand { [AND] operand }
-//! operand = NOT operand | [scope ":"] ( "(" any ")" | term )
+//! operand = NOT operand | [qualifier ":"] ( "(" any ")" | term )
 //! ```
 //!
 //! In the older syntax, an operand with no operator before it may be a phrase without quotes.
@@ -18,73 +18,73 @@ use nom::combinator::{cond, consumed, eof, not, opt, peek, verify};
 use nom::multi::many0;
 use nom::sequence::{preceded, terminated};
 
-use super::fault::{Parsed, between, first_char, refuse, required};
+use super::failure::{PResult, between, fail, first_char, required};
 use super::legacy;
-use super::term::{Scope, scope, term};
+use super::term::{Qualifier, qualifier, term};
 use super::token::{and, keyword, or, spaces, term_end};
 use crate::fixed_limits::QUERY_LEVELS;
 use crate::query::Syntax;
 use crate::query::error::Problem;
-use crate::query::tree::Node;
+use crate::query::tree::Expr;
 
 /// Parses all of `source`, and notes each `and`, `or` and `not` that stands between two terms.
-pub fn query<'a>(syntax: Syntax, source: &'a str, lookalikes: &RefCell<Vec<&'a str>>) -> Parsed<'a, Node> {
-    let context = Context { syntax, source, lookalikes, scope: None, brackets: 0, negations: 0 };
+pub fn query<'a>(syntax: Syntax, source: &'a str, warnings: &RefCell<Vec<&'a str>>) -> PResult<'a, Expr> {
+    let context = ParseContext { syntax, source, warnings, qualifier: None, brackets: 0, negations: 0 };
     let (rest, tree) = terminated(opt(|input| context.any(input)), spaces).parse(source)?;
     required(eof(rest), first_char(rest), Problem::UnopenedBracket)?;
-    Ok((rest, tree.unwrap_or(Node::EVERYTHING)))
+    Ok((rest, tree.unwrap_or(Expr::EVERYTHING)))
 }
 
-/// What surrounds the part that is being read.
+/// The state that nested parts inherit: the syntax, the enclosing qualifier and the depth.
 #[derive(Clone, Copy)]
-struct Context<'a, 'outer> {
+struct ParseContext<'a, 'outer> {
     syntax: Syntax,
     source: &'a str,
-    lookalikes: &'outer RefCell<Vec<&'a str>>,
-    scope: Option<&'outer Scope>,
+    warnings: &'outer RefCell<Vec<&'a str>>,
+    qualifier: Option<&'outer Qualifier>,
     brackets: usize,
     negations: usize,
 }
 
-impl<'a> Context<'a, '_> {
-    fn any(self, input: &'a str) -> Parsed<'a, Node> {
+impl<'a> ParseContext<'a, '_> {
+    fn any(self, input: &'a str) -> PResult<'a, Expr> {
         let more = |input| {
             let (rest, operator) = preceded(spaces, or).parse(input)?;
             required(self.all(Self::operand, rest), operator, Problem::NothingAfter)
         };
         if let (_, Some(operator)) = preceded(spaces, opt(alt((and, or)))).parse(input)? {
-            return refuse(operator, Problem::NothingBefore);
+            return fail(operator, Problem::NothingBefore);
         }
         let (rest, first) = self.all(Self::phrase_or_operand, input)?;
-        let (rest, mut nodes) = many0(more).parse(rest)?;
-        nodes.insert(0, first);
-        Ok((rest, Node::any(nodes)))
+        let (rest, mut exprs) = many0(more).parse(rest)?;
+        exprs.insert(0, first);
+        Ok((rest, Expr::any(exprs)))
     }
 
-    fn all(self, first: fn(Self, &'a str) -> Parsed<'a, Node>, input: &'a str) -> Parsed<'a, Node> {
+    fn all(self, first: fn(Self, &'a str) -> PResult<'a, Expr>, input: &'a str) -> PResult<'a, Expr> {
         let more = |input| match preceded(spaces, opt(and)).parse(input)? {
             (rest, Some(operator)) => required(self.operand(rest), operator, Problem::NothingAfter),
             (rest, None) => self.phrase_or_operand(rest),
         };
         let (rest, first) = first(self, input)?;
-        let (rest, mut nodes) = many0(more).parse(rest)?;
-        nodes.insert(0, first);
-        Ok((rest, Node::all(nodes)))
+        let (rest, mut exprs) = many0(more).parse(rest)?;
+        exprs.insert(0, first);
+        Ok((rest, Expr::all(exprs)))
     }
 
-    fn phrase_or_operand(self, input: &'a str) -> Parsed<'a, Node> {
-        let phrase = opt(|input| legacy::phrase(self.scope, input));
-        let (rest, Some(Some((node, words)))) = cond(self.is_legacy(), phrase).parse(input)? else {
+    fn phrase_or_operand(self, input: &'a str) -> PResult<'a, Expr> {
+        let phrase = opt(|input| legacy::phrase(self.qualifier, input));
+        let (rest, Some(Some((expr, words)))) = cond(self.is_legacy(), phrase).parse(input)? else {
             return self.operand(input);
         };
         for word in words {
-            self.note_lookalike(word, &input[between(input, word).len() + word.len()..]);
+            self.warn_if_lowercase_operator(word, &input[between(input, word).len() + word.len()..]);
         }
-        Ok((rest, node))
+        Ok((rest, expr))
     }
 
-    /// Fails softly where none begins: at AND, OR, `)` or the end.
-    fn operand(self, input: &'a str) -> Parsed<'a, Node> {
+    /// Fails recoverably where no operand begins: at AND, OR, `)` or the end.
+    fn operand(self, input: &'a str) -> PResult<'a, Expr> {
         let (input, _) = terminated(spaces, not(alt((term_end, and, or)))).parse(input)?;
         if let (rest, Some(operator)) = opt(|input| self.modifier(input)).parse(input)? {
             return self.modified(operator, rest);
@@ -94,74 +94,74 @@ impl<'a> Context<'a, '_> {
         {
             return everything;
         }
-        if (self.scope.is_none() || self.is_legacy())
-            && let (rest, Some((written, scope))) = opt(consumed(scope)).parse(input)?
+        if (self.qualifier.is_none() || self.is_legacy())
+            && let (rest, Some((written, qualifier))) = opt(consumed(qualifier)).parse(input)?
         {
             return required(
-                Context { scope: Some(&scope), ..self }.group_or_term(rest),
+                ParseContext { qualifier: Some(&qualifier), ..self }.group_or_term(rest),
                 written,
                 Problem::NoValue,
             );
         }
-        let (rest, node) = self.group_or_term(input)?;
-        self.note_lookalike(between(input, rest), rest);
-        Ok((rest, node))
+        let (rest, expr) = self.group_or_term(input)?;
+        self.warn_if_lowercase_operator(between(input, rest), rest);
+        Ok((rest, expr))
     }
 
-    /// The older syntax also has `+`, which changes nothing.
-    fn modifier(self, input: &'a str) -> Parsed<'a, &'a str> {
-        let makes_a_sign = satisfy(|c| self.scope.is_some() && !self.is_legacy() && c.is_ascii_digit());
+    /// Parses `NOT`, `!` or `-`. The older syntax also has `+`, which changes nothing.
+    fn modifier(self, input: &'a str) -> PResult<'a, &'a str> {
+        let makes_a_sign = satisfy(|c| self.qualifier.is_some() && !self.is_legacy() && c.is_ascii_digit());
         let plus = verify(tag("+"), |_: &str| self.is_legacy());
         alt((|input| keyword("NOT", input), tag("!"), terminated(tag("-"), not(makes_a_sign)), plus))
             .parse(input)
     }
 
-    fn modified(self, operator: &'a str, input: &'a str) -> Parsed<'a, Node> {
+    fn modified(self, operator: &'a str, input: &'a str) -> PResult<'a, Expr> {
         if self.negations == QUERY_LEVELS {
-            return refuse(operator, Problem::TooDeep);
+            return fail(operator, Problem::TooDeep);
         } else if operator == "-" && term_end(input).is_ok() {
-            return refuse(operator, Problem::LoneMinus);
+            return fail(operator, Problem::LoneMinus);
         }
         let inner = Self { negations: self.negations + 1, ..self };
-        let (rest, node) = required(inner.operand(input), operator, Problem::NothingAfter)?;
-        Ok((rest, if operator == "+" { node } else { node.negated() }))
+        let (rest, expr) = required(inner.operand(input), operator, Problem::NothingAfter)?;
+        Ok((rest, if operator == "+" { expr } else { expr.negated() }))
     }
 
-    fn group_or_term(self, input: &'a str) -> Parsed<'a, Node> {
+    fn group_or_term(self, input: &'a str) -> PResult<'a, Expr> {
         let (inside, Some(open)) = opt(tag("(")).parse(input)? else {
             return self.term(input);
         };
         if self.brackets == QUERY_LEVELS {
-            return refuse(open, Problem::TooDeep);
+            return fail(open, Problem::TooDeep);
         }
         let inner = Self { brackets: self.brackets + 1, ..self };
-        let (rest, node) = opt(|input| inner.any(input)).parse(inside)?;
+        let (rest, expr) = opt(|input| inner.any(input)).parse(inside)?;
         let (rest, _) = required((spaces, tag(")")).parse(rest), open, Problem::UnclosedBracket)?;
-        match node {
-            Some(node) => Ok((rest, node)),
-            None => refuse(between(input, rest), Problem::EmptyBrackets),
+        match expr {
+            Some(expr) => Ok((rest, expr)),
+            None => fail(between(input, rest), Problem::EmptyBrackets),
         }
     }
 
-    fn term(self, input: &'a str) -> Parsed<'a, Node> {
-        let (rest, node) =
-            if self.is_legacy() { legacy::term(self.scope, input) } else { term(self.scope, input) }?;
+    fn term(self, input: &'a str) -> PResult<'a, Expr> {
+        let (rest, expr) =
+            if self.is_legacy() { legacy::term(self.qualifier, input) } else { term(self.qualifier, input) }?;
         required(peek(alt((term_end, and, or))).parse(rest), first_char(rest), Problem::NoSpace)?;
-        Ok((rest, node))
+        Ok((rest, expr))
     }
 
     fn is_legacy(self) -> bool {
         self.syntax == Syntax::Legacy
     }
 
-    fn note_lookalike(self, word: &'a str, rest: &'a str) {
+    fn warn_if_lowercase_operator(self, word: &'a str, rest: &'a str) {
         if !["and", "or", "not"].iter().any(|operator| word.eq_ignore_ascii_case(operator)) {
             return;
         }
         let before = between(self.source, word).trim_end();
         let follows_a_term = !before.is_empty() && !before.ends_with(['(', '-', '!']);
         if follows_a_term && alt((term_end, and, or)).parse(rest.trim_start()).is_err() {
-            self.lookalikes.borrow_mut().push(word);
+            self.warnings.borrow_mut().push(word);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! From text to a tree.
+//! Parses the text of a query into an [`Expr`].
 
-mod fault;
+mod failure;
 mod legacy;
 mod logic;
 mod path;
@@ -10,20 +10,20 @@ mod token;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use self::fault::{Fault, finish};
+use self::failure::{SyntaxFailure, finish};
 use super::Syntax;
 use super::error::{Problem, QueryError};
-use super::tree::Node;
+use super::tree::Expr;
 use crate::event::Path;
 use crate::fixed_limits::QUERY_BYTES;
 
-/// The tree, and the warnings.
-pub fn parse_query(syntax: Syntax, source: &Arc<str>) -> Result<(Node, Vec<QueryError>), QueryError> {
+/// Returns the expression and any warnings.
+pub fn parse_query(syntax: Syntax, source: &Arc<str>) -> Result<(Expr, Vec<QueryError>), QueryError> {
     check_length(source)?;
-    let lookalikes = RefCell::default();
-    let tree = finish(source, logic::query(syntax, source, &lookalikes))?;
-    let warn = |place| Fault { place, problem: Problem::LowerCaseOperator }.within(source);
-    Ok((tree, lookalikes.into_inner().into_iter().map(warn).collect()))
+    let warnings = RefCell::default();
+    let tree = finish(source, logic::query(syntax, source, &warnings))?;
+    let warn = |span| SyntaxFailure { span, problem: Problem::LowerCaseOperator }.into_error(source);
+    Ok((tree, warnings.into_inner().into_iter().map(warn).collect()))
 }
 
 /// Reads a field's name, as a query writes it.
@@ -35,7 +35,9 @@ pub fn parse_path(text: &str) -> Result<Path, QueryError> {
 
 fn check_length(source: &Arc<str>) -> Result<(), QueryError> {
     match source.char_indices().find(|(index, c)| index + c.len_utf8() > QUERY_BYTES) {
-        Some((index, _)) => Err(Fault { place: &source[index..], problem: Problem::TooLong }.within(source)),
+        Some((index, _)) => {
+            Err(SyntaxFailure { span: &source[index..], problem: Problem::TooLong }.into_error(source))
+        }
         None => Ok(()),
     }
 }

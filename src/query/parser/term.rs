@@ -9,27 +9,27 @@ use nom::character::complete::{one_of, satisfy};
 use nom::combinator::{consumed, not};
 use nom::sequence::{delimited, terminated};
 
-use super::fault::{Failure, Parsed, between, first_char, refuse, required};
+use super::failure::{NomError, PResult, between, fail, first_char, required};
 use super::path;
 use super::token::{spaces, term_end, text};
 use crate::event::Path;
 use crate::query::error::Problem;
-use crate::query::tree::{Node, Pattern, Range, Subject, Test, is_word_char, plain_text};
+use crate::query::tree::{Expr, Pattern, Range, Subject, Test, is_word_char, plain_text};
 
 /// What stands before a colon, and so what the values after it mean.
-pub enum Scope {
+pub enum Qualifier {
     Subject(Subject),
     Exists,
     Missing,
 }
 
-/// A scope with its colon.
-pub fn scope(input: &str) -> Parsed<'_, Scope> {
+/// Parses a qualifier with its colon.
+pub fn qualifier(input: &str) -> PResult<'_, Qualifier> {
     let field = |input| path::before(|rest| tag(":").parse(rest), input);
     alt((
-        tag("_exists_:").map(|_| Scope::Exists),
-        tag("_missing_:").map(|_| Scope::Missing),
-        field.map(|path| Scope::Subject(subject(path))),
+        tag("_exists_:").map(|_| Qualifier::Exists),
+        tag("_missing_:").map(|_| Qualifier::Missing),
+        field.map(|path| Qualifier::Subject(subject(path))),
     ))
     .parse(input)
 }
@@ -38,40 +38,40 @@ fn subject(path: Path) -> Subject {
     if path == Path::key("message") { Subject::Message } else { Subject::Field(path.into()) }
 }
 
-/// A value in a scope, or free text where there is none.
-pub fn term<'a>(scope: Option<&Scope>, input: &'a str) -> Parsed<'a, Node> {
-    let mut exists = named.map(|subject| Node::Term(subject, Test::Exists));
-    match scope {
+/// Parses the value after a qualifier, or free text if there is no qualifier.
+pub fn term<'a>(qualifier: Option<&Qualifier>, input: &'a str) -> PResult<'a, Expr> {
+    let mut exists = named.map(|subject| Expr::Term(subject, Test::Exists));
+    match qualifier {
         None => value.map(free_text).parse(input),
-        Some(Scope::Subject(subject)) => {
-            test(subject, input).map(|(rest, test)| (rest, Node::Term(subject.clone(), test)))
+        Some(Qualifier::Subject(subject)) => {
+            test(subject, input).map(|(rest, test)| (rest, Expr::Term(subject.clone(), test)))
         }
-        Some(Scope::Exists) => exists.parse(input),
-        Some(Scope::Missing) => exists.map(Node::negated).parse(input),
+        Some(Qualifier::Exists) => exists.parse(input),
+        Some(Qualifier::Missing) => exists.map(Expr::negated).parse(input),
     }
 }
 
-pub fn value(input: &str) -> Parsed<'_, Pattern> {
+pub fn value(input: &str) -> PResult<'_, Pattern> {
     text(")", input)
 }
 
-fn free_text(pattern: Pattern) -> Node {
-    if pattern.is_star() { Node::EVERYTHING } else { Node::Term(Subject::Message, Test::free_text(pattern)) }
+fn free_text(pattern: Pattern) -> Expr {
+    if pattern.is_star() { Expr::EVERYTHING } else { Expr::Term(Subject::Message, Test::free_text(pattern)) }
 }
 
 /// The name after `_exists_:` or `_missing_:`.
-pub fn named(input: &str) -> Parsed<'_, Subject> {
+pub fn named(input: &str) -> PResult<'_, Subject> {
     let end = |rest| required(term_end(rest), first_char(rest), Problem::NotAName);
     let (rest, path) = path::before(end, input)?;
     Ok((rest, subject(path)))
 }
 
-fn test<'a>(subject: &Subject, input: &'a str) -> Parsed<'a, Test> {
+fn test<'a>(subject: &Subject, input: &'a str) -> PResult<'a, Test> {
     let read = if *subject == Subject::Message { Test::free_text } else { Test::value };
     alt((comparison, range, value.map(read))).parse(input)
 }
 
-pub fn comparison(input: &str) -> Parsed<'_, Test> {
+pub fn comparison(input: &str) -> PResult<'_, Test> {
     let (rest, sign) = alt((tag(">="), tag("<="), tag(">"), tag("<"))).parse(input)?;
     let (rest, value) = required(consumed(value).parse(rest), sign, Problem::NoBound)?;
     let end = bound(value, sign.ends_with('='))?;
@@ -79,11 +79,11 @@ pub fn comparison(input: &str) -> Parsed<'_, Test> {
     Ok((rest, Test::Within(Range { low, high })))
 }
 
-pub fn range(input: &str) -> Parsed<'_, Test> {
+pub fn range(input: &str) -> PResult<'_, Test> {
     let end = |input| delimited(spaces, consumed(|input| text(")]}", input)), spaces).parse(input);
     let (rest, open) = one_of("[{").parse(input)?;
     if let Some(after) = rest.trim_start().strip_prefix([']', '}']) {
-        return refuse(between(input, after), Problem::EmptyBrackets);
+        return fail(between(input, after), Problem::EmptyBrackets);
     }
     let (rest, low) = required(end(rest), first_char(input), Problem::NoBound)?;
     let (_, next) = take_till(char::is_whitespace).parse(rest)?;
@@ -102,10 +102,10 @@ pub fn range(input: &str) -> Parsed<'_, Test> {
     Ok((rest, test))
 }
 
-fn bound((written, value): (&str, Pattern), is_included: bool) -> Result<Bound<String>, Failure<'_>> {
+fn bound((written, value): (&str, Pattern), is_included: bool) -> Result<Bound<String>, NomError<'_>> {
     match plain_text(&value.0) {
         Some(text) if is_included => Ok(Bound::Included(text)),
         Some(text) => Ok(Bound::Excluded(text)),
-        None => refuse(written, Problem::WildcardInBound),
+        None => fail(written, Problem::WildcardInBound),
     }
 }

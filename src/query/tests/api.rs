@@ -1,4 +1,4 @@
-//! What a query tells about itself.
+//! Tests of `Query`'s methods other than matching, and of field paths.
 
 use super::{Path, Query, matches, parse};
 use crate::query::parse_path;

@@ -6,8 +6,8 @@ use crate::query::{QueryError, parse_path};
 /// The query with the place between `«` and `»`.
 fn marked(error: &QueryError) -> String {
     let mut text = error.source.to_string();
-    text.insert(error.place.end, '»');
-    text.insert(error.place.start, '«');
+    text.insert(error.span.end, '»');
+    text.insert(error.span.start, '«');
     text
 }
 

@@ -1,4 +1,4 @@
-//! The older syntax.
+//! Tests of the older query syntax.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -134,7 +134,7 @@ fn errors_and_limits_are_those_of_the_newer_syntax() {
         (&long, 65_536, "64 KiB"),
     ] {
         let error = Query::parse_as(Syntax::Legacy, query).unwrap_err();
-        assert!(error.place.start == place && error.to_string().contains(says), "{error}");
+        assert!(error.span.start == place && error.to_string().contains(says), "{error}");
     }
 }
 

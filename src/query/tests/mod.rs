@@ -1,3 +1,5 @@
+//! Tests of the query language, from text to verdict.
+
 mod api;
 mod cases;
 mod errors;

@@ -1,4 +1,4 @@
-//! Generated queries and events, against models too simple to be wrong.
+//! Checks generated queries and events against simple reference models.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
