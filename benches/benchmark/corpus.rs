@@ -98,7 +98,7 @@ fn write_event(out: &mut impl Write, rng: &mut Rng, time: Timestamp) -> io::Resu
     write!(out, r#"","logger":"com.example.{logger}","host":"node-{node:02}","trace_id":"{trace:032x}","#)?;
     let code = [404, 429, 503].get(rng.u32(..20) as usize).unwrap_or(&200);
     write!(out, r#""http":{{"status_code":{code},"duration":0.{:04}}},"#, rng.u32(..2000))?;
-    // The least of three draws makes a few services loud and many quiet.
+    // The least of three draws makes a few services busy and many quiet.
     let rank = (0..3).fold(SERVICES_PER_TEAM, |least, _| least.min(rng.u32(..SERVICES_PER_TEAM)));
     let team = TEAMS[rng.u32(..TEAMS.len() as u32) as usize];
     let (service, pod) = (format!("{team}-{rank}"), rng.u32(..4096));
@@ -108,12 +108,8 @@ fn write_event(out: &mut impl Write, rng: &mut Rng, time: Timestamp) -> io::Resu
 }
 
 fn pick_message(rng: &mut Rng) -> (&'static str, &'static str, &'static str) {
-    let mut draw = rng.u32(..MESSAGES.iter().map(|(weight, ..)| weight).sum::<u32>());
-    for (weight, status, logger, message) in MESSAGES {
-        if draw < weight {
-            return (status, logger, message);
-        }
-        draw -= weight;
-    }
-    unreachable!("the draw is less than the sum of the weights")
+    let draw = rng.u32(..MESSAGES.iter().map(|(weight, ..)| weight).sum::<u32>());
+    let mut weighted = MESSAGES.iter().flat_map(|row| std::iter::repeat_n(row, row.0 as usize));
+    let &(_, status, logger, message) = weighted.nth(draw as usize).expect("the draw is below the sum");
+    (status, logger, message)
 }

@@ -11,7 +11,7 @@ use crate::workload::{Condition, STORM, Workload};
 
 pub struct Format {
     pub name: &'static str,
-    /// Storm, in this format's names for fields.
+    /// The storm workload, with this format's field names.
     pub storm: Workload,
     line: fn(&Value) -> String,
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
 
-use super::{Result, Usage, Worker};
+use super::{Process, Result, Usage};
 use crate::corpus::count_lines;
 
 pub struct Job {
@@ -56,8 +56,8 @@ impl Job {
     }
 
     /// Starts the command and leaves its input to the caller.
-    pub fn start(&self, stdin: impl Into<Stdio>, stdout: impl Into<Stdio>) -> Result<Worker> {
-        Worker::start(Command::new(&self.program).args(&self.args).stdin(stdin).stdout(stdout))
+    pub fn start(&self, stdin: impl Into<Stdio>, stdout: impl Into<Stdio>) -> Result<Process> {
+        Process::start(Command::new(&self.program).args(&self.args).stdin(stdin).stdout(stdout))
     }
 
     pub(super) fn time(&self) -> Result<Usage> {

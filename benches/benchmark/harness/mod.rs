@@ -1,9 +1,9 @@
-//! What every section measures and reports with.
+//! The harness that every section uses to run commands, measure them and report.
 
 mod job;
 mod options;
+mod process;
 mod table;
-mod worker;
 
 use std::cell::Cell;
 use std::fs::{self, File};
@@ -17,13 +17,15 @@ use tempfile::{NamedTempFile, TempDir};
 
 pub use job::{Job, Measured};
 pub use options::Options;
+pub use process::{Process, Usage};
 pub use table::{Table, Target};
-pub use worker::{Usage, Worker};
 
 use crate::corpus::Corpus;
 use crate::workload::Workload;
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub type Section = fn(&Bench) -> Result;
 
 pub struct Bench {
     pub options: Options,
@@ -59,6 +61,11 @@ impl Bench {
         filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
     }
 
+    /// Runs those of the cases that the name filter selects.
+    pub fn run_cases(&self, cases: &[(&str, Section)]) -> Result {
+        cases.iter().filter(|(name, _)| self.wants(name)).try_for_each(|(_, run)| run(self))
+    }
+
     /// `program` with the corpus on stdin.
     pub fn job(&self, program: impl Into<PathBuf>) -> Job {
         Job::new(program.into(), self.corpus.path.clone())
@@ -72,8 +79,13 @@ impl Bench {
         self.logweir().args(workload.flags())
     }
 
+    /// logweir with this pipeline file.
+    pub fn pipeline(&self, config: &serde_json::Value) -> Result<Job> {
+        Ok(self.logweir().args(["--config"]).args([self.config(config)?]))
+    }
+
     /// An empty `redis-server`, which may not be listening yet.
-    pub fn redis(&self, port: u16) -> Result<Worker> {
+    pub fn redis(&self, port: u16) -> Result<Process> {
         let options = ["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()];
         self.job("redis-server").args(options).start(Stdio::null(), Stdio::null())
     }
@@ -92,7 +104,7 @@ impl Bench {
         Ok(file)
     }
 
-    /// A YAML file, for which JSON will do, that lasts as long as the benchmark.
+    /// Writes a config file, as JSON, which is also YAML. It lasts as long as the benchmark.
     pub fn config(&self, config: &serde_json::Value) -> Result<PathBuf> {
         Ok(self.file(".yaml", |out| write!(out, "{config:#}"))?.keep()?.1)
     }
@@ -102,7 +114,7 @@ impl Bench {
         self.scratch.path().join("state")
     }
 
-    /// A preparation with which each run starts with no state.
+    /// For [`Job::after`]: makes each run start with no stored state.
     pub fn state_remover(&self) -> impl Fn() -> Result + use<> {
         let dir = self.state_dir();
         move || Ok(fs::create_dir_all(&dir).and_then(|()| fs::remove_dir_all(&dir))?)
@@ -112,7 +124,7 @@ impl Bench {
         self.file(".ndjson", |out| self.corpus.copy_lines(self.corpus.lines.div_ceil(10), out))
     }
 
-    /// Measures the jobs in turns, so that a noisy spell hits them all alike.
+    /// Measures the jobs in turns, so that a noisy period affects them all alike.
     pub fn measure<'a>(&self, jobs: impl IntoIterator<Item = &'a Job>) -> Result<Vec<Measured>> {
         let jobs: Vec<_> = jobs.into_iter().collect();
         let mut results = Vec::new();
@@ -149,6 +161,10 @@ impl Bench {
         println!("\n{met} targets met, {missed} missed. A program that does nothing shows {floor:.1} MiB.");
         Ok(())
     }
+}
+
+pub fn free_address() -> String {
+    format!("127.0.0.1:{}", free_port())
 }
 
 /// A loopback port below those that the system hands out, so that nothing takes it while its server is down.

@@ -1,4 +1,4 @@
-//! What a feature costs: storm with it, against storm without.
+//! What a feature costs: the storm workload with it, against the same without.
 
 use serde_json::json;
 
@@ -13,23 +13,20 @@ pub fn run(bench: &Bench) -> Result {
 }
 
 fn settings(bench: &Bench) -> Result {
+    let simulate = || bench.logweir().args(["simulate"]);
     // Each with the most CPU it may take, as a multiple of storm's.
     let mut cases = vec![
         // 45 kB is about a hundred lines, so this does storm's work.
         ("byte limit", 1.15, bench.logweir().args(STORM.flags_at_rate("45kB/10h"))),
-        // This does storm's work too, but so small a quota is leased from the disk in crumbs.
+        // The same work, but so small a quota takes many tiny leases from the disk.
         ("quota of 100 events", 1.15, quota(bench, "events", STORM.threshold.into())?),
-        // Loud services use this up and quiet ones do not, as on a real day.
+        // Busy services use this up and quiet ones do not, as on a real day.
         ("quota of 2 MB", 1.15, quota(bench, "bytes", 2_000_000)?),
         ("quota of 50 GB", 1.15, quota(bench, "bytes", 50_000_000_000)?),
         ("event time", 1.40, bench.workload(&STORM).args(["--time-field=timestamp"])),
         ("fair share by pattern", 3.0, bench.workload(&STORM).args(["--by-pattern", "--total=5000/10h"])),
-        ("simulate", 4.0, bench.logweir().args(["simulate"]).args(STORM.flags())),
-        (
-            "simulate, suggesting",
-            4.0,
-            bench.logweir().args(["simulate", "--window=1m"]).args(STORM.selection()),
-        ),
+        ("simulate", 4.0, simulate().args(STORM.flags())),
+        ("simulate, suggesting", 4.0, simulate().args(["--window=1m"]).args(STORM.selection())),
     ];
     cases.retain(|(name, ..)| bench.wants(name));
     if cases.is_empty() {
@@ -47,7 +44,7 @@ fn settings(bench: &Bench) -> Result {
 }
 
 fn formats(bench: &Bench) -> Result {
-    let mut table = None;
+    let mut table = Table::of_runs("Formats", &["CPU per line against JSON", "CPU per byte against JSON"]);
     for format in FORMATS.iter().filter(|format| bench.wants(format.name)) {
         let input = bench.file(".log", |out| format.write(&bench.corpus, out))?;
         input.as_file().sync_all()?;
@@ -60,15 +57,14 @@ fn formats(bench: &Bench) -> Result {
             "logfmt" => [format!("{per_line:.2}"), bench.judge(per_byte, AtMost(1.5))],
             _ => [bench.judge(per_line, AtMost(1.5)), format!("{per_byte:.2}")],
         };
-        let start = || Table::of_runs("Formats", &["CPU per line against JSON", "CPU per byte against JSON"]);
-        table.get_or_insert_with(start).run(format.name, results[1], &figures);
+        table.run(format.name, results[1], &figures);
     }
     Ok(())
 }
 
 /// Storm with a daily quota in place of its throttle.
 fn quota(bench: &Bench, unit: &str, limit: u64) -> Result<Job> {
-    let config = bench.config(&json!({
+    let job = bench.pipeline(&json!({
         "data_dir": bench.state_dir(),
         "processors": [{
             "id": "daily",
@@ -78,5 +74,5 @@ fn quota(bench: &Bench, unit: &str, limit: u64) -> Result<Job> {
             "partition_fields": [STORM.group_by],
         }],
     }))?;
-    Ok(bench.logweir().args(["--config"]).args([config]).after(bench.state_remover()))
+    Ok(job.after(bench.state_remover()))
 }

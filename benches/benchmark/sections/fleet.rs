@@ -1,7 +1,5 @@
 //! What sharing a throttle through Redis costs.
 
-use std::io::ErrorKind;
-use std::process::Command;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -10,6 +8,7 @@ use serde_json::json;
 
 use crate::harness::Target::{AtLeast, AtMost};
 use crate::harness::{Bench, Job, Result, Table, free_port};
+use crate::peers;
 use crate::workload::{CALM, STORM, Workload};
 
 pub fn run(bench: &Bench) -> Result {
@@ -17,8 +16,7 @@ pub fn run(bench: &Bench) -> Result {
     if workloads.is_empty() {
         return Ok(());
     }
-    if Command::new("redis-server").arg("--version").output().is_err_and(|e| e.kind() == ErrorKind::NotFound)
-    {
+    if peers::version("redis-server").is_none() {
         println!("\nThe fleet is left out: `redis-server` is not on the PATH.");
         return Ok(());
     }
@@ -50,8 +48,7 @@ pub fn run(bench: &Bench) -> Result {
 fn shared(bench: &Bench, workload: &Workload, url: &str) -> Result<Job> {
     let mut throttle = workload.throttle();
     throttle["scope"] = "fleet".into();
-    let config = bench.config(&json!({"store": url, "processors": [throttle]}))?;
-    Ok(bench.logweir().args(["--config"]).args([config]))
+    bench.pipeline(&json!({"store": url, "processors": [throttle]}))
 }
 
 /// By Redis's own count, from lines such as `cmdstat_evalsha:calls=12,usec=…`.

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::harness::Target::AtMost;
-use crate::harness::{Bench, Job, Result, Table, Worker};
+use crate::harness::{Bench, Job, Process, Result, Table};
 use crate::workload::CALM;
 
 const LINES_PER_RUN: u32 = 300;
-/// Long enough for a program to fall asleep, so that each line has to wake it.
+/// Long enough for the program to block, so that each line has to wake it.
 const PAUSE: Duration = Duration::from_millis(1);
-const PATIENCE: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
+const TIMEOUT: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
 
 pub fn run(bench: &Bench) -> Result {
     if !bench.wants("lone line") {
@@ -38,7 +38,7 @@ pub fn run(bench: &Bench) -> Result {
 
 /// A program that gives back each line it is sent.
 struct Echo {
-    worker: Worker,
+    worker: Process,
     stdin: PipeWriter,
     stdout: PipeReader,
     times: Vec<Duration>,
@@ -55,7 +55,7 @@ impl Echo {
         thread::sleep(PAUSE);
         let sent = Instant::now();
         self.stdin.write_all(line)?;
-        if poll(&mut [PollFd::new(&self.stdout, PollFlags::IN)], Some(&PATIENCE))? == 0 {
+        if poll(&mut [PollFd::new(&self.stdout, PollFlags::IN)], Some(&TIMEOUT))? == 0 {
             return Err("a lone line did not come back".into());
         }
         self.stdout.read_exact(&mut reply)?;

@@ -10,9 +10,7 @@ mod service;
 mod workloads;
 mod worst;
 
-use crate::harness::{Bench, Result};
-
-type Section = fn(&Bench) -> Result;
+use crate::harness::Section;
 
 pub const ALL: &[(&str, Section)] = &[
     ("workloads", workloads::run),

@@ -7,11 +7,11 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use rmp::encode;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::harness::Target::AtMost;
-use crate::harness::{Bench, Job, Result, Table, free_port};
-use crate::requests::post;
+use crate::harness::{Bench, Job, Result, Table, free_address};
+use crate::requests::{msgpack, post};
 use crate::workload::STORM;
 
 /// About what Fluent Bit puts in a chunk.
@@ -55,13 +55,13 @@ impl Case {
         }
         requests.as_file().sync_all()?;
 
-        let address = format!("127.0.0.1:{}", free_port());
-        let config = bench.config(&json!({
+        let address = free_address();
+        let job = bench.pipeline(&json!({
             "sources": [{"type": self.source, "address": address}],
             "processors": [STORM.throttle()],
         }))?;
         let await_ack = if self.source == "http" { await_200 } else { await_ack };
-        Ok(bench.logweir().args(["--config"]).args([config]).serving(move || {
+        Ok(job.serving(move || {
             let pause = |_: &_| sleep(Duration::from_millis(2));
             let stream = (0..5000).find_map(|_| TcpStream::connect(&address).inspect_err(pause).ok());
             let (stream, requests) = (stream.ok_or("logweir did not listen")?, requests.reopen()?);
@@ -99,23 +99,10 @@ fn forward(lines: &[u8]) -> Result<Vec<u8>> {
         out.extend(b"\x92\x92\xd7\x00");
         out.extend([1_740_819_600, nanos].map(u32::to_be_bytes).concat());
         encode::write_map_len(&mut out, 0)?;
-        rmpv::encode::write_value(&mut out, &as_msgpack(serde_json::from_str(line)?))?;
+        out.extend(msgpack(serde_json::from_str(line)?));
     }
-    rmpv::encode::write_value(&mut out, &as_msgpack(json!({"chunk": "id"})))?;
+    out.extend(msgpack(json!({"chunk": "id"})));
     Ok(out)
-}
-
-fn as_msgpack(json: Value) -> rmpv::Value {
-    match json {
-        Value::Null => rmpv::Value::Nil,
-        Value::Bool(truth) => truth.into(),
-        Value::Number(number) => number.as_i64().map_or(number.as_f64().unwrap_or(0.0).into(), Into::into),
-        Value::String(text) => text.into(),
-        Value::Array(items) => items.into_iter().map(as_msgpack).collect(),
-        Value::Object(pairs) => {
-            rmpv::Value::Map(pairs.into_iter().map(|(key, value)| (key.into(), as_msgpack(value))).collect())
-        }
-    }
 }
 
 fn await_ack(mut answers: &mut dyn BufRead) -> Result {

@@ -5,16 +5,7 @@ use crate::harness::{Bench, Result, Table};
 use crate::workload::{STORM, TEXT};
 
 pub fn run(bench: &Bench) -> Result {
-    if bench.wants("threads") {
-        threads(bench)?;
-    }
-    if bench.wants("input") {
-        input(bench)?;
-    }
-    if bench.wants("simulate") {
-        simulate(bench)?;
-    }
-    Ok(())
+    bench.run_cases(&[("threads", threads), ("input", input), ("simulate", simulate)])
 }
 
 fn threads(bench: &Bench) -> Result {

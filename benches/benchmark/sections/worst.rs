@@ -11,8 +11,8 @@ const GROWTH: u64 = 4;
 const MOST_CPU_GROWTH: f64 = 6.0;
 const TERMS: u64 = 500;
 
-/// Lines of an awkward kind. Their number is the same at both sizes, so that it is one line that grows.
-struct Shape {
+/// Lines that are slow to read. There are as many at both sizes, so that only the length of a line grows.
+struct Case {
     name: &'static str,
     unit: &'static str,
     /// Units in a line, at the larger size.
@@ -22,12 +22,12 @@ struct Shape {
     write: fn(out: &mut dyn Write, size: u64, number: u64) -> io::Result<()>,
 }
 
-const SHAPES: [Shape; 5] = [
-    Shape { name: "huge lines", unit: "words", size: 360_000, workload: TEXT, write: near_misses },
-    Shape { name: "many escapes", unit: "escapes", size: 4000, workload: TEXT, write: escapes },
-    Shape { name: "deep nesting", unit: "levels", size: 120, workload: STORM, write: nesting },
-    Shape { name: "nesting past the limit", unit: "levels", size: 40_000, workload: STORM, write: nesting },
-    Shape { name: "keys never repeat", unit: "keys", size: 100, workload: STORM, write: new_keys },
+const CASES: [Case; 5] = [
+    Case { name: "huge lines", unit: "words", size: 360_000, workload: TEXT, write: near_misses },
+    Case { name: "many escapes", unit: "escapes", size: 4000, workload: TEXT, write: escapes },
+    Case { name: "deep nesting", unit: "levels", size: 120, workload: STORM, write: nesting },
+    Case { name: "nesting past the limit", unit: "levels", size: 40_000, workload: STORM, write: nesting },
+    Case { name: "keys never repeat", unit: "keys", size: 100, workload: STORM, write: new_keys },
 ];
 
 /// Each with a term whose `#` becomes a number. None matches, so all are tried on every line.
@@ -47,11 +47,11 @@ pub fn run(bench: &Bench) -> Result {
             (0..lines).try_for_each(|_| out.write_all(b"{\"a\":1}\n"))
         })?;
     }
-    for shape in SHAPES.iter().filter(|shape| bench.wants(shape.name)) {
-        let sample = bench.file(".ndjson", |out| shape.write_line(out, shape.size, 0))?;
+    for case in CASES.iter().filter(|case| bench.wants(case.name)) {
+        let sample = bench.file(".ndjson", |out| case.write_line(out, case.size, 0))?;
         let lines = budget.div_ceil(sample.path().metadata()?.len());
-        compare(bench, &mut table, shape.name, shape.unit, shape.size, &shape.workload, |out, size| {
-            (0..lines).try_for_each(|number| shape.write_line(out, size, number))
+        compare(bench, &mut table, case.name, case.unit, case.size, &case.workload, |out, size| {
+            (0..lines).try_for_each(|number| case.write_line(out, size, number))
         })?;
     }
     for (name, term) in QUERIES.iter().filter(|(name, _)| bench.wants(name)) {
@@ -102,7 +102,7 @@ fn report(bench: &Bench, table: &mut Table, trials: &[Trial; 2]) -> Result {
     Ok(())
 }
 
-impl Shape {
+impl Case {
     /// The wanted fields come last, so a reader has to get past the rest.
     fn write_line(&self, out: &mut dyn Write, size: u64, number: u64) -> io::Result<()> {
         out.write_all(b"{")?;

@@ -1,11 +1,11 @@
-//! The soak: one worker among senders, receivers and a Redis that all misbehave.
+//! The soak test: one logweir among senders, receivers and a Redis that all misbehave.
 //!
 //! The excess of numbered events is routed and not dropped, so each that is acknowledged must arrive.
 
 mod receivers;
-mod roll;
+mod resources;
 mod senders;
-mod vitals;
+mod tracker;
 
 use std::fs;
 use std::path::Path;
@@ -18,9 +18,9 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::harness::Target::{AtLeast, AtMost};
-use crate::harness::{Bench, Result, Table, Worker, free_port};
-use roll::Roll;
-use vitals::Vitals;
+use crate::harness::{Bench, Process, Result, Table, free_port};
+use resources::{Sample, growth};
+use tracker::DeliveryTracker;
 
 const SENDERS_OF_EACH_KIND: u64 = 4;
 const SECONDS_BETWEEN_RELOADS: u64 = 3;
@@ -28,10 +28,10 @@ const REDIS_RESTARTS: u64 = 4;
 
 /// What the threads share.
 #[derive(Default)]
-struct Scene {
-    roll: Roll,
-    /// Senders leave, and receivers stay up.
-    is_ending: AtomicBool,
+struct SoakState {
+    tracker: DeliveryTracker,
+    /// Tells the senders to stop, and the receivers to stop crashing, so that logweir can drain.
+    is_draining: AtomicBool,
     is_over: AtomicBool,
 }
 
@@ -46,25 +46,25 @@ struct Ports {
 
 pub fn run(bench: &Bench, seconds: u64) -> Result {
     let [tcp, http, forward, http_receiver, forward_receiver, redis] = std::array::from_fn(|_| free_port());
-    let (ports, scene) =
-        (&Ports { tcp, http, forward, http_receiver, forward_receiver, redis }, &Scene::default());
-    let (report, vitals) = thread::scope(|threads| {
-        threads.spawn(|| receivers::serve(ports.http_receiver, receivers::http, scene));
-        threads.spawn(|| receivers::serve(ports.forward_receiver, receivers::forward, scene));
+    let (ports, state) =
+        (&Ports { tcp, http, forward, http_receiver, forward_receiver, redis }, &SoakState::default());
+    let (report, samples) = thread::scope(|threads| {
+        threads.spawn(|| receivers::serve(ports.http_receiver, receivers::http, state));
+        threads.spawn(|| receivers::serve(ports.forward_receiver, receivers::forward, state));
         for _ in 0..SENDERS_OF_EACH_KIND {
-            threads.spawn(|| senders::visit(ports.http, senders::http, scene));
-            threads.spawn(|| senders::visit(ports.forward, senders::forward, scene));
-            threads.spawn(|| senders::visit(ports.tcp, senders::tcp, scene));
+            threads.spawn(|| senders::run(ports.http, senders::http, state));
+            threads.spawn(|| senders::run(ports.forward, senders::forward, state));
+            threads.spawn(|| senders::run(ports.tcp, senders::tcp, state));
         }
-        let outcome = drive(bench, ports, scene, seconds);
-        scene.is_ending.store(true, Ordering::Relaxed);
-        scene.is_over.store(true, Ordering::Relaxed);
+        let outcome = drive(bench, ports, state, seconds);
+        state.is_draining.store(true, Ordering::Relaxed);
+        state.is_over.store(true, Ordering::Relaxed);
         outcome
     })?;
 
     let count = |name: &str| report[name].as_f64().unwrap_or(f64::NAN);
     let outcomes: f64 = ["sent", "dropped", "overflowed", "undelivered", "pending"].map(count).iter().sum();
-    let (acknowledged, missing) = scene.roll.call();
+    let (acknowledged, missing) = state.tracker.count_missing();
     let mut table = Table::new(&format!("Soak of {seconds} s"), &["", "Figure"]);
     for name in ["received", "sent", "dropped", "overflowed", "refused"] {
         table.row(name, &[count(name).to_string()]);
@@ -74,23 +74,23 @@ pub fn run(bench: &Bench, seconds: u64) -> Result {
         ("undelivered or pending", count("undelivered") + count("pending"), AtMost(0.0)),
         ("acknowledged", acknowledged as f64, AtLeast(1.0)),
         ("acknowledged, but missing", missing as f64, AtMost(0.0)),
-        ("memory, last quarter to second", vitals::growth(&vitals, |at| at.mib), AtMost(1.2)),
-        ("descriptors, last quarter to second", vitals::growth(&vitals, |at| at.descriptors), AtMost(1.2)),
+        ("memory, last quarter to second", growth(&samples, |at| at.mib), AtMost(1.2)),
+        ("descriptors, last quarter to second", growth(&samples, |at| at.descriptors), AtMost(1.2)),
     ] {
         table.row(name, &[bench.judge(figure, target)]);
     }
-    table.row("peak MiB", &[format!("{:.1}", vitals.iter().map(|at| at.mib).fold(0.0, f64::max))]);
+    table.row("peak MiB", &[format!("{:.1}", samples.iter().map(|at| at.mib).fold(0.0, f64::max))]);
     if bench.has_missed() { Err("the soak missed a target".into()) } else { Ok(()) }
 }
 
-/// Runs the worker, with reloads and restarts of Redis. Returns its report, and its vitals each second.
-fn drive(bench: &Bench, ports: &Ports, scene: &Scene, seconds: u64) -> Result<(Value, Vec<Vitals>)> {
+/// Runs logweir, with reloads and restarts of Redis. Returns its report, and a sample for each second.
+fn drive(bench: &Bench, ports: &Ports, state: &SoakState, seconds: u64) -> Result<(Value, Vec<Sample>)> {
     let config = bench.config(&pipeline(ports, &bench.state_dir()))?;
     let report = bench.file(".json", |_| Ok(()))?;
-    let mut redis: Option<Worker> = None;
+    let mut redis: Option<Process> = None;
     let job = bench.logweir().args(["--config".as_ref(), &*config, "--report".as_ref(), report.path()]);
     let worker = job.start(Stdio::null(), Stdio::null())?;
-    let mut vitals = Vec::new();
+    let mut samples = Vec::new();
     for second in 0..seconds {
         match second % (seconds / REDIS_RESTARTS) {
             0 => drop(redis.take()),
@@ -102,14 +102,14 @@ fn drive(bench: &Bench, ports: &Ports, scene: &Scene, seconds: u64) -> Result<(V
             fs::write(&config, pipeline(ports, &bench.state_dir()).to_string())?;
             worker.signal(Signal::HUP)?;
         }
-        match Vitals::of(worker.id()) {
-            Some(now) => vitals.push(now),
+        match Sample::of(worker.id()) {
+            Some(now) => samples.push(now),
             None => break,
         }
     }
-    scene.is_ending.store(true, Ordering::Relaxed);
+    state.is_draining.store(true, Ordering::Relaxed);
     worker.stop()?;
-    Ok((serde_json::from_slice(&fs::read(report.path())?)?, vitals))
+    Ok((serde_json::from_slice(&fs::read(report.path())?)?, samples))
 }
 
 /// The limits differ from call to call, and so at times does the grouping.

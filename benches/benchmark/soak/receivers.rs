@@ -1,4 +1,4 @@
-//! Receivers that die, with whatever they had read but not yet acknowledged, and come back.
+//! Receivers that crash, losing what they had read but not acknowledged, and restart.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -6,33 +6,34 @@ use std::sync::atomic::Ordering;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rmpv::Value;
+use serde_json::json;
 
-use super::{Scene, pause};
+use super::{SoakState, pause};
 use crate::harness::Result;
+use crate::requests::msgpack;
 
 /// Reads one message. Gives the numbers of its events, and the answer to it.
-type Receiver = fn(&mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)>;
+type ReceiveFn = fn(&mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)>;
 
-pub fn serve(port: u16, receive: Receiver, scene: &Scene) {
-    while !scene.is_over.load(Ordering::Relaxed) {
-        live(port, receive, scene).expect("a receiver can listen on loopback");
+pub fn serve(port: u16, receive: ReceiveFn, state: &SoakState) {
+    while !state.is_over.load(Ordering::Relaxed) {
+        serve_until_crash(port, receive, state).expect("a receiver can listen on loopback");
         pause(0..3000);
     }
 }
 
-fn live(port: u16, receive: Receiver, scene: &Scene) -> std::io::Result<()> {
+fn serve_until_crash(port: u16, receive: ReceiveFn, state: &SoakState) -> std::io::Result<()> {
     let listener = TcpListener::bind(("127.0.0.1", port))?;
     listener.set_nonblocking(true)?;
-    let death = Instant::now() + Duration::from_secs(fastrand::u64(5..30));
-    let is_alive = || Instant::now() < death || scene.is_ending.load(Ordering::Relaxed);
+    let crash_at = Instant::now() + Duration::from_secs(fastrand::u64(5..30));
+    let is_alive = || Instant::now() < crash_at || state.is_draining.load(Ordering::Relaxed);
     thread::scope(|threads| {
         let mut sockets = Vec::new();
-        while is_alive() && !scene.is_over.load(Ordering::Relaxed) {
+        while is_alive() && !state.is_over.load(Ordering::Relaxed) {
             if let Ok((socket, _)) = listener.accept() {
                 sockets.push(socket.try_clone()?);
                 threads.spawn(move || {
-                    let _ = converse(&socket, receive, scene);
+                    let _ = handle_connection(&socket, receive, state);
                     socket.shutdown(Shutdown::Both)
                 });
             }
@@ -43,14 +44,14 @@ fn live(port: u16, receive: Receiver, scene: &Scene) -> std::io::Result<()> {
     })
 }
 
-fn converse(mut socket: &TcpStream, receive: Receiver, scene: &Scene) -> Result {
+fn handle_connection(mut socket: &TcpStream, receive: ReceiveFn, state: &SoakState) -> Result {
     let mut input = BufReader::new(socket);
     loop {
         let (ids, answer) = receive(&mut input)?;
         if fastrand::u16(..500) == 0 {
             return Ok(());
         }
-        scene.roll.arrive(ids.into_iter());
+        state.tracker.record_arrivals(ids.into_iter());
         socket.write_all(&answer)?;
     }
 }
@@ -65,8 +66,7 @@ pub fn http(input: &mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)> {
 pub fn forward(input: &mut BufReader<&TcpStream>) -> Result<(Vec<u64>, Vec<u8>)> {
     let message = rmpv::decode::read_value(input)?;
     let entries = message[1].as_array().ok_or("not in Forward mode")?;
-    let mut answer = Vec::new();
-    rmpv::encode::write_value(&mut answer, &Value::Map(vec![("ack".into(), message[2]["chunk"].clone())]))?;
+    let answer = msgpack(json!({"ack": message[2]["chunk"].as_str()}));
     Ok((entries.iter().filter_map(|entry| entry[1]["id"].as_u64()).collect(), answer))
 }
 

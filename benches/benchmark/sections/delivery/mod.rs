@@ -21,13 +21,7 @@ const ONE_PERCENT: &str =
 
 pub fn run(bench: &Bench) -> Result {
     far_against_near(bench)?;
-    if bench.wants("quota") {
-        quota(bench)?;
-    }
-    if bench.wants("capacity") {
-        capacity(bench)?;
-    }
-    Ok(())
+    bench.run_cases(&[("quota", quota), ("capacity", capacity)])
 }
 
 fn far_against_near(bench: &Bench) -> Result {
@@ -36,15 +30,10 @@ fn far_against_near(bench: &Bench) -> Result {
         &["", "MB/s, answering at once", "MB/s, in 100 ms", "Peak MiB", "Share of the speed"],
     );
     let sparse = json!({"type": "throttle", "threshold": 0, "window": 1, "exclude": ONE_PERCENT});
+    let large_requests = json!({"type": "http", "max_request_bytes": "8MiB"});
     let cases = [
         ("99% dropped", &sparse, json!({"type": "http"}), 20, 0.7),
-        (
-            "99% dropped, 8 MiB requests",
-            &sparse,
-            json!({"type": "http", "max_request_bytes": "8MiB"}),
-            20,
-            0.7,
-        ),
+        ("99% dropped, 8 MiB requests", &sparse, large_requests, 20, 0.7),
         ("none dropped, auto", &CALM.throttle(), json!({"type": "http", "concurrency": "auto"}), 10, 0.4),
         ("none dropped, forward", &CALM.throttle(), json!({"type": "forward"}), 3, 0.4),
     ];
@@ -89,14 +78,14 @@ fn capacity(bench: &Bench) -> Result {
     let (receiver, address) = Receiver::start(Receiver::http, LATENCY, CAPACITY)?;
     let sink = json!({"type": "http", "concurrency": "auto", "max_request_bytes": "256KiB"});
     let results = bench.measure([&job(bench, &CALM.throttle(), &sink, address)?])?;
-    let [taken, turned_away] =
-        [&receiver.taken, &receiver.turned_away].map(|count| count.load(Relaxed) as f64);
-    let per_run = taken / f64::from(bench.options.runs + 1);
+    let [accepted, rejected] =
+        [&receiver.accepted, &receiver.rejected].map(|count| count.load(Relaxed) as f64);
+    let per_run = accepted / f64::from(bench.options.runs + 1);
     let in_use = per_run * LATENCY.as_secs_f64() / results[0].usage.wall / CAPACITY as f64;
     let columns = ["", "Share of its capacity used", "429s for each 100 requests"];
     Table::new(&format!("The same, taking {CAPACITY} requests at once"), &columns).row(
         "auto",
-        &[bench.judge(in_use, AtLeast(0.8)), bench.judge(100.0 * turned_away / taken, AtMost(3.0))],
+        &[bench.judge(in_use, AtLeast(0.8)), bench.judge(100.0 * rejected / accepted, AtMost(3.0))],
     );
     Ok(())
 }
@@ -107,6 +96,5 @@ fn job(bench: &Bench, processor: &Value, sink: &Value, address: SocketAddr) -> R
         true => sink["url"] = format!("http://{address}").into(),
         false => sink["address"] = address.to_string().into(),
     }
-    let config = json!({"processors": [processor], "sinks": [sink], "data_dir": bench.state_dir()});
-    Ok(bench.logweir().args(["--config"]).args([bench.config(&config)?]))
+    bench.pipeline(&json!({"processors": [processor], "sinks": [sink], "data_dir": bench.state_dir()}))
 }

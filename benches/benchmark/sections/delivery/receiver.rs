@@ -16,8 +16,8 @@ pub struct Receiver {
     /// Past this many requests at once, it answers 429.
     capacity: usize,
     busy: AtomicUsize,
-    pub taken: AtomicUsize,
-    pub turned_away: AtomicUsize,
+    pub accepted: AtomicUsize,
+    pub rejected: AtomicUsize,
 }
 
 pub type Serve = fn(&Receiver, &TcpStream) -> io::Result<()>;
@@ -45,10 +45,10 @@ impl Receiver {
                 (&mut input).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
             io::copy(&mut (&mut input).take(length.unwrap_or(0)), &mut io::sink())?;
-            let is_taken = self.busy.fetch_add(1, Relaxed) < self.capacity;
-            sleep(if is_taken { self.latency } else { Duration::ZERO });
+            let is_accepted = self.busy.fetch_add(1, Relaxed) < self.capacity;
+            sleep(if is_accepted { self.latency } else { Duration::ZERO });
             self.busy.fetch_sub(1, Relaxed);
-            let (count, status) = if is_taken { (&self.taken, 200) } else { (&self.turned_away, 429) };
+            let (count, status) = if is_accepted { (&self.accepted, 200) } else { (&self.rejected, 429) };
             count.fetch_add(1, Relaxed);
             stream.write_all(format!("HTTP/1.1 {status} \r\nContent-Length: 0\r\n\r\n").as_bytes())?;
         }
@@ -72,7 +72,7 @@ impl Receiver {
             let ids = memmem::find_iter(&buffer[..end], KEY)
                 .filter_map(|at| buffer[at + KEY.len()..end].get(..ID_BYTES));
             ids.for_each(|id| _ = acks.send((Instant::now() + self.latency, [b"\x81\xa3ack", id].concat())));
-            // Too little to hold a whole id again, and enough for one that the read has cut.
+            // Keep the tail, which may hold an id that the read cut, but is too short to repeat a whole one.
             kept = end.min(KEY.len() + ID_BYTES - 1);
             buffer.copy_within(end - kept..end, 0);
         }

@@ -15,9 +15,6 @@ const ROUNDS: usize = 5;
 const ROUTES: [&str; 2] = ["/healthz", "/metrics"];
 
 pub fn run(bench: &Bench) -> Result {
-    if !bench.wants("answers") {
-        return Ok(());
-    }
     let (api, (reader, writer)) = (Api::new(), io::pipe()?);
     let job = bench.logweir().args(["--rate=2/10h", "--group-by=trace_id", "--api", &api.0]);
     let worker = job.start(reader, Stdio::null())?;

@@ -9,25 +9,22 @@ use serde_json::{Value, json};
 
 use super::Api;
 use crate::harness::Target::AtMost;
-use crate::harness::{Bench, Result, Table, free_port};
-use crate::requests::post;
+use crate::harness::{Bench, Result, Table, free_address};
+use crate::requests::{msgpack, post};
 
 const CONNECTIONS: usize = 5000;
 const LINES_EACH: u64 = 100;
 const AT_A_TIME: usize = 50;
 
-type Encoder = fn(&str) -> Result<Vec<u8>>;
+type Encoder = fn(&str) -> Vec<u8>;
 
 pub fn run(bench: &Bench) -> Result {
     let mut table = Table::new(
         &format!("{CONNECTIONS} open connections"),
         &["Source", &format!("Peak MiB, {AT_A_TIME} sending at a time"), "Peak MiB, all at once"],
     );
-    let sources: [(_, Encoder); 3] = [
-        ("tcp", |lines| Ok(lines.into())),
-        ("http", |lines| Ok(post(lines.as_bytes()))),
-        ("forward", forward),
-    ];
+    let sources: [(_, Encoder); 3] =
+        [("tcp", |lines| lines.into()), ("http", |lines| post(lines.as_bytes())), ("forward", forward)];
     for (source, encode) in sources {
         if bench.wants(&format!("{source} connections")) {
             let [in_turn, at_once] =
@@ -42,19 +39,19 @@ pub fn run(bench: &Bench) -> Result {
 fn peak_mib(bench: &Bench, source: &str, encode: Encoder, at_a_time: usize) -> Result<f64> {
     let maximum = getrlimit(Resource::Nofile).maximum;
     setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?;
-    let (api, address) = (Api::new(), format!("127.0.0.1:{}", free_port()));
-    let config = bench.config(&json!({
+    let (api, address) = (Api::new(), free_address());
+    let job = bench.pipeline(&json!({
         "sources": [{"type": source, "address": address}],
         "processors": [{"type": "throttle", "threshold": 100, "window": "10h", "group_by": ["service"]}],
         "api": {"address": api.0},
     }))?;
-    let worker = bench.logweir().args(["--config"]).args([config]).start(Stdio::null(), Stdio::null())?;
+    let worker = job.start(Stdio::null(), Stdio::null())?;
     api.wait_for("logweir_ready", 1)?;
 
     let mut lines = Vec::new();
     bench.corpus.copy_lines(LINES_EACH, &mut lines)?;
     let lines = String::from_utf8_lossy(&lines);
-    let message = encode(&lines)?;
+    let message = encode(&lines);
     let mut clients = Vec::new();
     for _ in 0..CONNECTIONS {
         let mut client = TcpStream::connect(&address)
@@ -69,14 +66,10 @@ fn peak_mib(bench: &Bench, source: &str, encode: Encoder, at_a_time: usize) -> R
 }
 
 /// Forward mode. Each record has its line as the message, and the service beside it.
-fn forward(lines: &str) -> Result<Vec<u8>> {
+fn forward(lines: &str) -> Vec<u8> {
     let entry = |line: &str| {
         let event: Value = serde_json::from_str(line).unwrap_or_default();
-        let service = event["service"].as_str().unwrap_or_default();
-        let record = vec![("log".into(), line.into()), ("service".into(), service.into())];
-        rmpv::Value::Array(vec![1_700_000_000.into(), rmpv::Value::Map(record)])
+        json!([1_700_000_000, {"log": line, "service": event["service"].as_str().unwrap_or_default()}])
     };
-    let (message, mut bytes) = (vec!["app".into(), lines.lines().map(entry).collect()], Vec::new());
-    rmpv::encode::write_value(&mut bytes, &rmpv::Value::Array(message))?;
-    Ok(bytes)
+    msgpack(json!(["app", lines.lines().map(entry).collect::<Value>()]))
 }

@@ -7,15 +7,14 @@ mod scrapes;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crate::harness::{Bench, Result, free_port};
+use crate::harness::{Bench, Result, free_address};
 
 /// Only reached when something is broken.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn run(bench: &Bench) -> Result {
     connections::run(bench)?;
-    answers::run(bench)?;
-    scrapes::run(bench)
+    bench.run_cases(&[("answers", answers::run), ("scrapes", scrapes::run)])
 }
 
 /// The address of a worker's API.
@@ -23,19 +22,19 @@ struct Api(String);
 
 impl Api {
     fn new() -> Self {
-        Self(format!("127.0.0.1:{}", free_port()))
+        Self(free_address())
     }
 
-    /// On a new connection, as a probe asks.
+    /// Uses a new connection each time, as a health probe does.
     fn get(&self, path: &str) -> Result<String> {
-        let agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(PATIENCE)).build();
+        let agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT)).build();
         Ok(agent.new_agent().get(format!("http://{}{path}", self.0)).call()?.body_mut().read_to_string()?)
     }
 
     fn wait_for(&self, series: &str, value: usize) -> Result {
         let (line, start) = (format!("\n{series} {value}\n"), Instant::now());
         while !self.get("/metrics").is_ok_and(|metrics| metrics.contains(&line)) {
-            if start.elapsed() > PATIENCE {
+            if start.elapsed() > TIMEOUT {
                 return Err(format!("{series} did not reach {value}").into());
             }
             sleep(Duration::from_millis(10));

@@ -1,4 +1,4 @@
-//! What storm pays for an API that is scraped each second.
+//! The CPU that scraping the API each second adds to the storm workload.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
@@ -13,9 +13,6 @@ use crate::workload::STORM;
 const PASSES: usize = 20;
 
 pub fn run(bench: &Bench) -> Result {
-    if !bench.wants("scrapes") {
-        return Ok(());
-    }
     let (idle, scraped) = (Api::new(), Api::new());
     let storm = || bench.workload(&STORM).args([&bench.corpus.path; PASSES]);
     let jobs = [storm(), storm().args(["--api", &idle.0]), storm().args(["--api", &scraped.0])];

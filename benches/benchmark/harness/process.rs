@@ -36,7 +36,7 @@ impl Usage {
 }
 
 /// Runs while a section drives it. Dropping it kills it, so an error leaves nothing behind.
-pub struct Worker {
+pub struct Process {
     /// `None` once reaped, when its id may belong to another process.
     child: Option<Child>,
     program: String,
@@ -44,7 +44,7 @@ pub struct Worker {
     started: Instant,
 }
 
-impl Worker {
+impl Process {
     pub(super) fn start(command: &mut Command) -> Result<Self> {
         let program = command.get_program().display().to_string();
         let stderr = tempfile::tempfile()?;
@@ -63,7 +63,7 @@ impl Worker {
     }
 
     fn child(&self) -> &Child {
-        self.child.as_ref().expect("reaping consumes the worker")
+        self.child.as_ref().expect("reaping consumes the process")
     }
 
     /// Waits for it to end by itself.
@@ -78,14 +78,14 @@ impl Worker {
     }
 
     fn reap(mut self, is_clean: fn(ExitStatus) -> bool) -> Result<Usage> {
-        let ended = self.child.take().expect("reaping consumes the worker").wait4()?;
+        let ended = self.child.take().expect("reaping consumes the process").wait4()?;
         let wall = self.started.elapsed().as_secs_f64();
         if !is_clean(ended.status) {
-            let mut said = Vec::new();
+            let mut output = Vec::new();
             self.stderr.rewind()?;
-            (&self.stderr).take(STDERR_BYTES_SHOWN).read_to_end(&mut said)?;
-            let said = String::from_utf8_lossy(&said);
-            return Err(format!("{} failed ({}):\n{said}", self.program, ended.status).into());
+            (&self.stderr).take(STDERR_BYTES_SHOWN).read_to_end(&mut output)?;
+            let output = String::from_utf8_lossy(&output);
+            return Err(format!("{} failed ({}):\n{output}", self.program, ended.status).into());
         }
         let used = ended.rusage;
         let peak_mib = used.maxrss as f64 / f64::from(1 << 20);
@@ -93,7 +93,7 @@ impl Worker {
     }
 }
 
-impl Drop for Worker {
+impl Drop for Process {
     fn drop(&mut self) {
         if let Some(child) = &mut self.child {
             let _ = child.kill().and_then(|()| child.wait());

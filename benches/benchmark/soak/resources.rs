@@ -1,13 +1,13 @@
-//! What a process holds, as Linux reports it.
+//! The memory and file descriptors that a process holds, as Linux reports them.
 
 use std::fs;
 
-pub struct Vitals {
+pub struct Sample {
     pub mib: f64,
     pub descriptors: f64,
 }
 
-impl Vitals {
+impl Sample {
     /// `None` once the process has ended.
     pub fn of(process: u32) -> Option<Self> {
         let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
@@ -20,8 +20,8 @@ impl Vitals {
 }
 
 /// The mean of the last quarter over that of the second. The first is left for buffers to fill.
-pub fn growth(samples: &[Vitals], figure: fn(&Vitals) -> f64) -> f64 {
+pub fn growth(samples: &[Sample], figure: fn(&Sample) -> f64) -> f64 {
     let quarter = samples.len() / 4;
-    let sum = |place: usize| samples[place * quarter..][..quarter].iter().map(figure).sum::<f64>();
+    let sum = |index: usize| samples[index * quarter..][..quarter].iter().map(figure).sum::<f64>();
     sum(3) / sum(1)
 }

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 #[derive(Default)]
-pub struct Roll {
+pub struct DeliveryTracker {
     next_id: AtomicU64,
     acknowledged: Mutex<Vec<Range<u64>>>,
     has_arrived: Mutex<Vec<bool>>,
 }
 
-impl Roll {
+impl DeliveryTracker {
     pub fn new_ids(&self, count: u64) -> Range<u64> {
         let first = self.next_id.fetch_add(count, Ordering::Relaxed);
         first..first + count
@@ -22,14 +22,14 @@ impl Roll {
         self.acknowledged.lock().push(ids);
     }
 
-    pub fn arrive(&self, ids: impl Iterator<Item = u64>) {
+    pub fn record_arrivals(&self, ids: impl Iterator<Item = u64>) {
         let mut has_arrived = self.has_arrived.lock();
         has_arrived.resize(self.next_id.load(Ordering::Relaxed) as usize, false);
         ids.for_each(|id| has_arrived[id as usize] = true);
     }
 
     /// How many were acknowledged, and how many of those are missing.
-    pub fn call(&self) -> (usize, usize) {
+    pub fn count_missing(&self) -> (usize, usize) {
         let (acknowledged, has_arrived) = (self.acknowledged.lock(), self.has_arrived.lock());
         let ids = || acknowledged.iter().cloned().flatten();
         (ids().count(), ids().filter(|&id| has_arrived.get(id as usize) != Some(&true)).count())
