@@ -107,7 +107,7 @@ impl Control {
     async fn apply(&mut self, live: LiveProcessors) -> Result<(), ChangeError> {
         let (before, processors) = (self.live.borrow().in_force(), live.in_force());
         let changed: Vec<_> = processors.iter().filter(|each| !before.contains(each)).cloned().collect();
-        self.disk.open_more(changed).await.map_err(ChangeError::Invalid)?;
+        self.disk.open_more(changed).await.map_err(|error| ChangeError::Invalid(error.to_string()))?;
         let (reply, outcome) = oneshot::channel();
         let _ = self.engine.send(Reconfigure { processors, reply }).await;
         outcome.await.map_err(|_| ChangeError::ShuttingDown)?;

@@ -45,7 +45,7 @@ pub fn run(
         runtime.block_on(async { signals::catch_harmless().and_then(|()| reload::start(reloader)) });
     let reloads = reloads.map_err(|error| format!("cannot watch for signals: {error}"))?;
     tls::check(pipeline)?;
-    let store = Store::open(pipeline)?;
+    let store = Store::open(pipeline).map_err(|error| error.to_string())?;
     let clock = Clock::start();
     let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
     let outcome = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, counters));

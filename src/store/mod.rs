@@ -1,4 +1,4 @@
-//! Where leases are kept: a worker's own on its disk, and a fleet's in Redis.
+//! The stores that grant leases: the local disk for one worker, and Redis for a fleet.
 
 mod disk;
 mod redis;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
-pub use self::disk::Disk;
+pub use self::disk::{Disk, DiskError};
 pub use self::redis::Redis;
 use crate::config::{Pipeline, Scope};
 use crate::engine::{LeaseAnswer, LeaseRequest};
@@ -19,15 +19,15 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(pipeline: &Pipeline) -> Result<Self, String> {
+    pub fn open(pipeline: &Pipeline) -> Result<Self, DiskError> {
         Ok(Self { disk: Disk::open(pipeline)?, redis: pipeline.store.clone().map(Redis::new).map(Arc::new) })
     }
 
-    /// The disk answers only once it has written. Redis that fails answers with an outage.
+    /// The disk retries until it has written. If Redis fails, the answer is an outage.
     pub async fn lease(&self, scope: Scope, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
         match (scope, &self.redis) {
             (Scope::Fleet, Some(redis)) => {
-                // Together, so that a silent server is waited for only once.
+                // Sent concurrently, so that an unresponsive server costs only one timeout.
                 let call = |(redis, request): (Arc<Redis>, _)| async move { redis.lease(&request).await };
                 let calls: JoinSet<_> = std::iter::repeat(redis.clone()).zip(requests).map(call).collect();
                 calls.join_all().await
@@ -51,8 +51,8 @@ impl Store {
     }
 }
 
-/// Readable, safe in any file name or key, and different for different names.
-fn plain_name(name: &str) -> String {
+/// A form of the name that is readable, safe in any file name or Redis key, and unique.
+fn safe_name(name: &str) -> String {
     let readable: String =
         name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     format!("{readable}-{:016x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))

@@ -6,70 +6,64 @@ use std::path::{Path, PathBuf};
 
 use redb::{Database, ReadableTable, TableDefinition};
 
-use super::inspect;
+use super::error::{DiskError, OpenError};
+use super::format::{self, FORMAT_VERSION, META};
 use crate::engine::Grants;
 use crate::limiter::{Account, Claim, DailyLimit, Day, Share, Unit, Usage};
-use crate::store::plain_name;
+use crate::store::safe_name;
 
-pub const FORMAT_VERSION: u64 = 1;
-/// Holds `format`; `day`, which the accounts are for; and `clock_day`, which the clock last showed.
-pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
-/// By partition key.
-const ACCOUNTS: TableDefinition<&[u8], Row> = TableDefinition::new("accounts");
+/// Each partition's account, by its key.
+const ACCOUNTS: TableDefinition<&[u8], AccountRow> = TableDefinition::new("accounts");
 const CACHE_BYTES: usize = 8 << 20;
 
-/// The holder; its events and bytes; the others'; and the limit that closed the day, true for bytes.
-type Row = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
+/// The holder; its events and bytes; earlier holders'; and the limit that closed the day (`true` if in
+/// bytes).
+type AccountRow = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
 
 pub struct QuotaFile {
     path: PathBuf,
     /// `None` after an error, since redb has to be opened again then.
     database: Option<Database>,
-    /// Tells this process's holders from those of earlier ones.
+    /// Mixed into holder ids, so that they differ from those of earlier processes.
     salt: u64,
     _lock: File,
 }
 
 impl QuotaFile {
-    pub fn open(directory: &Path, name: &str) -> Result<Self, String> {
-        let path = directory.join(format!("quota-{}.redb", plain_name(name)));
-        let refusal = |problem: String| format!("the store of quota {name}, {}, {problem}", path.display());
-        let unusable = |error: &dyn std::error::Error| {
-            refusal(format!("cannot be opened: {error}. Set data_dir to a directory that logweir may write"))
-        };
-
-        let lock = fs::create_dir_all(directory).and_then(|()| File::create(path.with_extension("lock")));
-        let lock = lock.map_err(|error| unusable(&error))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => refusal(
-                "is locked by another process. Stop that one, or give this one its own data_dir".into(),
-            ),
-            TryLockError::Error(error) => unusable(&error),
-        })?;
-        match fs::read(&path) {
-            Ok(content) => inspect::check(&content).map_err(refusal)?,
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
-                create(&path, directory).map_err(|error| unusable(&error))?
-            }
-            Err(error) => return Err(unusable(&error)),
-        }
-        let database = Some(open_database(&path).map_err(|error| unusable(&error))?);
-        Ok(Self { path, database, salt: RandomState::new().hash_one(0), _lock: lock })
+    pub fn open(directory: &Path, name: &str) -> Result<Self, DiskError> {
+        let path = directory.join(format!("quota-{}.redb", safe_name(name)));
+        let opened = Self::open_path(&path, directory).map_err(Box::new);
+        opened.map_err(|cause| DiskError::Open { quota: name.into(), path, cause })
     }
 
-    /// The shares are on disk when this returns.
-    pub fn grant(&mut self, holder: u64, day: u64, claims: &[(Vec<u8>, Claim)]) -> Result<Grants, String> {
+    fn open_path(path: &Path, directory: &Path) -> Result<Self, OpenError> {
+        fs::create_dir_all(directory)?;
+        let lock = File::create(path.with_extension("lock"))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => OpenError::Locked,
+            TryLockError::Error(error) => error.into(),
+        })?;
+        match fs::read(path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => create(path, directory)?,
+            content => format::check(&content?)?,
+        }
+        let database = Some(open_database(path)?);
+        Ok(Self { path: path.into(), database, salt: RandomState::new().hash_one(0), _lock: lock })
+    }
+
+    /// Answers the claims. The shares are on disk when this returns.
+    pub fn grant(&mut self, holder: u64, day: u64, claims: &[(Vec<u8>, Claim)]) -> Result<Grants, DiskError> {
         let mut attempt = || {
             let database = self.database.take().map_or_else(|| open_database(&self.path), Ok)?;
-            let shares = record(&database, holder ^ self.salt, day, claims)?;
+            let shares = commit_claims(&database, holder ^ self.salt, day, claims)?;
             self.database = Some(database);
             Ok(shares)
         };
-        attempt().map_err(|error: redb::Error| format!("cannot write {}: {error}", self.path.display()))
+        attempt().map_err(Box::new).map_err(|cause| DiskError::Write { path: self.path.clone(), cause })
     }
 }
 
-fn record(
+fn commit_claims(
     database: &Database,
     holder: u64,
     today: u64,
@@ -105,33 +99,33 @@ fn record(
     Ok(Grants::Quota { day: day.number, shares, has_lost_data: false })
 }
 
-/// Builds the file beside its place and then moves it there, so that a crash leaves no half of one.
+/// Builds the file under another name and renames it, so that a crash leaves no partial file.
 fn create(path: &Path, directory: &Path) -> Result<(), redb::Error> {
-    let draft = path.with_extension("new");
-    let file = File::options().read(true).write(true).create(true).truncate(true).open(&draft)?;
+    let temporary = path.with_extension("new");
+    let file = File::options().read(true).write(true).create(true).truncate(true).open(&temporary)?;
     let database = Database::builder().create_file(file)?;
     let transaction = database.begin_write()?;
     transaction.open_table(META)?.insert("format", FORMAT_VERSION)?;
     transaction.commit()?;
     drop(database);
-    fs::rename(draft, path)?;
+    fs::rename(temporary, path)?;
     Ok(File::open(directory)?.sync_all()?)
 }
 
 fn open_database(path: &Path) -> Result<Database, redb::Error> {
     let mut database = Database::builder().set_cache_size(CACHE_BYTES).open(path)?;
-    // Rebuilds the list of free pages, as the check did on its copy.
+    // Rebuilds the list of free pages, which `format::check` did only on its copy.
     database.check_integrity()?;
     Ok(database)
 }
 
-fn to_row(Account { holder, share }: Account) -> Row {
+fn to_row(Account { holder, share }: Account) -> AccountRow {
     let pair = |usage: Usage| (usage.events, usage.bytes);
     let closed = share.closed_under.map(|limit| (limit.enforce == Unit::Bytes, limit.limit));
     (holder, pair(share.own), pair(share.others), closed)
 }
 
-fn from_row((holder, own, others, closed): Row) -> Account {
+fn from_row((holder, own, others, closed): AccountRow) -> Account {
     let usage = |(events, bytes)| Usage { events, bytes };
     let limit =
         |(is_bytes, limit)| DailyLimit { enforce: if is_bytes { Unit::Bytes } else { Unit::Events }, limit };

@@ -1,7 +1,8 @@
-//! A worker's own quota leases, in a file for each quota.
+//! Keeps the usage of worker-scoped quotas on disk, in one file for each quota.
 
+mod error;
 mod file;
-mod inspect;
+mod format;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+pub use error::DiskError;
 use file::QuotaFile;
 use tokio::sync::Mutex;
 
@@ -30,14 +32,14 @@ pub struct Disk {
 
 impl Disk {
     /// Opens what the pipeline's quotas need. Without a quota, it touches nothing.
-    pub fn open(pipeline: &Pipeline) -> Result<Self, String> {
+    pub fn open(pipeline: &Pipeline) -> Result<Self, DiskError> {
         let (mut files, directory) = (HashMap::new(), pipeline.data_dir.clone().or_else(default_directory));
         open_files(&mut files, directory.as_deref(), quota_names(&pipeline.processors))?;
         Ok(Self { files: Arc::new(Mutex::new(files)), directory, is_failing: Arc::default() })
     }
 
-    /// Opens what these need too. Files stay open, since a quota that goes has a lease to give back.
-    pub async fn open_more(&self, processors: Vec<Processor>) -> Result<(), String> {
+    /// Opens the files of quotas that a reload adds. None is closed: a removed quota still returns its lease.
+    pub async fn open_more(&self, processors: Vec<Processor>) -> Result<(), DiskError> {
         let (names, directory) = (quota_names(&processors), self.directory.clone());
         if names.is_empty() {
             return Ok(());
@@ -45,7 +47,7 @@ impl Disk {
         let mut files = self.files.clone().lock_owned().await;
         let opening =
             tokio::task::spawn_blocking(move || open_files(&mut files, directory.as_deref(), names));
-        opening.await.map_err(|error| error.to_string())?
+        opening.await?
     }
 
     /// Tries until it succeeds, since an event may only pass on capacity that is on disk.
@@ -66,17 +68,17 @@ impl Disk {
         }
     }
 
-    pub async fn try_lease(&self, requests: Vec<LeaseRequest>) -> Result<Vec<LeaseAnswer>, String> {
+    pub async fn try_lease(&self, requests: Vec<LeaseRequest>) -> Result<Vec<LeaseAnswer>, DiskError> {
         // Locked here rather than on the thread, so that requests reach the disk in order.
         let mut files = self.files.clone().lock_owned().await;
         let answer = move |LeaseRequest { name, holder, claims, .. }| match (files.get_mut(&name), claims) {
             (Some(file), Claims::Quota { day, claims }) => {
                 Ok(LeaseAnswer { holder, workers: 1, grants: file.grant(holder, day, &claims)? })
             }
-            _ => Err(format!("{name} has no file to keep its usage in")),
+            _ => Err(DiskError::NoFile(name)),
         };
         let answers = tokio::task::spawn_blocking(|| requests.into_iter().map(answer).collect());
-        answers.await.map_err(|error| error.to_string())?
+        answers.await?
     }
 }
 
@@ -90,19 +92,19 @@ fn quota_names(processors: &[Processor]) -> Vec<String> {
     processors.iter().filter_map(name).collect()
 }
 
-/// All that are not open yet, or none.
+/// Opens the files that are not open yet. If one fails, none is added.
 fn open_files(
     files: &mut HashMap<String, QuotaFile>,
     directory: Option<&Path>,
     names: Vec<String>,
-) -> Result<(), String> {
-    let open = |name: String| {
-        let directory = directory.ok_or("there is no home directory to keep quota usage in; set data_dir")?;
-        QuotaFile::open(directory, &name).map(|file| (name, file))
-    };
-    let opened: Result<Vec<_>, String> =
-        names.into_iter().filter(|name| !files.contains_key(name)).map(open).collect();
-    opened.map(|opened| files.extend(opened))
+) -> Result<(), DiskError> {
+    let mut opened = Vec::new();
+    for name in names.into_iter().filter(|name| !files.contains_key(name)) {
+        let file = QuotaFile::open(directory.ok_or(DiskError::NoDirectory)?, &name)?;
+        opened.push((name, file));
+    }
+    files.extend(opened);
+    Ok(())
 }
 
 fn default_directory() -> Option<PathBuf> {

@@ -1,4 +1,4 @@
-//! Pins format 1. A change that fails these tests needs a new `FORMAT_VERSION`.
+//! Pins format 1 of the quota file. A change that fails these tests needs a new `FORMAT_VERSION`.
 
 use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 use tempfile::TempDir;

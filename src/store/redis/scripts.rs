@@ -10,10 +10,10 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::engine::{Claims, Grants, LeaseAnswer, LeaseRequest};
 use crate::limiter::{Claim, DailyLimit, Draw, Drawn, Share, Unit, Usage};
-use crate::store::plain_name;
+use crate::store::safe_name;
 
 const FORMAT_VERSION: u32 = 1;
-/// Redis serves nobody else while a script runs.
+/// Bounds a script's run time, since Redis serves nobody else meanwhile.
 const KEYS_PER_CALL: usize = 1024;
 
 static THROTTLE: LazyLock<Script> =
@@ -27,10 +27,10 @@ pub fn key_prefix(request: &LeaseRequest) -> String {
         Claims::Rate(_) => "throttle",
         Claims::Quota { .. } => "quota",
     };
-    format!("logweir:{FORMAT_VERSION}:{{{kind}:{}}}", plain_name(&request.name))
+    format!("logweir:{FORMAT_VERSION}:{{{kind}:{}}}", safe_name(&request.name))
 }
 
-/// At least one, since even a request with no claims tells the store of the worker.
+/// The script calls for a request. There is always one, since even an empty call registers the worker.
 pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'static>> {
     let prefix = key_prefix(request);
     let start = |script: &'static Script| {
@@ -41,45 +41,37 @@ pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'stati
     // A group's values come from the logs, so only their hash goes into a key.
     let key = |part: &str, name: &[u8]| format!("{prefix}:{part}:{:032x}", xxh3_128(name));
     match &request.claims {
-        Claims::Rate(draws) => in_calls(
-            draws,
-            || start(&THROTTLE),
-            |call, (name, draw)| {
-                let Draw { unit, burst, per_second, amount, mirror, is_mirror_binding } = *draw;
-                call.key(key(if unit == Unit::Events { "events" } else { "bytes" }, name));
-                call.arg((burst, per_second, amount, mirror, is_mirror_binding));
-            },
-        ),
-        Claims::Quota { day, claims } => {
-            let empty = || {
-                let mut call = start(&QUOTA);
-                call.arg(request.holder);
+        Claims::Rate(draws) => chunks(draws)
+            .map(|draws| {
+                let mut call = start(&THROTTLE);
+                for &(ref name, Draw { unit, burst, per_second, amount, mirror, is_mirror_binding }) in draws
+                {
+                    call.key(key(if unit == Unit::Events { "events" } else { "bytes" }, name));
+                    call.arg((burst, per_second, amount, mirror, is_mirror_binding));
+                }
                 call
-            };
-            in_calls(claims, empty, |call, (name, claim)| {
-                let Claim { limit: DailyLimit { enforce, limit }, spent, ahead, is_closed, last_share } =
-                    *claim;
-                let (pair, last) =
-                    (|usage: Usage| (usage.events, usage.bytes), last_share.unwrap_or_default());
-                call.key(key(&day.to_string(), name));
-                call.arg((if enforce == Unit::Events { 1 } else { 2 }, limit, pair(spent), ahead, is_closed));
-                call.arg((last_share.is_some(), pair(last.own), pair(last.others)));
             })
-        }
+            .collect(),
+        Claims::Quota { day, claims } => chunks(claims)
+            .map(|claims| {
+                let (mut call, pair) = (start(&QUOTA), |usage: Usage| (usage.events, usage.bytes));
+                call.arg(request.holder);
+                for &(ref name, Claim { limit, spent, ahead, is_closed, last_share }) in claims {
+                    let unit = if limit.enforce == Unit::Events { 1 } else { 2 };
+                    let last = last_share.unwrap_or_default();
+                    call.key(key(&day.to_string(), name));
+                    call.arg((unit, limit.limit, pair(spent), ahead, is_closed));
+                    call.arg((last_share.is_some(), pair(last.own), pair(last.others)));
+                }
+                call
+            })
+            .collect(),
     }
 }
 
-fn in_calls<T>(
-    claims: &[T],
-    empty: impl Fn() -> ScriptInvocation<'static>,
-    add: impl Fn(&mut ScriptInvocation, &T),
-) -> Vec<ScriptInvocation<'static>> {
-    let call = |claims: &[T]| {
-        let mut call = empty();
-        claims.iter().for_each(|claim| add(&mut call, claim));
-        call
-    };
-    if claims.is_empty() { vec![empty()] } else { claims.chunks(KEYS_PER_CALL).map(call).collect() }
+/// The claims for each call. No claims give one empty chunk.
+fn chunks<T>(claims: &[T]) -> impl Iterator<Item = &[T]> {
+    claims.chunks(KEYS_PER_CALL).chain(claims.is_empty().then_some(claims))
 }
 
 /// Each reply is the number of workers, then some numbers for each claim.

@@ -7,10 +7,10 @@ use redis::{AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, Redis
 use crate::fixed_limits::STORE_ANSWER;
 
 #[derive(Default)]
-pub struct Node(Option<MultiplexedConnection>);
+pub struct NodeConnection(Option<MultiplexedConnection>);
 
-impl Node {
-    /// After an error, the next call starts again from `server`, and looks its name up anew.
+impl NodeConnection {
+    /// Runs a script. After an error, the next call reconnects to `server` and resolves its name again.
     pub async fn call(
         &mut self,
         server: &ConnectionInfo,
@@ -21,7 +21,7 @@ impl Node {
             None => connect(server.clone()).await?,
         };
         let mut reply = script.invoke_async(&mut connection).await;
-        // A cluster names the node that has the slot.
+        // A cluster redirects to the node that has the keys.
         if let Some((address, _slot)) = reply.as_ref().err().and_then(|error| error.redirect_node())
             && let Some(owner) = at_address(server, address)
         {
@@ -39,7 +39,7 @@ async fn connect(server: ConnectionInfo) -> RedisResult<MultiplexedConnection> {
     client.get_multiplexed_async_connection_with_config(&config).await
 }
 
-/// The same credentials and TLS at `HOST:PORT`. An empty host is the one that was asked.
+/// The settings of `server`, with another `HOST:PORT`. An empty host stands for the same host.
 fn at_address(server: &ConnectionInfo, address: &str) -> Option<ConnectionInfo> {
     let (new_host, new_port) = address.rsplit_once(':')?;
     let mut address = server.addr().clone();
