@@ -6,6 +6,7 @@ use std::thread;
 
 use clap::{Parser, Subcommand, ValueHint};
 
+use crate::config::scalar::InvalidValue;
 use crate::fixed_limits;
 
 const MOST_DEFAULT_THREADS: usize = 8;
@@ -245,12 +246,11 @@ pub struct QueryFlags {
 }
 
 /// A query may begin with `-`, so a misspelt or misplaced flag would otherwise pass for one.
-pub fn query_text(text: &str) -> Result<String, String> {
+pub fn query_text(text: &str) -> Result<String, InvalidValue> {
     let name = text.strip_prefix("--").and_then(|rest| rest.split('=').next()).unwrap_or_default();
     if !name.is_empty() && name.chars().all(|c| c.is_ascii_lowercase() || c == '-') {
-        return Err(format!(
-            "`{text}` looks like a flag, where a query belongs; to search for it, write '\"{text}\"'"
-        ));
+        let fix = format!("to search for it, write '\"{text}\"'");
+        return Err(format!("`{text}` looks like a flag, where a query belongs; {fix}").into());
     }
     Ok(text.to_owned())
 }

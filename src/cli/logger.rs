@@ -1,4 +1,4 @@
-//! Diagnostics on stderr.
+//! The `log` backend, which writes diagnostics to stderr.
 
 use std::io::Write;
 use std::sync::OnceLock;

@@ -2,8 +2,8 @@
 
 mod args;
 mod check;
-mod draft;
 mod endpoints;
+mod error;
 mod files;
 mod logger;
 mod man;
@@ -12,6 +12,7 @@ mod query;
 mod rate;
 mod resolve;
 mod run;
+mod settings_tree;
 mod simulate;
 mod status;
 
@@ -33,7 +34,7 @@ pub fn main() -> ExitCode {
     let outcome = match Args::try_parse() {
         Ok(args) => execute(args.command.unwrap_or(Command::Run(args.run))),
         Err(help) if !help.use_stderr() => Ok(exit_after(help.print())),
-        Err(error) => Err(error.to_string().trim_start_matches("error: ").trim_end().to_owned()),
+        Err(error) => Err(error.to_string().trim_start_matches("error: ").trim_end().into()),
     };
     outcome.unwrap_or_else(|message| {
         log::error!("{message}");
@@ -41,7 +42,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-fn execute(command: Command) -> Result<ExitCode, String> {
+fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
     Ok(match command {
         Command::Run(flags) => {
             let reloader = origin::reloader(&flags);
@@ -67,7 +68,7 @@ fn execute(command: Command) -> Result<ExitCode, String> {
     })
 }
 
-fn pipeline(flags: &RunFlags) -> Result<Pipeline, String> {
+fn pipeline(flags: &RunFlags) -> error::Result<Pipeline> {
     let pipeline = resolve::pipeline(&flags.pipeline).inspect(warn_about)?;
     if flags.pipeline.dry_run {
         config::dry_run_warnings(&pipeline).for_each(|warning| log::warn!("{warning}"));

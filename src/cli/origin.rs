@@ -23,10 +23,12 @@ impl Origin for FlagsAndFile {
         if self.path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(format!("{} is not a regular file, so it cannot be read again", self.path.display()));
         }
-        resolve::read_file(&self.path)
+        resolve::read_file(&self.path).map_err(|error| error.to_string())
     }
 
     fn parse(&self, content: Vec<u8>) -> Reload {
-        resolve::pipeline_with(&self.flags, |_| Ok(content)).inspect(warn_about)
+        resolve::pipeline_with(&self.flags, |_| Ok(content))
+            .inspect(warn_about)
+            .map_err(|error| error.to_string())
     }
 }

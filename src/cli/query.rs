@@ -11,7 +11,7 @@ use crate::source::{LocalStream, name_of, overlong_message};
 
 pub fn run(request: QueryRequest) -> ExitCode {
     let mut output = BufWriter::with_capacity(64 << 10, io::stdout().lock());
-    let mut search = Search::new(&request);
+    let mut search = QueryRun::new(&request);
     let mut print = || {
         if request.explain {
             request.query.warnings().iter().for_each(|warning| log::warn!("{warning}"));
@@ -24,16 +24,13 @@ pub fn run(request: QueryRequest) -> ExitCode {
         }
         output.flush()
     };
-    match print() {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            search.fail(&format!("cannot write to stdout: {error}"))
-        }
-        _ => {}
+    if let Some(error) = print().err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+        search.fail(&format!("cannot write to stdout: {error}"));
     }
     ExitCode::from(if search.has_failed { 2 } else { u8::from(search.matches == 0 && !request.explain) })
 }
 
-struct Search<'a> {
+struct QueryRun<'a> {
     request: &'a QueryRequest,
     fields: FieldSet,
     matcher: Matcher,
@@ -42,42 +39,34 @@ struct Search<'a> {
     has_failed: bool,
 }
 
-impl<'a> Search<'a> {
+impl<'a> QueryRun<'a> {
     fn new(request: &'a QueryRequest) -> Self {
         let mut fields = FieldSet::new(&request.message_fields);
         let matcher = Matcher::compile(&request.query, &mut fields);
         Self { request, fields, matcher, reader: Reader::default(), matches: 0, has_failed: false }
     }
 
-    /// Returns only the output's errors. After one of the input's, the next source is still searched.
+    /// Returns only the output's errors. An input's error is logged, and the next source is still searched.
     fn read(&mut self, source: &Source, output: &mut impl Write) -> io::Result<()> {
         let (name, max_line_bytes) = (name_of(&source.kind), self.request.max_line_bytes);
-        let mut stream = LocalStream::open(&source.kind, source.format.clone(), max_line_bytes, None);
-        let error = loop {
-            let framed = match &mut stream {
-                Ok(stream) => stream.next(),
-                Err(error) => break error.to_string(),
-            };
-            match framed {
-                None => return Ok(()),
-                Some(Err(error)) => break error.to_string(),
-                Some(Ok(Framed { batch, overlong })) => {
-                    overlong
-                        .into_iter()
-                        .for_each(|line| self.fail(&overlong_message(&name, line, max_line_bytes)));
-                    let mut found = Vec::new();
-                    self.reader.read(&self.fields, &batch, |index, event| {
-                        found.extend(self.matcher.matches(event).then_some(index))
-                    });
-                    self.matches += found.len();
-                    if !self.request.count {
-                        found.into_iter().try_for_each(|index| output.write_all(batch.line(index)))?;
-                        output.flush()?;
-                    }
-                }
+        let stream = LocalStream::open(&source.kind, source.format.clone(), max_line_bytes, None);
+        let cannot_read = |error: &io::Error| format!("cannot read {name}: {error}");
+        for framed in stream.inspect_err(|error| self.fail(&cannot_read(error))).into_iter().flatten() {
+            let framed = framed.inspect_err(|error| self.fail(&cannot_read(error)));
+            let Ok(Framed { batch, overlong }) = framed else { break };
+            for line in overlong {
+                self.fail(&overlong_message(&name, line, max_line_bytes));
             }
-        };
-        self.fail(&format!("cannot read {name}: {error}"));
+            let mut found = Vec::new();
+            self.reader.read(&self.fields, &batch, |index, event| {
+                found.extend(self.matcher.matches(event).then_some(index))
+            });
+            self.matches += found.len();
+            if !self.request.count {
+                found.into_iter().try_for_each(|index| output.write_all(batch.line(index)))?;
+                output.flush()?;
+            }
+        }
         Ok(())
     }
 

@@ -1,22 +1,20 @@
-//! `--rate`, `--total` and `--burst`, whose spelling says whether they count events or bytes.
+//! Parses `--rate`, `--total` and `--burst`, whose spelling says whether they count events or bytes.
 
-use super::draft::Draft;
-use crate::config::{Unit, scalar};
+use super::settings_tree::SettingsTree;
+use crate::config::Unit;
+use crate::config::scalar::{self, InvalidValue};
 
-pub fn write(
-    draft: &mut Draft,
-    rates: &[String],
-    totals: &[String],
-    bursts: &[String],
-) -> Result<(), String> {
-    write_rates(draft, "--rate", "", rates)?;
-    write_rates(draft, "--total", "total.", totals)?;
+type Result<T = ()> = std::result::Result<T, InvalidValue>;
+
+pub fn write(tree: &mut SettingsTree, rates: &[String], totals: &[String], bursts: &[String]) -> Result {
+    write_rates(tree, "--rate", "", rates)?;
+    write_rates(tree, "--total", "total.", totals)?;
     let bursts = bursts.iter().map(|burst| Ok((burst.as_str(), unit_of("--burst", burst, "")?)));
     let key = if rates.is_empty() { "total.burst" } else { "burst" };
-    write_amounts(draft, "--burst", key, &bursts.collect::<Result<Vec<_>, String>>()?)
+    write_amounts(tree, "--burst", key, &bursts.collect::<Result<Vec<_>>>()?)
 }
 
-fn write_rates(draft: &mut Draft, flag: &'static str, prefix: &str, rates: &[String]) -> Result<(), String> {
+fn write_rates(tree: &mut SettingsTree, flag: &'static str, prefix: &str, rates: &[String]) -> Result {
     let mut thresholds = Vec::new();
     let mut shared_window = None;
     for rate in rates {
@@ -28,49 +26,46 @@ fn write_rates(draft: &mut Draft, flag: &'static str, prefix: &str, rates: &[Str
         let window = with_a_number(window.trim());
         let length = scalar::duration(&window).map_err(|problem| format!("{flag}: {problem}"))?;
         if *shared_window.get_or_insert(length) != length {
-            return Err(format!(
-                "{flag}: `{}` and `{rate}` have different windows; give both the same, \
-                 or use two throttles in a pipeline file",
-                rates[0]
-            ));
+            let fix = "give both the same, or use two throttles in a pipeline file";
+            return Err(format!("{flag}: `{}` and `{rate}` have different windows; {fix}", rates[0]).into());
         }
-        draft.set_in_throttle(flag, &format!("{prefix}window"), window);
+        tree.set_in_throttle(flag, &format!("{prefix}window"), window);
     }
-    write_amounts(draft, flag, &format!("{prefix}threshold"), &thresholds)
+    write_amounts(tree, flag, &format!("{prefix}threshold"), &thresholds)
 }
 
 fn write_amounts(
-    draft: &mut Draft,
+    tree: &mut SettingsTree,
     flag: &'static str,
     events_key: &str,
     amounts: &[(&str, Unit)],
-) -> Result<(), String> {
+) -> Result {
     for (unit, key) in [(Unit::Events, events_key), (Unit::Bytes, &format!("{events_key}_bytes"))] {
         let mut given = amounts.iter().filter(|amount| amount.1 == unit).map(|amount| amount.0);
-        draft.set_in_throttle(flag, key, given.next());
+        tree.set_in_throttle(flag, key, given.next());
         if given.next().is_some() {
-            return Err(format!(
-                "{flag}: given twice in the same unit; give one in events and one in bytes at most"
-            ));
+            let fix = "give one in events and one in bytes at most";
+            return Err(format!("{flag}: given twice in the same unit; {fix}").into());
         }
     }
     Ok(())
 }
 
-/// `rest` is what followed the amount, for spelling out the fix.
-fn unit_of(flag: &str, amount: &str, rest: &str) -> Result<Unit, String> {
+/// `rest` is the text after the amount, which an error repeats in its suggested fix.
+fn unit_of(flag: &str, amount: &str, rest: &str) -> Result<Unit> {
     let amount = amount.trim();
     match (scalar::count(amount), scalar::size(amount)) {
         _ if amount.ends_with(['B', 'b']) => Ok(Unit::Bytes),
-        (Err(_), Ok(number)) => Err(format!(
-            "{flag}: `{amount}` could be events or bytes; write {number}{rest} for events, or {amount}B{rest} for bytes"
-        )),
+        (Err(_), Ok(number)) => {
+            let fix = format!("write {number}{rest} for events, or {amount}B{rest} for bytes");
+            Err(format!("{flag}: `{amount}` could be events or bytes; {fix}").into())
+        }
         _ => Ok(Unit::Events),
     }
 }
 
-/// Checks a window that is given by itself.
-pub fn window(text: &str) -> Result<String, String> {
+/// Checks the value of `simulate --window`.
+pub fn window(text: &str) -> Result<String> {
     match scalar::duration(&with_a_number(text.trim()))?.is_zero() {
         true => Err("the window must be longer than 0; give one such as 1s or 1m".into()),
         false => Ok(text.to_owned()),

@@ -1,5 +1,6 @@
-//! `logweir simulate`.
+//! `logweir simulate`: runs a replay with a progress bar, and prints and saves its reports.
 
+use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -9,12 +10,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::Value;
 
 use super::args::SimulateFlags;
+use super::error::{self, SettingsError};
 use super::files::Files;
 use super::{logger, print, resolve, warn_about};
 use crate::config::{Pipeline, Source, SourceKind};
 use crate::simulate::{self, report};
 
-pub fn run(flags: SimulateFlags) -> Result<ExitCode, String> {
+pub fn run(flags: SimulateFlags) -> Result<ExitCode, Box<dyn Error>> {
     let pipeline = pipeline(&flags)?;
     warn_about(&pipeline);
     // Opened first, so that a bad path is found before a long replay rather than after it.
@@ -35,32 +37,30 @@ pub fn run(flags: SimulateFlags) -> Result<ExitCode, String> {
     Ok(if is_saved && !simulation.totals.has_failed { printed } else { ExitCode::FAILURE })
 }
 
-fn pipeline(SimulateFlags { pipeline: flags, window, .. }: &SimulateFlags) -> Result<Pipeline, String> {
+fn pipeline(SimulateFlags { pipeline: flags, window, .. }: &SimulateFlags) -> error::Result<Pipeline> {
     let mut flags = flags.clone();
-    // A window alone is read as a rate, whose threshold is then taken away.
+    // `--window` is parsed as a rate, whose threshold is removed below so that thresholds are suggested.
     flags.rate.extend(window.iter().map(|window| format!("1/{window}")));
     if flags.rate.is_empty() && flags.total.is_empty() && flags.config.is_none() {
-        return Err("there is no limit to try; give one, as in `--rate 1000/1m`, or a pipeline file with \
-                    --config, or get suggestions with `--window 1m`"
-            .into());
+        return Err(SettingsError::NoLimitToTry);
     }
-    let mut pipeline = resolve::adjusted_pipeline(&flags, resolve::read_file, as_one_worker)?;
+    let mut pipeline = resolve::adjusted_pipeline(&flags, resolve::read_file, remove_clock_and_fleet)?;
     if let (Some(_), Some(throttle)) = (window, pipeline.processors[0].throttle_mut()) {
         throttle.limit.events = None;
     }
-    simulate::adapt(&mut pipeline);
+    simulate::adapt_pipeline(&mut pipeline);
     Ok(pipeline)
 }
 
-/// The clock is left for later, so that settings which a run on event time refuses are accepted.
-fn as_one_worker(tree: &mut Value) {
+/// A replay acts as one worker. Its clock is set after validation, which refuses some settings on event time.
+fn remove_clock_and_fleet(tree: &mut Value) {
     let remove = |node: &mut Value, key| _ = node.as_object_mut().map(|node| node.shift_remove(key));
     remove(tree, "clock");
     remove(tree, "store");
     tree["processors"].as_array_mut().into_iter().flatten().for_each(|processor| remove(processor, "scope"));
 }
 
-/// It shows only if stderr is a terminal.
+/// The bar shows only if stderr is a terminal.
 fn progress_bar(sources: &[Source]) -> ProgressBar {
     let size = |source: &Source| {
         let path = match &source.kind {
@@ -81,10 +81,10 @@ fn progress_bar(sources: &[Source]) -> ProgressBar {
     bar
 }
 
+/// Writes a report file, if there is one. Returns false after logging an error.
 fn save(flag: &str, file: Option<File>, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> bool {
     let Some(mut out) = file.map(BufWriter::new) else { return true };
     let written = write(&mut out).and_then(|()| out.flush());
-    let is_fine = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-    let error = written.err().filter(|error| !is_fine(error));
+    let error = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
     error.inspect(|error| log::error!("cannot write the {flag} file: {error}")).is_none()
 }

@@ -1,4 +1,4 @@
-//! The accounts in words: live while the pipeline runs, and once at the end.
+//! Shows the event totals: in a live status line while the pipeline runs, and once at the end.
 
 use std::fmt::Write;
 use std::io::{IsTerminal, stderr, stdout};
@@ -9,7 +9,7 @@ use indicatif::{HumanCount, ProgressBar, ProgressState, ProgressStyle};
 use super::logger;
 use crate::status::{Counters, Totals};
 
-/// Shown only where it cannot get mixed up with the events.
+/// Shown only if stderr is a terminal and stdout is not, so that it cannot mix with the events.
 pub fn start_status_line(counters: &Counters) -> Option<ProgressBar> {
     if !stderr().is_terminal() || stdout().is_terminal() {
         return None;

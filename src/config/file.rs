@@ -1,37 +1,45 @@
-//! A pipeline file: its tree, and its text for saying where an error is.
+//! A parsed pipeline file. Its text is kept so that errors can give a line and column.
 
-use std::fmt::Display;
+use std::fmt;
 
 use serde_json::Value;
 
-use super::yaml::{self, Place};
+use super::yaml::{self, TextError};
 use super::{Error, variables};
 
 pub struct PipelineFile {
     name: String,
     text: String,
-    /// With variables filled in.
+    /// The settings, with environment variables filled in.
     pub tree: Value,
 }
 
 impl PipelineFile {
     /// Reads YAML or JSON. `lookup` gives the value of an environment variable.
-    pub fn parse(name: &str, text: &str, lookup: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
-        let tree = yaml::parse(text).map_err(|error| message(name, error.place, error.problem))?;
+    pub fn parse(name: &str, text: &str, lookup: variables::Lookup) -> Result<Self, FileError> {
+        let tree = yaml::parse(text).map_err(|error| FileError { name: name.into(), error })?;
         let mut file = Self { name: name.to_owned(), text: text.to_owned(), tree };
         variables::fill(&mut file.tree, lookup).map_err(|error| file.explain(&error))?;
         Ok(file)
     }
 
-    /// The error as a message that starts with `file:line:column`.
-    pub fn explain(&self, error: &Error) -> String {
-        message(&self.name, yaml::locate(&self.text, &error.path), error)
+    /// Finds where in the file an error in its tree is.
+    pub fn explain(&self, error: &Error) -> FileError {
+        let position = yaml::locate(&self.text, &error.path);
+        FileError { name: self.name.clone(), error: TextError { position, problem: error.to_string() } }
     }
 }
 
-fn message(name: &str, place: Option<Place>, problem: impl Display) -> String {
-    match place {
-        Some(Place { line, column }) => format!("{name}:{line}:{column}: {problem}"),
-        None => format!("{name}: {problem}"),
+/// A problem in a pipeline file, shown after `file:line:column`.
+#[derive(Debug, thiserror::Error)]
+pub struct FileError {
+    name: String,
+    error: TextError,
+}
+
+impl fmt::Display for FileError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let position = self.error.position.map(|at| format!(":{}:{}", at.line, at.column));
+        write!(f, "{}{}: {}", self.name, position.unwrap_or_default(), self.error.problem)
     }
 }

@@ -23,7 +23,7 @@ mod yaml;
 pub use api::*;
 pub use delivery::*;
 pub use error::{Error, KeyPath, shorten};
-pub use file::PipelineFile;
+pub use file::{FileError, PipelineFile};
 pub use network::*;
 pub use pipeline::*;
 pub use processor::*;

@@ -1,8 +1,10 @@
-//! Where a fleet's store is. It may hold a password, so it shows only the scheme, host and port.
+//! The URL of a fleet's store. It may hold a password, so only its scheme, host and port are ever shown.
 
 use std::fmt;
 
 use redis::{ConnectionAddr, ConnectionInfo, IntoConnectionInfo};
+
+use super::scalar::InvalidValue;
 
 #[derive(Clone)]
 pub struct StoreUrl {
@@ -11,8 +13,8 @@ pub struct StoreUrl {
 }
 
 impl StoreUrl {
-    /// The error does not quote the text.
-    pub fn parse(text: &str) -> Result<Self, String> {
+    /// The error does not quote the text, which may hold a password.
+    pub fn parse(text: &str) -> Result<Self, InvalidValue> {
         let has_scheme = ["redis://", "rediss://"].iter().any(|scheme| text.starts_with(scheme));
         // In a password, these would turn part of it into the host, which is shown.
         let is_plain = !text.contains(['#', '?']);
@@ -27,12 +29,10 @@ impl StoreUrl {
         &self.server
     }
 
-    /// For a server's words, which may quote the command that it was sent.
+    /// Masks the password in a server's error, which may quote the command that it was sent.
     pub fn without_password(&self, text: &str) -> String {
-        self.server
-            .redis_settings()
-            .password()
-            .map_or(text.to_owned(), |password| text.replace(password, "***"))
+        let password = self.server.redis_settings().password();
+        password.map_or(text.to_owned(), |password| text.replace(password, "***"))
     }
 }
 

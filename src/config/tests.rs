@@ -8,8 +8,8 @@ use crate::event::{Format, Path};
 fn load(text: &str) -> Result<Pipeline, String> {
     let variables = [("N", "250"), ("OFF", "false"), ("EMPTY", ""), ("NASTY", "a\nb: [${N}")];
     let lookup = |name: &str| variables.iter().find(|entry| entry.0 == name).map(|entry| entry.1.to_owned());
-    let file = PipelineFile::parse("p.yaml", text, &lookup)?;
-    read::pipeline(&file.tree).map_err(|error| file.explain(&error))
+    let file = PipelineFile::parse("p.yaml", text, &lookup).map_err(|error| error.to_string())?;
+    read::pipeline(&file.tree).map_err(|error| file.explain(&error).to_string())
 }
 
 /// A file whose processor has these keys, which `|` separates, from line 3 on.

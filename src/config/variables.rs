@@ -4,9 +4,10 @@
 use serde_json::Value;
 
 use super::error::shorten;
+use super::scalar::InvalidValue;
 use super::{Error, KeyPath};
 
-type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 pub fn fill(tree: &mut Value, lookup: Lookup) -> Result<(), Error> {
     fill_at(tree, &KeyPath::default(), lookup)
@@ -30,7 +31,7 @@ fn fill_at(value: &mut Value, path: &KeyPath, lookup: Lookup) -> Result<(), Erro
     Ok(())
 }
 
-fn fill_text(mut rest: &str, lookup: Lookup) -> Result<String, String> {
+fn fill_text(mut rest: &str, lookup: Lookup) -> Result<String, InvalidValue> {
     let mut filled = String::new();
     while let Some((before, after)) = rest.split_once('$') {
         filled.push_str(before);
@@ -48,28 +49,27 @@ fn fill_text(mut rest: &str, lookup: Lookup) -> Result<String, String> {
     Ok(filled + rest)
 }
 
-fn resolve(reference: &str, lookup: Lookup) -> Result<String, String> {
+fn resolve(reference: &str, lookup: Lookup) -> Result<String, InvalidValue> {
     let (name, default) = match reference.split_once(":-") {
         Some((name, default)) => (name, Some(default)),
         None => (reference, None),
     };
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Err(format!(
-            "`{}` is not a variable's name; write `${{VAR}}`, `${{VAR:-default}}`, or `$$` for a dollar sign",
-            shorten(name)
-        ));
+        let fix = "write `${VAR}`, `${VAR:-default}`, or `$$` for a dollar sign";
+        return Err(format!("`{}` is not a variable's name; {fix}", shorten(name)).into());
     }
     match (lookup(name), default) {
         (_, Some(default)) if default.contains("${") => {
-            Err(format!("the default of {name} holds another variable; give it a plain value"))
+            Err(format!("the default of {name} holds another variable; give it a plain value").into())
         }
         // As in a shell, the default also stands in for an empty value.
         (value, Some(default)) => {
             Ok(value.filter(|value| !value.is_empty()).unwrap_or_else(|| default.into()))
         }
         (Some(value), None) => Ok(value),
-        (None, None) => Err(format!(
-            "the environment variable {name} is not set; set it, or give a default: `${{{name}:-value}}`"
-        )),
+        (None, None) => {
+            let fix = format!("set it, or give a default: `${{{name}:-value}}`");
+            Err(format!("the environment variable {name} is not set; {fix}").into())
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! YAML or JSON text becomes a plain tree. No other file knows of `serde_yaml`.
+//! Parses YAML or JSON into a `serde_json` tree. No other file uses `serde_yaml`, which is unmaintained.
 
 use std::cell::Cell;
 use std::fmt;
@@ -10,55 +10,56 @@ use super::KeyPath;
 use super::error::{Step, shorten};
 use crate::fixed_limits::{PIPELINE_EXPANDED_BYTES, PIPELINE_FILE_LEVELS};
 
-/// Both count from 1.
-#[derive(Clone, Copy)]
-pub struct Place {
+/// Lines and columns count from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
     pub line: usize,
     pub column: usize,
 }
 
-pub struct SyntaxError {
-    pub place: Option<Place>,
+#[derive(Debug)]
+pub struct TextError {
+    pub position: Option<Position>,
     pub problem: String,
 }
 
-pub fn parse(text: &str) -> Result<Value, SyntaxError> {
+pub fn parse(text: &str) -> Result<Value, TextError> {
     // The YAML parser refuses some valid JSON, such as an emoji escaped as a surrogate pair.
     let mut json = serde_json::Deserializer::from_str(text);
     if let (Ok(tree), Ok(())) = (build(&mut json), json.end()) {
         return Ok(tree);
     }
-    refuse_runaway_brackets(text)?;
+    check_bracket_depth(text)?;
     build(serde_yaml::Deserializer::from_str(text)).map_err(|error| {
-        let place = place_of(&error);
+        let position = position_of(&error);
         let mut problem = error.to_string();
-        if let Some(Place { line, column }) = place {
+        if let Some(Position { line, column }) = position {
             problem = problem.replacen(&format!(" at line {line} column {column}"), "", 1);
         }
-        if let Some(fix) = fix_for(&problem, text, place) {
+        if let Some(fix) = suggest_fix(&problem, text, position) {
             problem = format!("{problem}; {fix}");
         }
-        SyntaxError { place, problem }
+        TextError { position, problem }
     })
 }
 
 /// Where the path's last key or item is written. For a key that is not written there, such as a
 /// merged one, it is where the enclosing mapping starts.
-pub fn locate(text: &str, path: &KeyPath) -> Option<Place> {
+pub fn locate(text: &str, path: &KeyPath) -> Option<Position> {
     if path.0.is_empty() {
         return None;
     }
-    // Only errors carry a place, so fail on purpose at the end of the path.
-    place_of(&FailAt(&path.0).deserialize(serde_yaml::Deserializer::from_str(text)).err()?)
+    // `serde_yaml` gives positions only in errors, so fail on purpose at the end of the path.
+    position_of(&FailAt(&path.0).deserialize(serde_yaml::Deserializer::from_str(text)).err()?)
 }
 
-fn place_of(error: &serde_yaml::Error) -> Option<Place> {
-    error.location().map(|at| Place { line: at.line(), column: at.column() })
+fn position_of(error: &serde_yaml::Error) -> Option<Position> {
+    error.location().map(|at| Position { line: at.line(), column: at.column() })
 }
 
 /// The parser's own messages name a rule of YAML, but not what to change.
-fn fix_for(problem: &str, text: &str, place: Option<Place>) -> Option<&'static str> {
-    let line = place.and_then(|place| text.lines().nth(place.line - 1)).unwrap_or_default();
+fn suggest_fix(problem: &str, text: &str, position: Option<Position>) -> Option<&'static str> {
+    let line = position.and_then(|position| text.lines().nth(position.line - 1)).unwrap_or_default();
     let says = |words| problem.contains(words);
     let is_grammar = says("while scanning") || says("while parsing") || says("not allowed in this context");
     Some(if says("control characters") {
@@ -86,9 +87,9 @@ fn too_deep() -> String {
     format!("nested deeper than the limit of {PIPELINE_FILE_LEVELS} levels")
 }
 
-/// The parser scans the whole text before [`Tree`] can count levels, in time that grows with the
-/// square of the depth. This count also sees brackets in quotes and comments, hence the slack.
-fn refuse_runaway_brackets(text: &str) -> Result<(), SyntaxError> {
+/// The parser scans the whole text before [`ValueSeed`] can count levels, in time that grows with the square
+/// of the depth. This check also counts brackets in quotes and comments, so its limit is higher.
+fn check_bracket_depth(text: &str) -> Result<(), TextError> {
     let mut open = 0_usize;
     for (line, text) in (1..).zip(text.lines()) {
         for (column, c) in (1..).zip(text.chars()) {
@@ -98,7 +99,7 @@ fn refuse_runaway_brackets(text: &str) -> Result<(), SyntaxError> {
                 _ => {}
             }
             if open > 16 * PIPELINE_FILE_LEVELS {
-                return Err(SyntaxError { place: Some(Place { line, column }), problem: too_deep() });
+                return Err(TextError { position: Some(Position { line, column }), problem: too_deep() });
             }
         }
     }
@@ -106,18 +107,18 @@ fn refuse_runaway_brackets(text: &str) -> Result<(), SyntaxError> {
 }
 
 fn build<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    Tree { depth: 0, size: &Cell::new(0) }.deserialize(deserializer)
+    ValueSeed { depth: 0, size: &Cell::new(0) }.deserialize(deserializer)
 }
 
 /// Builds a value. Unlike `Value`'s own deserializer, it refuses repeated keys, applies merge keys
 /// and bounds what aliases expand to.
 #[derive(Clone, Copy)]
-struct Tree<'a> {
+struct ValueSeed<'a> {
     depth: usize,
     size: &'a Cell<usize>,
 }
 
-impl Tree<'_> {
+impl ValueSeed<'_> {
     fn grow<E: de::Error>(self, bytes: usize) -> Result<(), E> {
         self.size.set(self.size.get() + bytes);
         if self.size.get() > PIPELINE_EXPANDED_BYTES {
@@ -135,7 +136,7 @@ impl Tree<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Tree<'_> {
+impl<'de> DeserializeSeed<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -144,7 +145,7 @@ impl<'de> DeserializeSeed<'de> for Tree<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Tree<'_> {
+impl<'de> Visitor<'de> for ValueSeed<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -200,7 +201,7 @@ impl<'de> Visitor<'de> for Tree<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let inner = self.inner()?;
         let mut entries = Map::new();
-        while let Some(key) = access.next_key_seed(KeyUnless(|key: &str| entries.contains_key(key)))? {
+        while let Some(key) = access.next_key_seed(RejectKeyIf(|key: &str| entries.contains_key(key)))? {
             self.grow(key.len())?;
             entries.insert(key, access.next_value_seed(inner)?);
         }
@@ -220,10 +221,10 @@ impl<'de> Visitor<'de> for Tree<'_> {
     }
 }
 
-/// Reads a key, or fails at the key's own place if the closure has met it before.
-struct KeyUnless<F>(F);
+/// Reads a key, and fails at the key's own position if the closure returns true for it.
+struct RejectKeyIf<F>(F);
 
-impl<'de, F: FnOnce(&str) -> bool> DeserializeSeed<'de> for KeyUnless<F> {
+impl<'de, F: FnOnce(&str) -> bool> DeserializeSeed<'de> for RejectKeyIf<F> {
     type Value = String;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<String, D::Error> {
@@ -231,7 +232,7 @@ impl<'de, F: FnOnce(&str) -> bool> DeserializeSeed<'de> for KeyUnless<F> {
     }
 }
 
-impl<F: FnOnce(&str) -> bool> Visitor<'_> for KeyUnless<F> {
+impl<F: FnOnce(&str) -> bool> Visitor<'_> for RejectKeyIf<F> {
     type Value = String;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -246,7 +247,7 @@ impl<F: FnOnce(&str) -> bool> Visitor<'_> for KeyUnless<F> {
     }
 }
 
-/// Follows the steps as far as they go, and fails there.
+/// Follows a key path as far as it exists and fails there, so that the error has that position.
 struct FailAt<'a>(&'a [Step]);
 
 impl<'de> DeserializeSeed<'de> for FailAt<'_> {
@@ -277,7 +278,7 @@ impl<'de> Visitor<'de> for FailAt<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
         if let [Step::Key(wanted), rest @ ..] = self.0 {
             while let Some(key) =
-                access.next_key_seed(KeyUnless(|key: &str| key == wanted && rest.is_empty()))?
+                access.next_key_seed(RejectKeyIf(|key: &str| key == wanted && rest.is_empty()))?
             {
                 if key == *wanted {
                     return access.next_value_seed(FailAt(rest));

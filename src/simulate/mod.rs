@@ -1,31 +1,34 @@
 //! Replays logs through the engine on their own timestamps, and reports what the pipeline would have done.
 
+mod error;
 mod input;
 mod replay;
 pub mod report;
-mod study;
+mod stats;
 
+use error::SimulateError;
 use jiff::Timestamp;
 use replay::Replay;
-use study::{Series, Study};
+use stats::{ProcessorStats, TimeSeries};
 
 use crate::config::{Clock, OverflowAction, Pipeline, Source, SourceKind};
 use crate::event::Path;
 use crate::status::Totals;
 
+/// The results of a replay.
 pub struct Simulation {
     pub totals: Totals,
     /// Every event that was read, whether or not a processor matched it.
-    received: Series,
+    received: TimeSeries,
     received_bytes: u64,
     /// The earliest and the latest time, in nanoseconds since 1970.
     extremes: (i64, i64),
     /// One for each processor.
-    studies: Vec<Study>,
+    processors: Vec<ProcessorStats>,
 }
 
-/// Leaves the sources that can be replayed, and makes event time the clock.
-pub fn adapt(pipeline: &mut Pipeline) {
+/// Removes network sources, which cannot be replayed, and makes event time the clock.
+pub fn adapt_pipeline(pipeline: &mut Pipeline) {
     pipeline.event_fields.clock = Clock::Event;
     if pipeline.has_listener() {
         let first = pipeline.sources[0].clone();
@@ -41,25 +44,34 @@ pub fn adapt(pipeline: &mut Pipeline) {
 }
 
 /// `progress` is told how many more bytes have been read.
-pub fn run(pipeline: &Pipeline, threads: usize, progress: impl Fn(u64) + Sync) -> Result<Simulation, String> {
+pub fn run(
+    pipeline: &Pipeline,
+    threads: usize,
+    progress: impl Fn(u64) + Sync,
+) -> Result<Simulation, SimulateError> {
     let now = Timestamp::now();
     let mut replay = Replay::new(pipeline, &without_side_effects(pipeline), now);
     let plan = replay.plan();
-    let event_fields = input::Inputs::new(pipeline, &plan, now, &progress);
-    let read = event_fields.merge(threads, |stretch| replay.take(stretch))?;
+    let summary = input::read(pipeline, &plan, now, threads, &progress, |merged| replay.process(merged))?;
     let mut simulation = replay.finish();
-    simulation.totals.refused = read.refused;
-    simulation.totals.has_failed = read.has_failed;
+    simulation.totals.refused = summary.refused;
+    simulation.totals.has_failed = summary.has_failed;
     if simulation.received.is_empty() {
-        return Err(no_time_message(pipeline, simulation.totals.received, read.unreadable_time));
+        let time_fields = pipeline.event_fields.time_fields.iter().map(Path::to_string);
+        return Err(match summary.unreadable_time {
+            _ if simulation.totals.received == 0 => SimulateError::NoEvents,
+            Some(text) => SimulateError::UnreadableTime(text),
+            None => SimulateError::NoTime(time_fields.collect()),
+        });
     }
-    simulation.received_bytes = read.bytes;
-    let warnings = read.warnings.into_iter().chain(simulation.studies.iter().flat_map(Study::warnings));
+    simulation.received_bytes = summary.bytes;
+    let warnings =
+        summary.warnings.into_iter().chain(simulation.processors.iter().flat_map(ProcessorStats::warnings));
     warnings.for_each(|warning| log::warn!("{warning}"));
     Ok(simulation)
 }
 
-/// Delayed events all go on in the end, so they go on at once, and are counted as excess.
+/// Turns off summaries and delays. Delayed events all pass in the end, so here they pass at once, as excess.
 fn without_side_effects(pipeline: &Pipeline) -> Pipeline {
     let mut pipeline = pipeline.clone();
     for processor in &mut pipeline.processors {
@@ -69,20 +81,4 @@ fn without_side_effects(pipeline: &Pipeline) -> Pipeline {
         }
     }
     pipeline
-}
-
-fn no_time_message(pipeline: &Pipeline, events: u64, unreadable: Option<String>) -> String {
-    let fields: Vec<_> = pipeline.event_fields.time_fields.iter().map(Path::to_string).collect();
-    let cause = match unreadable {
-        _ if events == 0 => "there were no events; give logs that have a time (see --time-field)".into(),
-        Some(text) => format!(
-            "no event has a readable time, such as {text:?}; give its pattern with --time-format, \
-             or name another field with --time-field"
-        ),
-        None => format!(
-            "no event has a time in {} that is not in the future; name the field with --time-field",
-            fields.join(", ")
-        ),
-    };
-    format!("nothing to replay: {cause}")
 }

@@ -1,12 +1,12 @@
-//! Drives the engine as the daemon does, but by the logs' calendar and with no store.
+//! Drives the engine as the daemon does, but on the logs' own dates and with no store.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::Simulation;
-use super::input::{Stretch, UNTIMED};
-use super::study::{Series, Study};
+use super::input::{MergedBatch, UNTIMED};
+use super::stats::{ProcessorStats, TimeSeries};
 use crate::config::{Pipeline, Scope};
 use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
 use crate::limiter::{Account, Claim};
@@ -15,21 +15,21 @@ use crate::status::Totals;
 pub struct Replay {
     engine: Engine,
     started_at: Timestamp,
-    /// The engine's, held back until it is known that there is something to report.
+    /// The engine's warnings, held back until it is known that there is something to report.
     warnings: Vec<String>,
     simulation: Simulation,
 }
 
 impl Replay {
-    /// `pipeline` is what the report describes, and `harmless` what the engine runs.
-    pub fn new(pipeline: &Pipeline, harmless: &Pipeline, started_at: Timestamp) -> Self {
-        let mut engine = Engine::new(harmless, false, Now { monotonic: 0, wall: Timestamp::UNIX_EPOCH });
-        let studies =
-            engine.decision_logs().zip(&pipeline.processors).map(|(_, settings)| Study::new(settings));
+    /// `pipeline` is what the report describes. `executed` is what the engine runs: the same without side
+    /// effects.
+    pub fn new(pipeline: &Pipeline, executed: &Pipeline, started_at: Timestamp) -> Self {
+        let mut engine = Engine::new(executed, false, Now { monotonic: 0, wall: Timestamp::UNIX_EPOCH });
+        let logged = engine.decision_logs().zip(&pipeline.processors);
         let simulation = Simulation {
-            studies: studies.collect(),
+            processors: logged.map(|(_, settings)| ProcessorStats::new(settings)).collect(),
             totals: Totals::default(),
-            received: Series::fine(),
+            received: TimeSeries::fine(),
             received_bytes: 0,
             extremes: (i64::MAX, i64::MIN),
         };
@@ -40,20 +40,20 @@ impl Replay {
         self.engine.plan().clone()
     }
 
-    pub fn take(&mut self, Stretch { batch_keys, times, day }: Stretch) {
+    pub fn process(&mut self, MergedBatch { batch_keys, times, day }: MergedBatch) {
         let now = Now { monotonic: 0, wall: day };
         self.engine.accept(batch_keys.into_classified(self.engine.plan(), self.started_at), now);
         while let requests @ [_, ..] = &self.engine.lease_requests(Scope::Worker, now)[..] {
             self.engine.grant(requests.iter().map(grant).collect(), now);
         }
         self.count_output();
-        let Simulation { received, extremes, studies, .. } = &mut self.simulation;
+        let Simulation { received, extremes, processors, .. } = &mut self.simulation;
         for &time in times.iter().filter(|&&time| time != UNTIMED) {
             received.count(time, false);
             *extremes = (extremes.0.min(time), extremes.1.max(time));
         }
-        for (decision_log, study) in self.engine.decision_logs().zip(studies) {
-            decision_log.drain(|decision, key| study.count(decision, key, times[decision.event]));
+        for (decision_log, stats) in self.engine.decision_logs().zip(processors) {
+            decision_log.drain(|decision, key| stats.count(decision, key, times[decision.event]));
         }
     }
 
@@ -69,8 +69,7 @@ impl Replay {
         while let Some(output) = self.engine.next_output() {
             match output {
                 Output::Processed(job) => {
-                    let count =
-                        |wanted| job.dispositions.iter().filter(|&&fate| fate == wanted).count() as u64;
+                    let count = |wanted| job.dispositions.iter().filter(|&&it| it == wanted).count() as u64;
                     totals.received += job.dispositions.len() as u64;
                     totals.sent += count(Disposition::Pass);
                     totals.dropped += count(Disposition::Dropped);
@@ -83,7 +82,7 @@ impl Replay {
     }
 }
 
-/// With no other worker and no crash to fear, a meter gets its whole day from a fresh account.
+/// Grants the whole day's limit at once, since a replay has no other worker and need not survive a crash.
 fn grant(request: &LeaseRequest) -> LeaseAnswer {
     let holder = request.holder;
     let grants = match &request.claims {

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::Result;
 use crate::config::error::shorten;
+use crate::config::scalar::InvalidValue;
 use crate::config::{Error, KeyPath, StoreUrl, Unit, scalar};
 use crate::event::Path;
 use crate::fixed_limits;
@@ -98,7 +99,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    fn parse<T>(&self, what: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T> {
+    fn parse<T>(&self, what: &str, parse: impl FnOnce(&str) -> Result<T, InvalidValue>) -> Result<T> {
         match self.scalar(what)?.trim() {
             "" => Err(self.error(format!("is empty; give {what}"))),
             text => parse(text).map_err(|problem| self.error(problem)),
@@ -145,7 +146,7 @@ impl<'a> Node<'a> {
         let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
         self.parse(&format!("one of {}", names.join(", ")), |text| {
             let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-            let unknown = || format!("`{}` is not one of {}", shorten(text), names.join(", "));
+            let unknown = || format!("`{}` is not one of {}", shorten(text), names.join(", ")).into();
             chosen.map(|(_, choice)| choice.clone()).ok_or_else(unknown)
         })
     }
@@ -188,7 +189,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn field(&self) -> Result<Path> {
-        self.parse("a field's name", |text| query::parse_path(text).map_err(|error| error.to_string()))
+        self.parse("a field's name", |text| query::parse_path(text).map_err(|error| error.to_string().into()))
     }
 
     /// A list of fields, or one on its own.
@@ -206,11 +207,11 @@ fn within(
     number: u64,
     range: RangeInclusive<u64>,
     show: fn(u64) -> String,
-) -> Result<u64, String> {
+) -> Result<u64, InvalidValue> {
     if number < *range.start() {
-        Err(format!("`{}` is too small; give at least {}", shorten(text), show(*range.start())))
+        Err(format!("`{}` is too small; give at least {}", shorten(text), show(*range.start())).into())
     } else if number > *range.end() {
-        Err(format!("`{}` is too large; the limit is {}", shorten(text), show(*range.end())))
+        Err(format!("`{}` is too large; the limit is {}", shorten(text), show(*range.end())).into())
     } else {
         Ok(number)
     }

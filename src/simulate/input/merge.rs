@@ -1,4 +1,4 @@
-//! A stable merge by time, cut into stretches that never span a midnight.
+//! Merges the sources by time, stably, into batches that never span a midnight, when quotas reset.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,14 +6,14 @@ use std::mem::take;
 
 use jiff::Timestamp;
 
-use super::cursor::{MergeHead, UNTIMED};
+use super::head::{MergeHead, UNTIMED};
 use crate::engine::BatchKeys;
 
 const DAY_NANOS: i64 = 86_400 * 1_000_000_000;
-const STRETCH_EVENTS: usize = 1024;
+const BATCH_EVENTS: usize = 1024;
 
 #[derive(Default)]
-pub struct Stretch {
+pub struct MergedBatch {
     pub batch_keys: BatchKeys,
     /// The time by which each event was merged.
     pub times: Vec<i64>,
@@ -21,42 +21,41 @@ pub struct Stretch {
     pub day: Timestamp,
 }
 
-pub fn merge(mut cursors: Vec<MergeHead>, mut give: impl FnMut(Stretch)) {
-    cursors.retain(|cursor| cursor.block().is_some());
-    // A source with no time at all counts as at the first time of the others.
-    let start = cursors.iter().map(|cursor| cursor.time).filter(|&time| time != UNTIMED).min();
-    for cursor in cursors.iter_mut().filter(|cursor| cursor.time == UNTIMED) {
-        cursor.time = start.unwrap_or(UNTIMED);
+pub fn merge(mut heads: Vec<MergeHead>, mut emit: impl FnMut(MergedBatch)) {
+    heads.retain(|head| head.block().is_some());
+    // A source with no timestamps takes the earliest time of the others.
+    let start = heads.iter().map(|head| head.time).filter(|&time| time != UNTIMED).min();
+    for head in heads.iter_mut().filter(|head| head.time == UNTIMED) {
+        head.time = start.unwrap_or(UNTIMED);
     }
-    let mut turns: BinaryHeap<_> =
-        cursors.iter().zip(0..).map(|(cursor, n)| Reverse((cursor.time, n))).collect();
-    let mut give = |stretch: Stretch| {
-        if !stretch.times.is_empty() {
-            give(stretch);
+    let mut heap: BinaryHeap<_> = heads.iter().zip(0..).map(|(head, n)| Reverse((head.time, n))).collect();
+    let mut emit = |merged: MergedBatch| {
+        if !merged.times.is_empty() {
+            emit(merged);
         }
     };
-    let (mut stretch, mut midnight) = (Stretch::default(), DAY_NANOS);
-    while let Some(Reverse((time, source))) = turns.pop() {
-        if time >= midnight || stretch.times.len() >= STRETCH_EVENTS {
+    let (mut merged, mut midnight) = (MergedBatch::default(), DAY_NANOS);
+    while let Some(Reverse((time, source))) = heap.pop() {
+        if time >= midnight || merged.times.len() >= BATCH_EVENTS {
             midnight = midnight.max(time - time.max(0) % DAY_NANOS + DAY_NANOS);
-            give(take(&mut stretch));
-            stretch.day = Timestamp::from_nanosecond((midnight - DAY_NANOS).into()).unwrap_or_default();
+            emit(take(&mut merged));
+            merged.day = Timestamp::from_nanosecond((midnight - DAY_NANOS).into()).unwrap_or_default();
         }
-        let end = turns.peek().map_or((midnight, 0), |&Reverse(rival)| rival.min((midnight, 0)));
-        let cursor: &mut MergeHead = &mut cursors[source];
-        let first = cursor.place;
+        let end = heap.peek().map_or((midnight, 0), |&Reverse(next)| next.min((midnight, 0)));
+        let head: &mut MergeHead = &mut heads[source];
+        let first = head.index;
         let is_inside_block = loop {
-            stretch.times.push(cursor.time);
-            let is_inside_block = cursor.step();
-            if !is_inside_block || (cursor.time, source) >= end {
+            merged.times.push(head.time);
+            let is_inside_block = head.advance();
+            if !is_inside_block || (head.time, source) >= end {
                 break is_inside_block;
             }
         };
-        cursor.block().inspect(|block| stretch.batch_keys.append(block, first..cursor.place));
+        head.block().inspect(|block| merged.batch_keys.append(block, first..head.index));
         if !is_inside_block {
-            cursor.next_block();
+            head.next_block();
         }
-        turns.extend(cursor.block().map(|_| Reverse((cursor.time, source))));
+        heap.extend(head.block().map(|_| Reverse((head.time, source))));
     }
-    give(stretch);
+    emit(merged);
 }

@@ -1,39 +1,40 @@
 //! Reads and classifies the sources on several threads, and merges their events by time.
 
-mod cursor;
-mod feed;
-mod field_watch;
+mod head;
 mod merge;
+mod reader;
+mod unseen_fields;
 
 use std::sync::Arc;
 use std::sync::mpsc::channel;
 use std::thread;
 
-use cursor::MergeHead;
-pub use cursor::UNTIMED;
-use feed::Feed;
-use field_watch::FieldWatch;
+use head::MergeHead;
+pub use head::UNTIMED;
 use jiff::Timestamp;
-pub use merge::Stretch;
+pub use merge::MergedBatch;
 use parking_lot::Mutex;
+use reader::SourceReader;
+use unseen_fields::UnseenFields;
 
+use super::SimulateError;
 use crate::config::Pipeline;
 use crate::engine::{Plan, horizon};
 
 /// What the reading threads share.
-pub struct Inputs<'a> {
+pub struct ReadContext<'a> {
     pipeline: &'a Pipeline,
     plan: &'a Arc<Plan>,
     now: Timestamp,
     progress: &'a (dyn Fn(u64) + Sync),
-    field_watch: FieldWatch,
-    read: Mutex<Read>,
+    unseen_fields: UnseenFields,
+    summary: Mutex<ReadSummary>,
 }
 
-/// How the reading went.
+/// What was read, and what went wrong.
 #[derive(Default)]
-pub struct Read {
-    /// Of the events, without their line endings.
+pub struct ReadSummary {
+    /// The size of the events, without their line endings.
     pub bytes: u64,
     pub refused: u64,
     pub has_failed: bool,
@@ -41,35 +42,29 @@ pub struct Read {
     pub warnings: Vec<String>,
 }
 
-impl<'a> Inputs<'a> {
-    pub fn new(
-        pipeline: &'a Pipeline,
-        plan: &'a Arc<Plan>,
-        now: Timestamp,
-        progress: &'a (dyn Fn(u64) + Sync),
-    ) -> Self {
-        Self { pipeline, plan, now, progress, field_watch: FieldWatch::new(pipeline), read: Mutex::default() }
-    }
-
-    /// Gives `take` every event. An error means that a source could not be opened, and none was read.
-    pub fn merge(self, threads: usize, take: impl FnMut(Stretch)) -> Result<Read, String> {
-        let (orders, backlog) = channel();
-        let backlog = Mutex::new(backlog);
-        let Pipeline { sources, max_line_bytes, .. } = self.pipeline;
-        let blocks_ahead = (2 * threads).div_ceil(sources.len());
-        let open = |source| Feed::open(source, *max_line_bytes, orders.clone(), blocks_ahead);
-        let feeds = sources.iter().map(open).collect::<Result<Vec<_>, _>>()?;
-        // The threads end once the feeds, which hold the other senders, have.
-        drop(orders);
-        thread::scope(|scope| {
-            for _ in 0..threads {
-                scope.spawn(|| feed::work(&self, &backlog));
-            }
-            merge::merge(
-                feeds.into_iter().map(|feed| MergeHead::new(feed, horizon(self.now))).collect(),
-                take,
-            );
-        });
-        Ok(Read { warnings: self.field_watch.warnings(), ..self.read.into_inner() })
-    }
+/// Passes every event to `take`, in order of time. If a source cannot be opened, none is read.
+pub fn read(
+    pipeline: &Pipeline,
+    plan: &Arc<Plan>,
+    now: Timestamp,
+    threads: usize,
+    progress: &(dyn Fn(u64) + Sync),
+    take: impl FnMut(MergedBatch),
+) -> Result<ReadSummary, SimulateError> {
+    let unseen_fields = UnseenFields::new(pipeline);
+    let context = ReadContext { pipeline, plan, now, progress, unseen_fields, summary: Mutex::default() };
+    let (requests, queue) = channel();
+    let queue = Mutex::new(queue);
+    let blocks_ahead = (2 * threads).div_ceil(pipeline.sources.len());
+    let open = |source| SourceReader::open(source, pipeline.max_line_bytes, requests.clone(), blocks_ahead);
+    let readers = pipeline.sources.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    // The threads end when the readers, which hold the other senders, are dropped.
+    drop(requests);
+    thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(|| reader::run_worker(&context, &queue));
+        }
+        merge::merge(readers.into_iter().map(|reader| MergeHead::new(reader, horizon(now))).collect(), take);
+    });
+    Ok(ReadSummary { warnings: context.unseen_fields.warnings(), ..context.summary.into_inner() })
 }

@@ -1,10 +1,10 @@
-//! The stretch of time that charts show, and its division into columns.
+//! The time axis of charts: the range that they show, and its division into columns.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::simulate::study::{Bin, Series};
+use crate::simulate::stats::{TimeBin, TimeSeries};
 
 const MILLI: i64 = 1_000_000;
 const SECOND: i64 = 1000 * MILLI;
@@ -14,24 +14,24 @@ const DAY: i64 = 24 * HOUR;
 
 /// From `first` to `last`, in nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Span {
+pub struct TimeRange {
     pub first: i64,
     pub last: i64,
-    /// The events that lie outside it.
-    pub strays: u64,
+    /// The number of events outside the range.
+    pub outliers: u64,
 }
 
-impl Span {
+impl TimeRange {
     /// Leaves out up to 1% of the events at each end, if a gap far longer than the rest sets them apart.
-    pub fn of(series: &Series, (earliest, latest): (i64, i64)) -> Self {
+    pub fn of(series: &TimeSeries, (earliest, latest): (i64, i64)) -> Self {
         let (bins, events) = (series.bins(), series.events());
         let spare = (events / 100).max(u64::from(events > 2));
-        let within_spare = |sum: &mut u64, bin: &Bin| {
+        let add_within_spare = |sum: &mut u64, bin: &TimeBin| {
             *sum += bin.events();
-            (*sum <= spare).then_some(())
+            (*sum <= spare).then_some(*sum)
         };
-        let mut low = bins.iter().scan(0, within_spare).count();
-        let mut high = bins.len() - 1 - bins.iter().rev().scan(0, within_spare).count();
+        let mut low = bins.iter().scan(0, add_within_spare).count();
+        let mut high = bins.len() - 1 - bins.iter().rev().scan(0, add_within_spare).count();
         let between =
             |a: usize, b: usize| series.start_of(&bins[b]).saturating_sub(series.start_of(&bins[a]));
         loop {
@@ -47,7 +47,7 @@ impl Span {
         Self {
             first: series.start_of(&bins[low]).max(earliest),
             last: (series.start_of(&bins[high]) + (series.width() - 1)).min(latest),
-            strays: events - bins[low..=high].iter().map(Bin::events).sum::<u64>(),
+            outliers: events - bins[low..=high].iter().map(TimeBin::events).sum::<u64>(),
         }
     }
 }
@@ -60,21 +60,15 @@ pub struct Axis {
     pub columns: usize,
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Column {
-    pub kept: u64,
-    pub lost: u64,
-}
-
 impl Axis {
     /// The finest round columns that cover the span and split no bin of `bin_width`.
-    pub fn new(span: Span, bin_width: i64, max_columns: usize) -> Self {
-        // Many logs tell only the second, and finer columns would show gaps that are not there.
-        let length = span.last.saturating_sub(span.first);
+    pub fn new(range: TimeRange, bin_width: i64, max_columns: usize) -> Self {
+        // Many logs have whole-second timestamps, for which finer columns would show false gaps.
+        let length = range.last.saturating_sub(range.first);
         let finest = if length == 0 || length >= 5 * SECOND { SECOND } else { MILLI };
         let axis = |width: i64| {
-            let first = span.first.div_euclid(width);
-            Self { first, width, columns: (span.last.div_euclid(width) - first + 1) as usize }
+            let first = range.first.div_euclid(width);
+            Self { first, width, columns: (range.last.div_euclid(width) - first + 1) as usize }
         };
         let widths = round_widths().filter(|width| *width >= finest && width % bin_width == 0);
         widths.map(axis).find(|axis| axis.columns <= max_columns).unwrap_or(axis(bin_width))
@@ -93,12 +87,13 @@ impl Axis {
         (self.first + column as i64).saturating_mul(self.width)
     }
 
-    pub fn spread(&self, series: &Series) -> Vec<Column> {
-        let mut columns = vec![Column::default(); self.columns];
+    /// Sums the series into one bin for each column.
+    pub fn resample(&self, series: &TimeSeries) -> Vec<TimeBin> {
+        let mut columns: Vec<_> = (self.first..).take(self.columns).map(TimeBin::empty).collect();
         for bin in series.bins() {
-            let place = usize::try_from(series.start_of(bin).div_euclid(self.width) - self.first);
-            if let Some(column) = place.ok().and_then(|place| columns.get_mut(place)) {
-                *column = Column { kept: column.kept + bin.kept, lost: column.lost + bin.lost };
+            let index = usize::try_from(series.start_of(bin).div_euclid(self.width) - self.first);
+            if let Some(column) = index.ok().and_then(|index| columns.get_mut(index)) {
+                column.absorb(bin);
             }
         }
         columns
@@ -117,15 +112,20 @@ impl Axis {
                 _ if time % DAY == 0 => "%b %-d",
                 _ => "%H:%M",
             };
-            clock(time, pattern)
+            format_time(time, pattern)
         };
         let columns = (0..self.columns).filter(|&column| self.start_of(column) % step == 0);
         columns.map(|column| (column, label(self.start_of(column)))).collect()
     }
 }
 
-/// A time in UTC, by a strftime pattern.
-pub fn clock(time: i64, pattern: &str) -> String {
+/// The events in the highest column, and at least 1, so that it can be divided by.
+pub fn highest(columns: &[TimeBin]) -> u64 {
+    columns.iter().map(TimeBin::events).max().unwrap_or(0).max(1)
+}
+
+/// Formats a time in UTC, by a strftime pattern.
+pub fn format_time(time: i64, pattern: &str) -> String {
     Timestamp::from_nanosecond(time.into()).unwrap_or_default().strftime(pattern).to_string()
 }
 
@@ -143,20 +143,20 @@ mod tests {
 
     use super::*;
 
-    fn chart(times: &[i64]) -> (Span, Axis, Vec<Column>) {
-        let mut series = Series::fine();
+    fn chart(times: &[i64]) -> (TimeRange, Axis, Vec<TimeBin>) {
+        let mut series = TimeSeries::fine();
         times.iter().for_each(|&time| series.count(time, false));
-        let span = Span::of(&series, (*times.iter().min().unwrap(), *times.iter().max().unwrap()));
-        let axis = Axis::new(span, series.width(), 60);
-        (span, axis, axis.spread(&series))
+        let range = TimeRange::of(&series, (*times.iter().min().unwrap(), *times.iter().max().unwrap()));
+        let axis = Axis::new(range, series.width(), 60);
+        (range, axis, axis.resample(&series))
     }
 
     #[test]
-    fn a_wild_time_at_either_end_is_left_out() {
+    fn an_outlier_at_either_end_is_left_out() {
         let noon = 1_768_478_400 * SECOND;
         let times: Vec<_> = (0..60).map(|n| noon + n * MINUTE).chain([0, noon + 90 * DAY]).collect();
-        let (span, axis, columns) = chart(&times);
-        assert_eq!((span.first, span.strays, axis.width), (noon, 2, MINUTE));
+        let (range, axis, columns) = chart(&times);
+        assert_eq!((range.first, range.outliers, axis.width), (noon, 2, MINUTE));
         assert!(columns.len() == 60 && columns.iter().all(|column| column.kept == 1));
         assert_eq!(axis.ticks(4)[1], (15, "12:15".into()));
     }
@@ -167,9 +167,9 @@ mod tests {
         #[test]
         fn any_times_fit_the_columns(times in prop::collection::vec(i64::MIN + 1..1 << 61, 1..40), shift in 0..64) {
             let times: Vec<_> = times.iter().map(|time| time >> shift).collect();
-            let (span, axis, columns) = chart(&times);
+            let (range, axis, columns) = chart(&times);
             prop_assert!(columns.len() <= 60 && axis.ticks(6).len() <= 6);
-            prop_assert!(columns.iter().map(|column| column.kept).sum::<u64>() + span.strays >= times.len() as u64);
+            prop_assert!(columns.iter().map(|column| column.kept).sum::<u64>() + range.outliers >= times.len() as u64);
         }
     }
 }

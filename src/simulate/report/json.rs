@@ -1,24 +1,25 @@
-//! The document of `run --report`, with each processor's groups and suggestions added.
+//! Writes the report as JSON: that of `run --report`, plus each processor's groups and suggestions.
 
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
-use super::words::rate_flag;
+use super::format::rate_flag;
 use crate::engine::{Counts, Label};
 use crate::simulate::Simulation;
-use crate::simulate::study::Study;
+use crate::simulate::stats::ProcessorStats;
 use crate::status::Totals;
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct ReportJson<'a> {
     #[serde(flatten)]
     totals: Totals,
-    processors: Vec<Processor<'a>>,
+    processors: Vec<ProcessorJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Processor<'a> {
+struct ProcessorJson<'a> {
     id: &'a str,
     matched: u64,
     #[serde(flatten)]
@@ -26,22 +27,13 @@ struct Processor<'a> {
     peak_per_window: u64,
     p99_per_window: u64,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    suggestions: Vec<Suggestion>,
+    suggestions: Vec<Value>,
     #[serde(serialize_with = "groups")]
-    groups: &'a Study,
+    groups: &'a ProcessorStats,
 }
 
 #[derive(Serialize)]
-struct Suggestion {
-    keep: f64,
-    threshold: u64,
-    window: f64,
-    flag: String,
-    most_excess: u64,
-}
-
-#[derive(Serialize)]
-struct Group {
+struct GroupJson {
     group: Label,
     #[serde(flatten)]
     counts: Counts,
@@ -49,34 +41,36 @@ struct Group {
 }
 
 pub fn write_json(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {
-    let processors = simulation.studies.iter().map(processor).collect();
-    serde_json::to_writer_pretty(&mut *out, &Document { totals: simulation.totals, processors })?;
+    let processors = simulation.processors.iter().map(processor).collect();
+    serde_json::to_writer_pretty(&mut *out, &ReportJson { totals: simulation.totals, processors })?;
     writeln!(out)
 }
 
-fn processor(study: &Study) -> Processor<'_> {
-    let suggestions = study.suggestions().into_iter().map(|suggestion| Suggestion {
-        keep: suggestion.per_mille as f64 / 1000.0,
-        threshold: suggestion.threshold,
-        window: study.window.as_secs_f64(),
-        flag: rate_flag(suggestion.threshold, study.window),
-        most_excess: suggestion.lost,
+fn processor(stats: &ProcessorStats) -> ProcessorJson<'_> {
+    let suggestions = stats.suggestions().into_iter().map(|suggestion| {
+        json!({
+            "keep": suggestion.per_mille as f64 / 1000.0,
+            "threshold": suggestion.threshold,
+            "window": stats.window.as_secs_f64(),
+            "flag": rate_flag(suggestion.threshold, stats.window),
+            "most_excess": suggestion.lost,
+        })
     });
-    Processor {
-        id: &study.settings.id,
-        matched: study.whole.events(),
-        counts: study.whole.counts,
-        peak_per_window: study.whole.windows.peak,
-        p99_per_window: study.profile.p99(study.whole.windows),
+    ProcessorJson {
+        id: &stats.settings.id,
+        matched: stats.whole.events(),
+        counts: stats.whole.counts,
+        peak_per_window: stats.whole.windows.peak,
+        p99_per_window: stats.chart.p99(stats.whole.windows),
         suggestions: suggestions.collect(),
-        groups: study,
+        groups: stats,
     }
 }
 
-/// One at a time, since there may be a million.
-fn groups<S: Serializer>(study: &&Study, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(study.top(usize::MAX).into_iter().map(|group| {
-        let record = study.record(group);
-        Group { group: study.label(group), counts: record.counts, peak_per_window: record.windows.peak }
+/// Serializes the groups one at a time, since there may be a million.
+fn groups<S: Serializer>(stats: &&ProcessorStats, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(stats.top(usize::MAX).into_iter().map(|group| {
+        let totals = stats.group_totals(group);
+        GroupJson { group: stats.label(group), counts: totals.counts, peak_per_window: totals.windows.peak }
     }))
 }

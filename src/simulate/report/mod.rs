@@ -1,11 +1,11 @@
-//! A simulation for the terminal, as a page, and as JSON.
+//! Writes a simulation's results as text, HTML or JSON.
 
 mod axis;
+mod format;
 mod json;
 mod page;
 mod terminal;
 mod view;
-mod words;
 
 pub use json::write_json;
 pub use page::page;

@@ -1,22 +1,23 @@
-//! The report as one page that needs no other file and runs no script.
+//! Writes the report as one HTML page that needs no other file and runs no script.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use super::axis::{Axis, Column, Span, clock};
-use super::view::{PARTIAL_NOTE, Row, Section, period, strays_note};
-use super::words::{count, counted, grouping, length, percent, printable, rate_flag, size};
+use super::axis::{Axis, TimeRange, format_time, highest};
+use super::format::{count, counted, grouping, length, loss, percent, printable, rate_flag, size};
+use super::view::{PARTIAL_NOTE, ReportRow, Section, outliers_note, period};
 use crate::engine::Label;
 use crate::simulate::Simulation;
+use crate::simulate::stats::TimeBin;
 
 const TOP_GROUPS: usize = 20;
 const COLUMNS: usize = 180;
 const GROUP_COLUMNS: usize = 60;
-/// So that one busy instant is a bar and not a wall.
+/// A short range is padded to this many columns, so that one bar does not fill the chart.
 const LEAST_COLUMNS: usize = 12;
 const LABEL_CHARS: usize = 400;
 
 pub fn page(simulation: &Simulation) -> String {
-    let (totals, span) = (simulation.totals, simulation.span());
+    let (totals, range) = (simulation.totals, simulation.range());
     let share = |number| percent(number, totals.received);
     let sections: Vec<_> = simulation.sections(TOP_GROUPS).collect();
     let has_limit = !simulation.is_suggesting();
@@ -28,7 +29,7 @@ pub fn page(simulation: &Simulation) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "logweir simulation " (period(span)) }
+                title { "logweir simulation " (period(range)) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
@@ -43,7 +44,7 @@ pub fn page(simulation: &Simulation) -> String {
                             (dropped, _) => { (share(dropped)) " of events would have been dropped" }
                         }
                     }
-                    p.quiet { "Logs " (period(span)) ". " @if let Some(note) = strays_note(span) { (note) } }
+                    p.quiet { "Logs " (period(range)) ". " @if let Some(note) = outliers_note(range) { (note) } }
                 }
                 .tiles {
                     (tile("", "Events in", count(totals.received), size(simulation.received_bytes)))
@@ -63,7 +64,7 @@ pub fn page(simulation: &Simulation) -> String {
                         (tile("", &title, count(section.whole.peak), format!("p99 {}", count(section.whole.p99))))
                     }
                 }
-                @for each in &sections { (section(each, span)) }
+                @for each in &sections { (section(each, range)) }
             }
         }
     };
@@ -74,7 +75,7 @@ fn tile(class: &str, title: &str, figure: String, detail: String) -> Markup {
     html! { .tile { span.quiet { (title) } b class=(class) { (figure) } span.quiet { (detail) } } }
 }
 
-fn section(section: &Section, span: Span) -> Markup {
+fn section(section: &Section, range: TimeRange) -> Markup {
     html! {
         section {
             h2 { (section.name) }
@@ -86,18 +87,18 @@ fn section(section: &Section, span: Span) -> Markup {
             @if section.whole.events > 0 {
                 (finding(section))
                 (suggestions(section))
-                (volume(section, span))
-                (table(section, span))
-            } @else if section.study.settings.enabled {
+                (volume(section, range))
+                (table(section, range))
+            } @else if section.stats.settings.enabled {
                 p { "No event matched." }
             }
         }
     }
 }
 
-/// Who would feel the limit, for a reader who goes no further.
+/// A one-sentence summary of which groups hit the limit.
 fn finding(section: &Section) -> Markup {
-    let (over, all) = (section.study.groups_with_excess() as u64, section.study.group_count() as u64);
+    let (over, all) = (section.stats.groups_with_excess() as u64, section.stats.group_count() as u64);
     html! {
         @if let Some(worst) = section.groups.first().filter(|_| over > 0 && all > 1) {
             p.finding {
@@ -110,7 +111,7 @@ fn finding(section: &Section) -> Markup {
 }
 
 fn suggestions(section: &Section) -> Markup {
-    let suggestions = section.study.suggestions();
+    let suggestions = section.stats.suggestions();
     html! {
         @if !suggestions.is_empty() {
             h3 { "Suggested limits" }
@@ -118,11 +119,8 @@ fn suggestions(section: &Section) -> Markup {
                 @for suggestion in suggestions {
                     .tile {
                         span.quiet { "To keep " (suggestion.per_mille as f64 / 10.0) "%" }
-                        code { (rate_flag(suggestion.threshold, section.study.window)) }
-                        span.quiet {
-                            @if suggestion.lost == 0 { "loses nothing" }
-                            @else { "loses at most " (counted(suggestion.lost, "event")) }
-                        }
+                        code { (rate_flag(suggestion.threshold, section.stats.window)) }
+                        span.quiet { (loss(suggestion.lost)) }
                     }
                 }
             }
@@ -130,16 +128,16 @@ fn suggestions(section: &Section) -> Markup {
     }
 }
 
-fn volume(section: &Section, span: Span) -> Markup {
-    let axis = Axis::new(span, section.whole.bin_width(), COLUMNS).padded(LEAST_COLUMNS);
+fn volume(section: &Section, range: TimeRange) -> Markup {
+    let axis = Axis::new(range, section.whole.bin_width(), COLUMNS).padded(LEAST_COLUMNS);
     let columns = section.whole.columns(axis);
     let step = round_step(highest(&columns));
     let top = highest(&columns).next_multiple_of(step);
-    let place =
+    let position =
         |side: &str, part: u64, whole: u64| format!("{side}:{:.2}%", part as f64 * 100.0 / whole as f64);
     let pattern = if axis.width().as_secs() == 0 { "%Y-%m-%d %H:%M:%S%.3f" } else { "%Y-%m-%d %H:%M:%S" };
-    let tip = |index: usize, column: &Column| {
-        let time = clock(axis.start_of(index), pattern);
+    let tip = |index: usize, column: &TimeBin| {
+        let time = format_time(axis.start_of(index), pattern);
         format!("{time} UTC: {} kept, {} {}", count(column.kept), count(column.lost), section.excess)
     };
     html! {
@@ -151,7 +149,7 @@ fn volume(section: &Section, span: Span) -> Markup {
         }
         .chart style={ "margin-left:" (count(top).len() + 1) "ch" } {
             @for level in (0..=top).step_by(step as usize) {
-                .level style=(place("bottom", level, top)) { span { (count(level)) } }
+                .level style=(position("bottom", level, top)) { span { (count(level)) } }
             }
             (bars(&columns, top, html! {
                 @for (index, column) in columns.iter().enumerate() {
@@ -159,17 +157,17 @@ fn volume(section: &Section, span: Span) -> Markup {
                 }
             }))
             @for (index, label) in axis.ticks(8) {
-                span.tick style=(place("left", index as u64, axis.columns as u64)) { (label) }
+                span.tick style=(position("left", index as u64, axis.columns as u64)) { (label) }
             }
         }
     }
 }
 
-fn table(section: &Section, span: Span) -> Markup {
-    let axis = section.shared_axis(span, GROUP_COLUMNS).padded(LEAST_COLUMNS);
+fn table(section: &Section, range: TimeRange) -> Markup {
+    let axis = section.shared_axis(range, GROUP_COLUMNS).padded(LEAST_COLUMNS);
     let peak = format!("peak per {}", section.window);
     let has_excess = section.whole.counts.excess > 0;
-    let row = |row: &Row| {
+    let row = |row: &ReportRow| {
         let (columns, counts) = (row.columns(axis), row.counts);
         let part = |events, bytes| html! { (count(events)) small { (percent(events, row.events)) " · " (size(bytes)) } };
         html! {
@@ -189,7 +187,7 @@ fn table(section: &Section, span: Span) -> Markup {
         @if !section.groups.is_empty() { h3 { (section.groups_heading()) } }
         table {
             thead { tr {
-                th { (printable(&grouping(&section.study.settings).join(" · "), LABEL_CHARS)) } th { "in" }
+                th { (printable(&grouping(&section.stats.settings).join(" · "), LABEL_CHARS)) } th { "in" }
                 @if has_excess { th { "kept" } th { (section.excess) } }
                 th { (peak) } th.spark { "over time" @if !section.groups.is_empty() { ", each to its own scale" } }
             } }
@@ -203,7 +201,7 @@ fn table(section: &Section, span: Span) -> Markup {
 }
 
 /// A group's values. The table's head names the fields.
-fn label(row: &Row) -> Markup {
+fn label(row: &ReportRow) -> Markup {
     html! {
         @if let Some(Label(Some(fields))) = &row.label {
             @for (_, value) in fields {
@@ -219,10 +217,10 @@ fn label(row: &Row) -> Markup {
     }
 }
 
-/// Lost on top of kept, stretched to fill its box. Labels stay outside it, so that they keep their size.
-fn bars(columns: &[Column], top: u64, overlay: Markup) -> Markup {
+/// An SVG of stacked bars, lost above kept. It stretches to fill its box, so labels must stay outside it.
+fn bars(columns: &[TimeBin], top: u64, overlay: Markup) -> Markup {
     let height = |events: u64| if events == 0 { 0.0 } else { (events as f64 * 100.0 / top as f64).max(0.5) };
-    let path = |extent: &dyn Fn(&Column) -> (f64, f64)| -> String {
+    let path = |extent: &dyn Fn(&TimeBin) -> (f64, f64)| -> String {
         let extents = columns.iter().map(extent).enumerate().filter(|(_, (_, height))| *height > 0.0);
         extents
             .map(|(x, (base, height))| format!("M{x}.08 {:.1}v-{height:.1}h.84v{height:.1}z", 100.0 - base))
@@ -237,11 +235,7 @@ fn bars(columns: &[Column], top: u64, overlay: Markup) -> Markup {
     }
 }
 
-fn highest(columns: &[Column]) -> u64 {
-    columns.iter().map(|column| column.kept + column.lost).max().unwrap_or(0).max(1)
-}
-
-/// The least of 1, 2, 5, 10, 20… of which five reach `highest`.
+/// The spacing of grid lines: the least of 1, 2, 5, 10, 20… that reaches `highest` in five steps.
 fn round_step(highest: u64) -> u64 {
     let mut steps = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
     steps.find(|&step| step >= highest.div_ceil(5)).unwrap_or(highest)

@@ -1,29 +1,31 @@
-//! What the terminal and the page both show.
+//! The content that the text and HTML reports share.
 
-use super::axis::{Axis, Column, Span, clock};
-use super::words::{self, counted, printable};
+use super::axis::{Axis, TimeRange, format_time};
+use super::format::{self, counted, printable};
 use crate::config::OverflowAction;
 use crate::engine::{Counts, Label};
 use crate::simulate::Simulation;
-use crate::simulate::study::{Profile, Record, Study};
+use crate::simulate::stats::{ChartData, GroupTotals, ProcessorStats, TimeBin};
 
 const LIMIT_CHARS: usize = 300;
 pub const PARTIAL_NOTE: &str = "* The chart and p99 begin when the group became one of the busiest.";
 
+/// One processor's part of the report.
 pub struct Section<'a> {
-    pub study: &'a Study,
+    pub stats: &'a ProcessorStats,
     pub name: String,
     pub limit: String,
-    /// "lost" or "excess".
+    /// What the report calls events over the limit: "lost" or "excess".
     pub excess: &'static str,
     pub window: String,
-    pub whole: Row<'a>,
+    pub whole: ReportRow<'a>,
     /// Empty if the processor has no groups.
-    pub groups: Vec<Row<'a>>,
+    pub groups: Vec<ReportRow<'a>>,
 }
 
-pub struct Row<'a> {
-    /// Log text, which has yet to be made printable. `None` for the whole processor.
+/// The figures of one group, or of a whole processor.
+pub struct ReportRow<'a> {
+    /// The group's values, not yet escaped for display. `None` for the whole processor.
     pub label: Option<Label>,
     pub counts: Counts,
     pub events: u64,
@@ -32,55 +34,57 @@ pub struct Row<'a> {
     pub p99: u64,
     /// Its chart lacks more than 1% of its events.
     pub is_partial: bool,
-    profile: Option<&'a Profile>,
+    chart: Option<&'a ChartData>,
 }
 
 impl Simulation {
-    /// Whether it was run to find a limit, and had none.
+    /// Whether no processor had a limit, so that the run only suggests thresholds.
     pub(super) fn is_suggesting(&self) -> bool {
-        self.studies.iter().all(Study::is_suggesting)
+        self.processors.iter().all(ProcessorStats::is_suggesting)
     }
 
-    /// Unknown where a quota drops one kind of excess and not the other.
+    /// `None` where a quota drops only some of its excess, since those bytes are not counted separately.
     pub(super) fn dropped_bytes(&self) -> Option<u64> {
-        let dropping = self.studies.iter().filter(|it| it.settings.overflow_action == OverflowAction::Drop);
-        let counts = dropping.map(|study| study.whole.counts);
+        let dropping =
+            self.processors.iter().filter(|it| it.settings.overflow_action == OverflowAction::Drop);
+        let counts = dropping.map(|stats| stats.whole.counts);
         let (events, bytes) = counts.fold((0, 0), |sum, it| (sum.0 + it.excess, sum.1 + it.excess_bytes));
         (events == self.totals.dropped).then_some(bytes)
     }
 
-    pub(super) fn span(&self) -> Span {
-        Span::of(&self.received, self.extremes)
+    pub(super) fn range(&self) -> TimeRange {
+        TimeRange::of(&self.received, self.extremes)
     }
 
     pub(super) fn sections(&self, top: usize) -> impl Iterator<Item = Section<'_>> {
-        self.studies.iter().map(move |study| {
-            let settings = &study.settings;
-            let row =
-                |group| Row::new(Some(study.label(group)), study.record(group), study.profile_of(group));
+        self.processors.iter().map(move |stats| {
+            let settings = &stats.settings;
+            let row = |group| {
+                ReportRow::new(Some(stats.label(group)), stats.group_totals(group), stats.chart_of(group))
+            };
             Section {
-                study,
+                stats,
                 name: printable(settings.display_name.as_ref().unwrap_or(&settings.id), LIMIT_CHARS),
-                limit: printable(&words::limit(settings), LIMIT_CHARS),
-                excess: words::excess(settings),
-                window: words::length(study.window),
-                whole: Row::new(None, study.whole, Some(&study.profile)),
-                groups: study.top(if settings.has_groups() { top } else { 0 }).into_iter().map(row).collect(),
+                limit: printable(&format::limit(settings), LIMIT_CHARS),
+                excess: format::excess(settings),
+                window: format::length(stats.window),
+                whole: ReportRow::new(None, stats.whole, Some(&stats.chart)),
+                groups: stats.top(if settings.has_groups() { top } else { 0 }).into_iter().map(row).collect(),
             }
         })
     }
 }
 
 impl Section<'_> {
-    /// One that the processor's chart and all its groups' charts fit.
-    pub fn shared_axis(&self, span: Span, max_columns: usize) -> Axis {
-        let widths = self.groups.iter().map(Row::bin_width);
-        Axis::new(span, widths.fold(self.whole.bin_width(), i64::max), max_columns)
+    /// An axis that suits the processor's chart and those of all its groups.
+    pub fn shared_axis(&self, range: TimeRange, max_columns: usize) -> Axis {
+        let widths = self.groups.iter().map(ReportRow::bin_width);
+        Axis::new(range, widths.fold(self.whole.bin_width(), i64::max), max_columns)
     }
 
     pub fn groups_heading(&self) -> String {
         let order = if self.whole.counts.excess > 0 { self.excess } else { "events" };
-        match self.study.group_count() as u64 {
+        match self.stats.group_count() as u64 {
             all if all <= self.groups.len() as u64 => {
                 format!("{}, most {order} first", counted(all, "group"))
             }
@@ -89,18 +93,18 @@ impl Section<'_> {
     }
 }
 
-impl<'a> Row<'a> {
-    fn new(label: Option<Label>, record: Record, profile: Option<&'a Profile>) -> Self {
-        let (counts, events) = (record.counts, record.events());
+impl<'a> ReportRow<'a> {
+    fn new(label: Option<Label>, totals: GroupTotals, chart: Option<&'a ChartData>) -> Self {
+        let (counts, events) = (totals.counts, totals.events());
         Self {
             label,
             counts,
             events,
             bytes: counts.admitted_bytes + counts.excess_bytes,
-            peak: record.windows.peak,
-            p99: profile.map_or(record.windows.peak, |profile| profile.p99(record.windows)),
-            is_partial: profile.map_or(0, |profile| profile.series.events()) < events - events / 100,
-            profile,
+            peak: totals.windows.peak,
+            p99: chart.map_or(totals.windows.peak, |chart| chart.p99(totals.windows)),
+            is_partial: chart.map_or(0, |chart| chart.series.events()) < events - events / 100,
+            chart,
         }
     }
 
@@ -111,16 +115,16 @@ impl<'a> Row<'a> {
     }
 
     pub fn bin_width(&self) -> i64 {
-        self.profile.map_or(1, |profile| profile.series.width())
+        self.chart.map_or(1, |chart| chart.series.width())
     }
 
-    pub fn columns(&self, axis: Axis) -> Vec<Column> {
-        self.profile.map_or_else(Vec::new, |profile| axis.spread(&profile.series))
+    pub fn columns(&self, axis: Axis) -> Vec<TimeBin> {
+        self.chart.map_or_else(Vec::new, |chart| axis.resample(&chart.series))
     }
 }
 
-pub fn period(Span { first, last, .. }: Span) -> String {
-    let [from, to] = [first, last].map(|time| clock(time, "%Y-%m-%d %H:%M:%S"));
+pub fn period(TimeRange { first, last, .. }: TimeRange) -> String {
+    let [from, to] = [first, last].map(|time| format_time(time, "%Y-%m-%d %H:%M:%S"));
     match to.split_once(' ') {
         _ if from == to => format!("at {from} UTC"),
         Some((day, time)) if from.starts_with(day) => format!("from {from} to {time} UTC"),
@@ -128,7 +132,8 @@ pub fn period(Span { first, last, .. }: Span) -> String {
     }
 }
 
-pub fn strays_note(span: Span) -> Option<String> {
-    let strays = counted(span.strays, "event");
-    (span.strays > 0).then(|| format!("Counted, but too far from the rest in time to be charted: {strays}."))
+pub fn outliers_note(range: TimeRange) -> Option<String> {
+    let outliers = counted(range.outliers, "event");
+    (range.outliers > 0)
+        .then(|| format!("Counted, but too far from the rest in time to be charted: {outliers}."))
 }

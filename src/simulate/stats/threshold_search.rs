@@ -1,9 +1,8 @@
-//! Finds thresholds in one pass, by running a ladder of them as buckets for each group.
+//! Suggests thresholds in one pass, by running a rising series of candidates as buckets for each group.
 //!
-//! A group has only the rungs that it has come near. A new rung starts with the debt of the one below,
-//! which is no less than it would have had, and its period is rounded up. So the real bucket could
-//! admit what a rung admits; and since a bucket admits as many events as can be admitted, it loses
-//! no more than the rung did.
+//! A group has buckets only for the candidates that it has come near. A new bucket starts with the debt of
+//! the one below and its period is rounded up, so it is never more lenient than a real one. A real throttle
+//! therefore loses no more events than the candidate did.
 
 use std::time::Duration;
 
@@ -13,7 +12,7 @@ use crate::limiter::GroupId;
 
 /// The shares to keep, in thousandths.
 const SHARES: [u64; 4] = [1000, 999, 990, 900];
-/// A group's top rung owes at most this fraction of its bucket, so that the debt it hands up is small.
+/// A group gets the next candidate once its highest is 1/32 used, so that the debt passed up is small.
 const HEADROOM: u64 = 32;
 /// Leaves room to add a debt, even at the end of the engine's timeline.
 const LATEST_TIME: u64 = u64::MAX - (1 << 58);
@@ -30,7 +29,7 @@ pub struct Suggestion {
 pub struct ThresholdSearch {
     window_nanos: u64,
     candidates: Vec<Candidate>,
-    /// For each group and each of its rungs, when the bucket is full again.
+    /// For each group and each of its candidates, when the bucket is full again.
     groups: Vec<SmallVec<[u64; 2]>>,
     events: u64,
 }
@@ -65,12 +64,8 @@ impl Candidate {
 impl ThresholdSearch {
     pub fn new(window: Duration) -> Self {
         let window_nanos = window.as_nanos() as u64;
-        Self {
-            window_nanos,
-            candidates: vec![Candidate::new(1, window_nanos)],
-            groups: Vec::new(),
-            events: 0,
-        }
+        let candidates = vec![Candidate::new(1, window_nanos)];
+        Self { window_nanos, candidates, groups: Vec::new(), events: 0 }
     }
 
     /// A group's `now` must never run backwards.
@@ -91,8 +86,7 @@ impl ThresholdSearch {
             if self.candidates.len() == full_at.len() {
                 self.candidates.push(self.candidates[top].next(self.window_nanos));
             }
-            let [below, above] =
-                [top, top + 1].map(|candidate| u128::from(self.candidates[candidate].period));
+            let [below, above] = [top, top + 1].map(|index| u128::from(self.candidates[index].period));
             full_at.push(now + (u128::from(debt) * above).div_ceil(below) as u64);
         }
         for (full_at, candidate) in full_at.iter_mut().zip(&mut self.candidates) {
@@ -103,14 +97,12 @@ impl ThresholdSearch {
         }
     }
 
-    /// The least rung that keeps each share.
+    /// The lowest candidate that keeps each of [`SHARES`].
     pub fn suggestions(&self) -> Vec<Suggestion> {
         let least = |per_mille| {
-            let candidate = self
-                .candidates
-                .iter()
-                .find(|candidate| candidate.lost * 1000 <= self.events * (1000 - per_mille))?;
-            Some(Suggestion { per_mille, threshold: candidate.threshold, lost: candidate.lost })
+            let keeps_share = |it: &&Candidate| it.lost * 1000 <= self.events * (1000 - per_mille);
+            let &Candidate { threshold, lost, .. } = self.candidates.iter().find(keeps_share)?;
+            Some(Suggestion { per_mille, threshold, lost })
         };
         SHARES.into_iter().filter(|_| self.events > 0).filter_map(least).collect()
     }
@@ -139,12 +131,12 @@ mod tests {
         #[test]
         fn a_suggestion_keeps_its_share_and_is_near_the_least_that_does(
             window in select(&[1_000u64, 1_000_000_007, 60_000_000_000]),
-            spells in prop::collection::vec((0..3usize, 1..700u64, select(&[0, 1, 10, 50, 100, 130, 700])), 1..8),
+            bursts in prop::collection::vec((0..3usize, 1..700u64, select(&[0, 1, 10, 50, 100, 130, 700])), 1..8),
         ) {
             let mut table = Groups::default();
             let groups = [0, 1, 2].map(|key| table.insert(&[key], key.into(), Place::Fresh));
             let (mut events, mut start) = (Vec::new(), 1 << 63);
-            for (group, count, percent_of_window) in spells {
+            for (group, count, percent_of_window) in bursts {
                 let length = window * percent_of_window / 100;
                 events.extend((0..count).map(|n| (groups[group], start + length * n / count)));
                 start += length;

@@ -1,4 +1,4 @@
-//! Figures, limits and log text, as both reports write them.
+//! Formats numbers, durations, limits and log text for the reports.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use jiff::fmt::friendly::{Spacing, SpanPrinter};
 
-use crate::config::{DailyLimit, Limit, OverflowAction, Processor, Unit};
+use crate::config::{Allowance, DailyLimit, Limit, OverflowAction, Processor, Unit};
 use crate::event::Path;
 
 pub fn count(count: u64) -> String {
@@ -22,7 +22,7 @@ pub fn size(bytes: u64) -> String {
     ByteSize(bytes).display().si().to_string()
 }
 
-/// Never rounded to none or to all.
+/// Shows 0% and 100% only when they are exact.
 pub fn percent(part: u64, whole: u64) -> String {
     match part as f64 * 100.0 / whole as f64 {
         _ if part == 0 => "0%".into(),
@@ -32,7 +32,7 @@ pub fn percent(part: u64, whole: u64) -> String {
     }
 }
 
-/// As a flag takes it.
+/// A duration as a flag would take it, such as `1h30m`.
 pub fn duration(length: Duration) -> String {
     match length.as_nanos() % 86_400_000_000_000 {
         0 => format!("{}d", length.as_secs() / 86_400),
@@ -40,7 +40,7 @@ pub fn duration(length: Duration) -> String {
     }
 }
 
-/// Completes "events per…".
+/// A duration in words that follow "per", such as "minute" or "90 seconds".
 pub fn length(length: Duration) -> String {
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
     let is_whole = |seconds: u64| length.subsec_nanos() == 0 && length.as_secs().is_multiple_of(seconds);
@@ -51,11 +51,15 @@ pub fn length(length: Duration) -> String {
     }
 }
 
+pub fn loss(events: u64) -> String {
+    if events == 0 { "loses nothing".into() } else { format!("loses at most {}", counted(events, "event")) }
+}
+
 pub fn rate_flag(threshold: u64, window: Duration) -> String {
     format!("--rate {threshold}/{}", duration(window))
 }
 
-/// Text with whatever could drive a terminal, hide or reorder other text written as an escape, cut to `max_chars`.
+/// Escapes whatever could control a terminal, or hide or reorder text, and cuts the result to `max_chars`.
 pub fn printable(text: &str, max_chars: usize) -> String {
     const HARMLESS: [char; 3] = ['"', '\'', '\\'];
     let mut shown = text.split_inclusive(HARMLESS).flat_map(|piece| {
@@ -72,27 +76,27 @@ pub fn excess(processor: &Processor) -> &'static str {
     if processor.overflow_action == OverflowAction::Drop { "lost" } else { "excess" }
 }
 
-/// What its groups go by.
+/// The names of what the processor groups events by.
 pub fn grouping(processor: &Processor) -> Vec<String> {
     let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
     processor.group_by.iter().map(Path::to_string).chain(pattern).collect()
 }
 
-/// Completes "the limit is…".
+/// Describes the processor's limit, as in "100 events per minute for each service".
 pub fn limit(processor: &Processor) -> String {
     let fields = grouping(processor);
     let each = if fields.is_empty() { String::new() } else { format!(" for each {}", fields.join(" and ")) };
-    let (mut words, overrides) = match (processor.throttle(), processor.quota()) {
+    let (mut description, overrides) = match (processor.throttle(), processor.quota()) {
         _ if !processor.enabled => return "disabled".into(),
         (Some(throttle), _) => {
-            let words = match (rate(&throttle.limit), throttle.total.as_ref().and_then(rate)) {
+            let description = match (rate(&throttle.limit), throttle.total.as_ref().and_then(rate)) {
                 (Some(own), Some(total)) => format!("{own}{each}, and {total} in total"),
                 (Some(own), None) => format!("{own}{each}"),
                 (None, Some(total)) if fields.is_empty() => format!("{total} in total"),
                 (None, Some(total)) => format!("{total} in total, with a fair share{each}"),
                 (None, None) => format!("a limit to be chosen{each}"),
             };
-            (words, throttle.overrides.len())
+            (description, throttle.overrides.len())
         }
         (_, Some(quota)) => {
             let DailyLimit { enforce, limit } = quota.limit;
@@ -100,12 +104,12 @@ pub fn limit(processor: &Processor) -> String {
         }
         _ => (format!("a {}{each}", processor.type_name()), 0),
     };
-    words.extend((overrides > 0).then(|| format!(", with {}", counted(overrides as u64, "override"))));
-    words.extend(
+    description.extend((overrides > 0).then(|| format!(", with {}", counted(overrides as u64, "override"))));
+    description.extend(
         (!processor.include.is_everything()).then(|| format!(", on `{}`", processor.include.source())),
     );
-    words.extend(processor.exclude.as_ref().map(|query| format!(", except `{}`", query.source())));
-    words
+    description.extend(processor.exclude.as_ref().map(|query| format!(", except `{}`", query.source())));
+    description
         + match processor.overflow_action {
             OverflowAction::Drop => "",
             OverflowAction::NoAction => "; the excess passes",
@@ -115,14 +119,11 @@ pub fn limit(processor: &Processor) -> String {
 }
 
 fn rate(limit: &Limit) -> Option<String> {
-    let given = [(Unit::Events, limit.events), (Unit::Bytes, limit.bytes)].into_iter().filter_map(
-        |(unit, allowance)| {
-            let (threshold, burst) = allowance.map(|it| (it.threshold, it.burst))?;
-            let burst =
-                if burst == threshold { String::new() } else { format!(" (burst {})", amount(unit, burst)) };
-            Some(amount(unit, threshold) + &burst)
-        },
-    );
+    let given = limit.allowances().map(|(unit, Allowance { threshold, burst })| {
+        let burst =
+            if burst == threshold { String::new() } else { format!(" (burst {})", amount(unit, burst)) };
+        amount(unit, threshold) + &burst
+    });
     let amounts = given.collect::<Vec<_>>().join(" and ");
     (!amounts.is_empty()).then(|| format!("{amounts} per {}", length(limit.window)))
 }

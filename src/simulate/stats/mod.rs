@@ -1,17 +1,17 @@
-//! What a replay learns about one processor and its groups, in memory that the input's length does not set.
+//! Statistics of a replay, for one processor and its groups. Their memory does not grow with the input.
 
-mod profile;
+mod chart;
 mod series;
 mod threshold_search;
 
 use std::cmp::Reverse;
 use std::time::Duration;
 
+pub use chart::ChartData;
+use chart::WindowCounter;
 use hashbrown::HashMap;
 use indicatif::HumanCount;
-pub use profile::Profile;
-use profile::Windows;
-pub use series::{Bin, Series};
+pub use series::{TimeBin, TimeSeries};
 pub use threshold_search::Suggestion;
 use threshold_search::ThresholdSearch;
 
@@ -20,37 +20,37 @@ use crate::engine::{Counts, Decision, Label};
 use crate::fixed_limits::{CHARTED_GROUPS, SIMULATED_GROUPS};
 use crate::limiter::{GroupId, Groups, PerGroup, Place};
 
-pub struct Study {
+pub struct ProcessorStats {
     pub settings: Processor,
     /// What peaks are counted in: the throttle's window, or a quota's day.
     pub window: Duration,
-    pub whole: Record,
-    pub profile: Profile,
-    /// Apart from the engine's, which forgets groups and starts a quota's afresh each day.
+    pub whole: GroupTotals,
+    pub chart: ChartData,
+    /// Separate from the engine's table, which forgets idle groups and clears a quota's each day.
     groups: Groups,
-    records: PerGroup<Record>,
-    /// Every group that ranks above `floor` has one.
-    profiles: HashMap<GroupId, Profile>,
+    group_totals: PerGroup<GroupTotals>,
+    /// Only the busiest groups have one: all that rank above `floor`.
+    charts: HashMap<GroupId, ChartData>,
     floor: Rank,
-    /// For a throttle that has no limit yet.
+    /// Present only for a throttle that has no threshold yet.
     search: Option<ThresholdSearch>,
     has_overflowed: bool,
     /// Events more than a window older than their group's newest.
-    late: u64,
+    late_events: u64,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Record {
+pub struct GroupTotals {
     pub counts: Counts,
-    pub windows: Windows,
-    /// On the engine's timeline.
+    pub windows: WindowCounter,
+    /// The time of the newest event, on the engine's clock.
     latest: u64,
 }
 
-/// Excess, then admitted events. It never falls.
+/// Orders groups by excess events, then by admitted ones. A group's rank never falls.
 type Rank = (u64, u64);
 
-impl Record {
+impl GroupTotals {
     fn rank(&self) -> Rank {
         (self.counts.excess, self.counts.admitted)
     }
@@ -69,7 +69,7 @@ impl Record {
     }
 }
 
-impl Study {
+impl ProcessorStats {
     pub fn new(settings: &Processor) -> Self {
         let (window, is_unlimited) = match settings.throttle() {
             Some(it) => (it.limit.window, it.limit.events.or(it.limit.bytes).is_none() && it.total.is_none()),
@@ -78,15 +78,15 @@ impl Study {
         Self {
             settings: settings.clone(),
             window,
-            whole: Record::default(),
-            profile: Profile::new(Series::fine()),
+            whole: GroupTotals::default(),
+            chart: ChartData::new(TimeSeries::fine()),
             groups: Groups::default(),
-            records: PerGroup::default(),
-            profiles: HashMap::new(),
+            group_totals: PerGroup::default(),
+            charts: HashMap::new(),
             floor: (0, 0),
             search: is_unlimited.then(|| ThresholdSearch::new(window)),
             has_overflowed: false,
-            late: 0,
+            late_events: 0,
         }
     }
 
@@ -95,28 +95,29 @@ impl Study {
     pub fn count(&mut self, decision: Decision, key: &[u8], time: i64) {
         let window = self.window.as_nanos() as i64;
         self.whole.count(decision);
-        self.profile.count(time, decision.is_excess, self.whole.windows.count(time, window));
+        self.chart.count(time, decision.is_excess, self.whole.windows.count(time, window));
 
-        let group = if decision.is_spilled { GroupId::SPILL } else { self.locate(key, decision.key_hash) };
-        let record = self.records.get_mut(group);
-        record.count(decision);
-        record.latest = record.latest.max(decision.time);
-        self.late += u64::from(record.latest - decision.time > window as u64);
+        let group =
+            if decision.is_spilled { GroupId::SPILL } else { self.find_or_insert(key, decision.key_hash) };
+        let totals = self.group_totals.get_mut(group);
+        totals.count(decision);
+        totals.latest = totals.latest.max(decision.time);
+        self.late_events += u64::from(totals.latest - decision.time > window as u64);
         if let Some(search) = &mut self.search {
-            search.count(group, record.latest);
+            search.count(group, totals.latest);
         }
-        let closed_window = record.windows.count(time, window);
-        if record.rank() > self.floor {
-            let profile = self.profiles.entry(group).or_insert_with(|| Profile::new(Series::coarse()));
-            profile.count(time, decision.is_excess, closed_window);
-            if self.profiles.len() > CHARTED_GROUPS {
-                self.halve_profiles();
+        let closed_window = totals.windows.count(time, window);
+        if totals.rank() > self.floor {
+            let chart = self.charts.entry(group).or_insert_with(|| ChartData::new(TimeSeries::coarse()));
+            chart.count(time, decision.is_excess, closed_window);
+            if self.charts.len() > CHARTED_GROUPS {
+                self.evict_half_of_charts();
             }
         }
     }
 
     #[inline]
-    fn locate(&mut self, key: &[u8], hash: u32) -> GroupId {
+    fn find_or_insert(&mut self, key: &[u8], hash: u32) -> GroupId {
         self.groups.find(key, hash).unwrap_or_else(|| {
             self.has_overflowed |= self.groups.len() >= self.settings.max_groups.max(SIMULATED_GROUPS);
             self.groups.insert(key, hash, if self.has_overflowed { Place::Spill } else { Place::Fresh })
@@ -124,16 +125,16 @@ impl Study {
     }
 
     #[cold]
-    fn halve_profiles(&mut self) {
-        let mut charted: Vec<_> = self.profiles.keys().copied().collect();
+    fn evict_half_of_charts(&mut self) {
+        let mut charted: Vec<_> = self.charts.keys().copied().collect();
         charted.sort_unstable_by_key(|&group| self.order(group));
         let leaving = &charted[CHARTED_GROUPS / 2..];
-        self.floor = self.floor.max(self.record(leaving[0]).rank());
-        leaving.iter().for_each(|group| _ = self.profiles.remove(group));
+        self.floor = self.floor.max(self.group_totals(leaving[0]).rank());
+        leaving.iter().for_each(|group| _ = self.charts.remove(group));
     }
 
     fn order(&self, group: GroupId) -> (Reverse<Rank>, GroupId) {
-        (Reverse(self.record(group).rank()), group)
+        (Reverse(self.group_totals(group).rank()), group)
     }
 
     pub fn group_count(&self) -> usize {
@@ -141,12 +142,12 @@ impl Study {
     }
 
     pub fn groups_with_excess(&self) -> usize {
-        self.groups.ids().filter(|&group| self.record(group).counts.excess > 0).count()
+        self.groups.ids().filter(|&group| self.group_totals(group).counts.excess > 0).count()
     }
 
     /// The groups with most excess, then with most events, then in the order in which they came.
     pub fn top(&self, count: usize) -> Vec<GroupId> {
-        let spill = (self.record(GroupId::SPILL).events() > 0).then_some(GroupId::SPILL);
+        let spill = (self.group_totals(GroupId::SPILL).events() > 0).then_some(GroupId::SPILL);
         let mut groups: Vec<_> = self.groups.ids().chain(spill).collect();
         if count < groups.len() {
             groups.select_nth_unstable_by_key(count, |&group| self.order(group));
@@ -156,17 +157,17 @@ impl Study {
         groups
     }
 
-    pub fn record(&self, group: GroupId) -> Record {
-        self.records.get(group)
+    pub fn group_totals(&self, group: GroupId) -> GroupTotals {
+        self.group_totals.get(group)
     }
 
     pub fn label(&self, group: GroupId) -> Label {
         Label::new(&self.settings, &self.groups, group)
     }
 
-    /// It lacks the events from before the group became one of the busiest.
-    pub fn profile_of(&self, group: GroupId) -> Option<&Profile> {
-        self.profiles.get(&group)
+    /// `None` unless the group is one of the busiest. It lacks the events from before it became one.
+    pub fn chart_of(&self, group: GroupId) -> Option<&ChartData> {
+        self.charts.get(&group)
     }
 
     pub fn is_suggesting(&self) -> bool {
@@ -183,11 +184,11 @@ impl Study {
             let groups = HumanCount(self.groups.len() as u64);
             format!("{id} met more than {groups} groups, and the report counts the later ones as one")
         });
-        let disorder = (self.late > 0 && self.settings.throttle().is_some()).then(|| {
+        let disorder = (self.late_events > 0 && self.settings.throttle().is_some()).then(|| {
             format!(
                 "{id} judged {} of its events as at their group's newest time, which was more than a window \
                  later. Look for a wild timestamp, or give files one by one so that they are merged",
-                HumanCount(self.late)
+                HumanCount(self.late_events)
             )
         });
         overflow.into_iter().chain(disorder)

@@ -1,16 +1,16 @@
-//! A tree of settings that flags write into. It remembers which flag wrote what, so that an error
+//! The tree of settings that flags are written into. It records which flag set which key, so that an error
 //! can name the flag.
 
 use serde_json::{Value, json};
 
 use crate::config::{Error, KeyPath};
 
-pub struct Draft {
+pub struct SettingsTree {
     pub tree: Value,
     origins: Vec<(KeyPath, &'static str)>,
 }
 
-impl Draft {
+impl SettingsTree {
     /// The tree must be a mapping.
     pub fn new(tree: Value) -> Self {
         Self { tree, origins: Vec::new() }
@@ -58,9 +58,8 @@ impl Draft {
         self.origins.first().map(|(_, flag)| *flag)
     }
 
-    /// The error as a message that names its flag, if a flag wrote that part of the tree.
-    pub fn blame(&self, error: &Error) -> Option<String> {
-        let (_, flag) = self.origins.iter().rfind(|(path, _)| error.path.starts_with(path))?;
-        Some(format!("{flag}: {}", error.problem))
+    /// The flag that wrote the part of the tree that the error is about, if a flag did.
+    pub fn flag_of(&self, error: &Error) -> Option<&'static str> {
+        self.origins.iter().rfind(|(path, _)| error.path.starts_with(path)).map(|(_, flag)| *flag)
     }
 }

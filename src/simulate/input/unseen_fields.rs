@@ -6,59 +6,54 @@ use crate::config::{Pipeline, Processor};
 use crate::event::{Batch, Field, FieldSet, Path, Reader, Value};
 use crate::query::Query;
 
-pub struct FieldWatch {
+pub struct UnseenFields {
     fields: FieldSet,
-    watched: Vec<Watched>,
+    named: Vec<NamedField>,
 }
 
-struct Watched {
-    /// `None` is the message.
+struct NamedField {
+    /// `None` stands for the message.
     field: Option<Field>,
     is_seen: AtomicBool,
     warning: String,
 }
 
-impl FieldWatch {
+impl UnseenFields {
     pub fn new(pipeline: &Pipeline) -> Self {
         let mut fields = FieldSet::new(&pipeline.event_fields.message_fields);
-        let mut watched = Vec::new();
-        let mut watch = |field, warning| watched.push(Watched { field, is_seen: false.into(), warning });
+        let mut named = Vec::new();
+        let mut add = |field, warning| named.push(NamedField { field, is_seen: false.into(), warning });
         for processor @ Processor { id, group_by, .. } in pipeline.processors.iter().filter(|it| it.enabled) {
-            for (verb, paths) in [("matches on", &queried(processor)), ("groups by", group_by)] {
+            for (verb, paths) in [("matches on", &queried_paths(processor)), ("groups by", group_by)] {
                 for path in paths {
                     let advice = "Check the field's spelling and the format";
-                    watch(
-                        Some(fields.add(path)),
-                        format!("{id} {verb} {path}, which no event has. {advice}"),
-                    );
+                    add(Some(fields.add(path)), format!("{id} {verb} {path}, which no event has. {advice}"));
                 }
             }
             if processor.groups_by_pattern() {
                 fields.add_message();
                 let advice = "Name its field with --message-field (message_field)";
-                watch(
-                    None,
-                    format!("{id} groups by the message's pattern, but no event has a message. {advice}"),
-                );
+                let problem = format!("{id} groups by the message's pattern, but no event has a message");
+                add(None, format!("{problem}. {advice}"));
             }
         }
-        Self { fields, watched }
+        Self { fields, named }
     }
 
     /// Costs nothing once every field has turned up.
-    pub fn watch(&self, batch: &Batch, reader: &mut Reader) {
-        let mut unseen: Vec<_> = self.watched.iter().filter(|it| !it.is_seen.load(Relaxed)).collect();
+    pub fn observe(&self, batch: &Batch, reader: &mut Reader) {
+        let mut unseen: Vec<_> = self.named.iter().filter(|it| !it.is_seen.load(Relaxed)).collect();
         if unseen.is_empty() {
             return;
         }
         reader.read(&self.fields, batch, |_, event| {
-            unseen.retain(|watched| {
-                let is_there = match watched.field {
+            unseen.retain(|named| {
+                let is_there = match named.field {
                     Some(field) => event.any(field, |value| value != Value::Null),
                     None => event.message().is_some(),
                 };
                 if is_there {
-                    watched.is_seen.store(true, Relaxed);
+                    named.is_seen.store(true, Relaxed);
                 }
                 !is_there
             });
@@ -66,11 +61,11 @@ impl FieldWatch {
     }
 
     pub fn warnings(self) -> Vec<String> {
-        self.watched.into_iter().filter(|it| !it.is_seen.load(Relaxed)).map(|it| it.warning).collect()
+        self.named.into_iter().filter(|it| !it.is_seen.load(Relaxed)).map(|it| it.warning).collect()
     }
 }
 
-fn queried(processor: &Processor) -> Vec<Path> {
+fn queried_paths(processor: &Processor) -> Vec<Path> {
     let mut seen = hashbrown::HashSet::new();
     processor.queries().iter().flat_map(Query::paths).filter(|path| seen.insert(path.clone())).collect()
 }

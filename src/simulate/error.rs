@@ -1,0 +1,20 @@
+//! Why a replay has no report.
+
+#[derive(Debug, thiserror::Error)]
+pub enum SimulateError {
+    #[error("cannot read {name}: {cause}")]
+    Open { name: String, cause: std::io::Error },
+    #[error("nothing to replay: there were no events; give logs that have a time (see --time-field)")]
+    NoEvents,
+    #[error(
+        "nothing to replay: no event has a readable time, such as {0:?}; give its pattern with \
+         --time-format, or name another field with --time-field"
+    )]
+    UnreadableTime(String),
+    #[error(
+        "nothing to replay: no event has a time in {} that is not in the future; name the field with \
+         --time-field",
+        .0.join(", ")
+    )]
+    NoTime(Vec<String>),
+}
