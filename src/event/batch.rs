@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::record::Records;
-use super::{Buffer, Format, Record};
+use super::payload::AnyPayload;
+use super::{Buffer, Format, Payload};
 
 /// How a batch's source learns that it may acknowledge the events.
 pub trait Acker: Send + Sync {
@@ -27,8 +27,8 @@ pub struct Batch {
     format: Format,
     /// The size of the allocation behind `bytes`.
     capacity: usize,
-    /// One for each line, or none at all.
-    records: Records,
+    /// Has an event for each line.
+    pub(super) payload: Option<Box<dyn AnyPayload>>,
     acker: Option<Arc<dyn Acker>>,
     /// Dropped with the batch, such as its charge against a bound on memory.
     _guard: Option<Box<dyn Send + Sync>>,
@@ -40,7 +40,11 @@ const BATCH_OVERHEAD: usize = 512;
 
 impl Batch {
     pub(super) fn new(bytes: Bytes, capacity: usize, lines: Vec<Line>, format: Format) -> Self {
-        Self { bytes, lines, format, capacity, records: Records::default(), acker: None, _guard: None }
+        Self { bytes, lines, format, capacity, payload: None, acker: None, _guard: None }
+    }
+
+    pub fn with_payload(self, payload: impl Payload) -> Self {
+        Self { payload: Some(Box::new(payload)), ..self }
     }
 
     pub fn with_acker(self, acker: Option<Arc<dyn Acker>>) -> Self {
@@ -66,26 +70,27 @@ impl Batch {
 
     /// Roughly the memory that the batch takes on its way through, with what is noted about each event.
     pub fn footprint(&self) -> usize {
-        self.capacity + self.records.footprint() + EVENT_OVERHEAD * self.len() + BATCH_OVERHEAD
+        let payload_bytes = self.payload.as_ref().map_or(0, |payload| payload.heap_bytes());
+        self.capacity + payload_bytes + EVENT_OVERHEAD * self.len() + BATCH_OVERHEAD
     }
 
-    /// A copy of these events with the same receipt, if that would take less than half the memory.
+    /// A copy of only these events, if that would take less than half the memory.
     pub fn compact(&self, events: &[u32]) -> Option<Self> {
-        let events = || events.iter().map(|&event| event as usize);
-        let line_bytes: usize = events().map(|event| self.span_with_ending(event).len()).sum();
-        let record_bytes: usize = events().filter_map(|event| self.record(event)).map(Record::size).sum();
-        if 2 * (line_bytes + record_bytes + EVENT_OVERHEAD * events().len() + BATCH_OVERHEAD)
+        let lines = events.iter().map(|&index| self.line(index as usize));
+        let line_bytes: usize = lines.clone().map(<[u8]>::len).sum();
+        let payload_bytes = self.payload.as_ref().map_or(0, |payload| payload.subset_size(events));
+        if 2 * (line_bytes + payload_bytes + EVENT_OVERHEAD * events.len() + BATCH_OVERHEAD)
             > self.footprint()
         {
             return None;
         }
         let mut builder = BatchBuilder::default();
         builder.make_room(line_bytes);
-        for event in events() {
-            builder.push(self.line(event));
-            self.record(event).into_iter().for_each(|record| builder.attach(record));
-        }
-        Some(builder.finish(self.format.clone()).with_acker(self.acker.clone()))
+        lines.for_each(|line| builder.push(line));
+        let mut copy = builder.finish(self.format.clone());
+        copy.payload = self.payload.as_ref().map(|payload| payload.subset(events));
+        copy.acker = self.acker.clone();
+        Some(copy)
     }
 
     pub fn bytes(&self) -> &Bytes {
@@ -123,8 +128,9 @@ impl Batch {
         &self.bytes[self.span_with_ending(index)]
     }
 
-    pub fn record(&self, index: usize) -> Option<Record<'_>> {
-        self.records.get(index)
+    /// The events' original bytes, if they came in with the codec `P`.
+    pub fn payload<P: Payload>(&self) -> Option<&P> {
+        self.payload.as_ref()?.downcast()
     }
 }
 
@@ -143,7 +149,6 @@ pub(super) fn without_cr(line: &[u8]) -> &[u8] {
 pub struct BatchBuilder {
     bytes: Buffer,
     lines: Vec<Line>,
-    records: Records,
 }
 
 impl BatchBuilder {
@@ -173,20 +178,15 @@ impl BatchBuilder {
         written
     }
 
-    /// Gives the last event its record. Do so for every event of the batch, or for none.
-    pub fn attach(&mut self, record: Record) {
-        self.records.push(record);
-    }
-
     /// Of the lines so far, in bytes.
     pub fn size(&self) -> usize {
         self.bytes.len()
     }
 
     pub fn finish(self, format: Format) -> Batch {
-        let Self { mut bytes, lines, records } = self;
+        let Self { mut bytes, lines } = self;
         bytes.trim();
         let capacity = bytes.footprint();
-        Batch { records, ..Batch::new(Bytes::from_owner(bytes), capacity, lines, format) }
+        Batch::new(Bytes::from_owner(bytes), capacity, lines, format)
     }
 }

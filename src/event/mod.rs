@@ -17,8 +17,8 @@ mod marks;
 mod owned;
 mod path;
 mod pattern;
+mod payload;
 mod reader;
-mod record;
 mod syslog;
 #[cfg(test)]
 mod tests;
@@ -34,7 +34,7 @@ pub use json::{JsonReader, Stops, scalar_end, unescape_into};
 pub use owned::OwnedEvent;
 pub use path::Path;
 pub use pattern::write_pattern;
+pub use payload::Payload;
 pub use reader::{Event, Reader};
-pub use record::Record;
 pub use time::read_time;
 pub use value::Value;

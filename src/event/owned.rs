@@ -1,49 +1,59 @@
-//! An event that outlives its batch. It is a copy, since one line must not pin a whole block.
+//! An event that outlives its batch. It is a copy, so that one line does not keep a whole block in memory.
 
-use super::record::Records;
-use super::{Batch, BatchBuilder, Format, Record};
+use std::any::TypeId;
 
+use super::payload::AnyPayload;
+use super::{Batch, BatchBuilder, Format};
+
+/// [`OwnedEvent::gather`] starts a new batch past this size.
 const GATHERED_BYTES: usize = 1 << 20;
 
 pub struct OwnedEvent {
     line: Box<[u8]>,
     format: Format,
-    record: Option<Box<Records>>,
+    payload: Option<Box<dyn AnyPayload>>,
 }
 
 impl OwnedEvent {
     pub fn copy(batch: &Batch, index: usize) -> Self {
-        let record = batch.record(index).map(|record| {
-            let mut copy = Box::<Records>::default();
-            copy.push(record);
-            copy
-        });
-        Self { line: batch.line(index).into(), format: batch.format().clone(), record }
+        Self {
+            line: batch.line(index).into(),
+            format: batch.format().clone(),
+            payload: batch.payload.as_ref().map(|payload| payload.subset(&[index as u32])),
+        }
     }
 
-    /// Puts events back into batches, in order.
+    /// Puts events back into batches, in order. A change of format or codec starts a new batch.
     pub fn gather(events: impl IntoIterator<Item = Self>) -> impl Iterator<Item = Batch> {
         let mut events = events.into_iter().peekable();
         std::iter::from_fn(move || {
-            let (format, has_records) =
-                events.peek().map(|first| (first.format.clone(), first.record.is_some()))?;
-            let is_alike = |event: &Self| event.format == format && event.record.is_some() == has_records;
+            let mut first = events.next()?;
             let mut builder = BatchBuilder::default();
-            while let Some(event) = events.next_if(|event| is_alike(event) && builder.size() < GATHERED_BYTES)
+            builder.push(&first.line);
+            while builder.size() < GATHERED_BYTES
+                && let Some(event) = events.next_if(|event| event.can_share_batch_with(&first))
             {
                 builder.push(&event.line);
-                event.record().into_iter().for_each(|record| builder.attach(record));
+                if let (Some(gathered), Some(payload)) = (&mut first.payload, &event.payload) {
+                    gathered.push_first(&**payload);
+                }
             }
-            Some(builder.finish(format))
+            let mut batch = builder.finish(first.format);
+            batch.payload = first.payload;
+            Some(batch)
         })
     }
 
-    /// The memory that its Forward record takes beside the line.
+    /// The memory that the event takes beside its line.
     pub fn record_footprint(&self) -> usize {
-        self.record.as_ref().map_or(0, |record| size_of::<Records>() + record.footprint())
+        self.payload.as_deref().map_or(0, |payload| size_of_val(payload) + payload.heap_bytes())
     }
 
-    fn record(&self) -> Option<Record<'_>> {
-        self.record.as_ref()?.get(0)
+    fn can_share_batch_with(&self, other: &Self) -> bool {
+        self.format == other.format && self.codec() == other.codec()
+    }
+
+    fn codec(&self) -> Option<TypeId> {
+        self.payload.as_deref().map(AnyPayload::codec)
     }
 }

@@ -12,13 +12,16 @@ use super::net::{Channel, Protocol, Socket, Writer};
 use super::transport::{Failure, FailureKind, Message, Outgoing, RequestId, Update, unique_key};
 use crate::config::{ForwardSink, RequestSize};
 use crate::fixed_limits::{ANSWER_BYTES, ANSWER_TIME};
-use crate::wire::forward::{Encoder, read_ack};
+use crate::wire::forward::{Encoder, Records, read_ack};
 
 pub fn encode(settings: &ForwardSink, events: &Events, limit: RequestSize) -> Message {
     let first_id = settings.require_ack.then(unique_key);
     let mut encoder = Encoder::new(&settings.tag, settings.retain_metadata, Timestamp::now(), first_id);
     let events = (events.iter().take(limit.events))
-        .take_while(|event| encoder.push(event.line(), event.is_json(), event.record(), limit.bytes))
+        .take_while(|event| {
+            let record = event.payload::<Records>().map(|(records, index)| records.get(index));
+            encoder.push(event.line(), event.is_json(), record, limit.bytes)
+        })
         .count();
     let (bytes, keys) = encoder.finish();
     Message { events, bytes: bytes.into(), keys, ..Message::default() }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::finalizer::{AckGuard, Finalizer, Loss};
-use crate::event::{Batch, Format, OwnedEvent, Record};
+use crate::event::{Batch, Format, OwnedEvent, Payload};
 
 /// Dropping one that was neither delivered nor lost abandons its events.
 #[derive(Clone)]
@@ -124,8 +124,9 @@ impl<'a> Event<'a> {
         *self.batch.format().of_first_line() == Format::Json
     }
 
-    pub fn record(&self) -> Option<Record<'a>> {
-        self.batch.record(self.index)
+    /// The batch's payload, if its codec is `P`, and this event's index in it.
+    pub fn payload<P: Payload>(&self) -> Option<(&'a P, usize)> {
+        Some((self.batch.payload()?, self.index))
     }
 
     pub fn copy(&self) -> OwnedEvent {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
-use super::forward::{Decoder, Encoder, Message, MessageScanner, read_ack};
+use super::forward::{Decoder, Encoder, Message, MessageScanner, Records, read_ack};
 use super::json::{Walker, array_to_lines, write_object};
 use super::{DecodeError, Inflater};
 use crate::event::{Batch, Buffer};
@@ -22,7 +22,8 @@ pub fn forward(stream: &[u8]) {
 
     let mut encoder = Encoder::new("tag", true, Timestamp::UNIX_EPOCH, Some(1));
     for batch in &batches {
-        assert!((0..batch.len()).all(|index| encoder.push(b"", true, batch.record(index), usize::MAX)));
+        let record = |index| batch.payload::<Records>().map(|records| records.get(index));
+        assert!((0..batch.len()).all(|index| encoder.push(b"", true, record(index), usize::MAX)));
     }
     let (sent_on, outcome) = receive(&encoder.finish().0, usize::MAX, MAX_LINE_BYTES);
     assert_eq!((lines(&sent_on), outcome), (lines(&batches), Ok(())));

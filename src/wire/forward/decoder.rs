@@ -5,8 +5,9 @@ use std::mem;
 use jiff::Timestamp;
 
 use super::line::LineWriter;
+use super::record::{Record, Records};
 use super::time::{Time, TimeWriter, event_time};
-use crate::event::{Batch, BatchBuilder, Format, Record};
+use crate::event::{Batch, BatchBuilder, Format};
 use crate::wire::json::{TextWriter, write_text};
 use crate::wire::msgpack::{Cursor, Token};
 
@@ -42,6 +43,7 @@ pub struct Decoder {
     max_line_bytes: usize,
     keeps_records: bool,
     builder: BatchBuilder,
+    records: Records,
     times: TimeWriter,
     /// Entries that were skipped, for the caller to count and reset.
     pub overlong: usize,
@@ -73,7 +75,8 @@ impl Decoder {
 
     /// Gives what has not filled a batch.
     pub fn flush(&mut self) -> Batch {
-        mem::take(&mut self.builder).finish(Format::Json)
+        let batch = mem::take(&mut self.builder).finish(Format::Json);
+        if self.records.is_empty() { batch } else { batch.with_payload(mem::take(&mut self.records)) }
     }
 
     /// `None` if the entry makes no event.
@@ -106,7 +109,7 @@ impl Decoder {
         let fields = written?.since(entries.rest);
         entries.rest = written?;
         if self.keeps_records {
-            self.builder.attach(Record { tag: entries.tag, time: raw_time, metadata, fields });
+            self.records.push(Record { tag: entries.tag, time: raw_time, metadata, fields });
         }
         Some(())
     }

@@ -4,8 +4,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use rmp::{Marker, encode};
 
+use super::record::Record;
 use super::time::{event_time, portable};
-use crate::event::{Record, unescape_into};
+use crate::event::unescape_into;
 use crate::fixed_limits::FORWARD_RECORD_LEVELS;
 use crate::wire::DecodeError;
 use crate::wire::json::{Piece, Walker};

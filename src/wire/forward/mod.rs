@@ -4,8 +4,10 @@ mod decoder;
 mod encoder;
 mod line;
 mod message;
+mod record;
 mod time;
 
 pub use decoder::{Decoder, Entries};
 pub use encoder::{Encoder, read_ack, write_ack};
 pub use message::{Message, MessageScanner};
+pub use record::Records;

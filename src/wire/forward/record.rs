@@ -1,0 +1,56 @@
+//! The MessagePack of events from a Forward source, kept so that a Forward sink can send it unchanged.
+
+use crate::event::Payload;
+
+/// One event. `tag` is plain text. The other parts are MessagePack values, and `metadata` may be empty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Record<'a> {
+    pub tag: &'a [u8],
+    pub time: &'a [u8],
+    pub metadata: &'a [u8],
+    pub fields: &'a [u8],
+}
+
+/// The records of one batch.
+#[derive(Default)]
+pub struct Records {
+    bytes: Vec<u8>,
+    /// For each record, where it starts in `bytes` and where each of its four parts ends.
+    bounds: Vec<[u32; 5]>,
+}
+
+impl Records {
+    pub fn push(&mut self, Record { tag, time, metadata, fields }: Record) {
+        let parts = [&[], tag, time, metadata, fields];
+        self.bytes.reserve(parts.iter().map(|part| part.len()).sum());
+        self.bounds.push(parts.map(|part| {
+            self.bytes.extend_from_slice(part);
+            self.bytes.len() as u32
+        }));
+    }
+
+    pub fn get(&self, index: usize) -> Record<'_> {
+        let bounds = &self.bounds[index];
+        let part = |nth: usize| &self.bytes[bounds[nth] as usize..bounds[nth + 1] as usize];
+        Record { tag: part(0), time: part(1), metadata: part(2), fields: part(3) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.bounds.is_empty()
+    }
+}
+
+impl Payload for Records {
+    fn push_from(&mut self, other: &Self, index: usize) {
+        self.push(other.get(index));
+    }
+
+    fn event_size(&self, index: usize) -> usize {
+        let [start, .., end] = self.bounds[index];
+        (end - start) as usize
+    }
+
+    fn footprint(&self) -> usize {
+        self.bytes.capacity() + size_of_val(self.bounds.as_slice())
+    }
+}
