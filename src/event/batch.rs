@@ -5,14 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::acker::{Acker, SubsetAcker};
 use super::payload::AnyPayload;
 use super::{Buffer, Format, Payload};
-
-/// How a batch's source learns that it may acknowledge the events.
-pub trait Acker: Send + Sync {
-    /// This many more of the batch's events need not be sent again.
-    fn ack(&self, events: usize);
-}
 
 /// An event's place in its block. A newline stands at `end`.
 #[derive(Clone, Copy)]
@@ -89,7 +84,9 @@ impl Batch {
         lines.for_each(|line| builder.push(line));
         let mut copy = builder.finish(self.format.clone());
         copy.payload = self.payload.as_ref().map(|payload| payload.subset(events));
-        copy.acker = self.acker.clone();
+        if let Some(original) = self.acker.clone() {
+            copy.acker = Some(Arc::new(SubsetAcker { original, original_indexes: events.into() }));
+        }
         Some(copy)
     }
 

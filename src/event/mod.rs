@@ -1,5 +1,6 @@
 //! Batches of lines, and the fields that are read out of them.
 
+mod acker;
 mod batch;
 mod buffer;
 mod captures;
@@ -25,7 +26,8 @@ mod tests;
 mod time;
 mod value;
 
-pub use batch::{Acker, Batch, BatchBuilder};
+pub use acker::Acker;
+pub use batch::{Batch, BatchBuilder};
 pub use buffer::Buffer;
 pub use fields::{Field, FieldSet};
 pub use format::{Format, LineRegex, Multiline};

@@ -94,7 +94,11 @@ impl Fanout {
         }
         self.counters.record(Outcome::Dropped, dropped);
         if let Some(acker) = job.batch().acker() {
-            acker.ack(job.dispositions.len() - passed.len() - overflowed.len());
+            let mut unrouted =
+                (job.first as u32..).zip(&job.dispositions).filter_map(|(event, disposition)| {
+                    (!matches!(disposition, Disposition::Pass | Disposition::Overflowed)).then_some(event)
+                });
+            acker.ack(job.dispositions.len() - passed.len() - overflowed.len(), &mut unrouted);
         }
         self.route(&self.sinks, job.batch(), passed, Outcome::Sent);
         self.route(&self.overflow, job.batch(), overflowed, Outcome::Overflowed);

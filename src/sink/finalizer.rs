@@ -70,13 +70,13 @@ fn count_distinct<'a>(losses: impl Iterator<Item = &'a (Range<usize>, Loss)>) ->
 /// Lets the source acknowledge the events, unless a sink has abandoned any.
 pub struct AckGuard {
     acker: Arc<dyn Acker>,
-    events: usize,
+    indexes: Arc<Vec<u32>>,
     is_withheld: AtomicBool,
 }
 
 impl AckGuard {
-    pub fn new(acker: Arc<dyn Acker>, events: usize) -> Self {
-        Self { acker, events, is_withheld: false.into() }
+    pub fn new(acker: Arc<dyn Acker>, indexes: Arc<Vec<u32>>) -> Self {
+        Self { acker, indexes, is_withheld: false.into() }
     }
 
     pub fn withhold(&self) {
@@ -87,7 +87,7 @@ impl AckGuard {
 impl Drop for AckGuard {
     fn drop(&mut self) {
         if !*self.is_withheld.get_mut() {
-            self.acker.ack(self.events);
+            self.acker.ack(self.indexes.len(), &mut self.indexes.iter().copied());
         }
     }
 }

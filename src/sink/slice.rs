@@ -26,13 +26,14 @@ pub struct Slice {
 
 impl Slice {
     pub fn new(batch: Arc<Batch>, indexes: Vec<u32>, finalizer: Option<Finalizer>) -> Self {
+        let indexes = Arc::new(indexes);
         Self {
             range: 0..indexes.len(),
             footprint: batch.footprint(),
             queued_at: Instant::now(),
             finalizer: finalizer.map(Arc::new),
-            ack: batch.acker().map(|acker| AckGuard::new(acker.clone(), indexes.len()).into()),
-            indexes: Arc::new(indexes),
+            ack: batch.acker().map(|acker| AckGuard::new(acker.clone(), indexes.clone()).into()),
+            indexes,
             batch,
         }
     }

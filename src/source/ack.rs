@@ -40,12 +40,18 @@ impl AckTracker {
 
     /// Every event of the request has been added.
     pub fn close(self) {
-        self.0.ack(1);
+        self.0.subtract(1);
     }
 }
 
 impl Acker for Shared {
-    fn ack(&self, events: usize) {
+    fn ack(&self, count: usize, _indexes: &mut dyn Iterator<Item = u32>) {
+        self.subtract(count);
+    }
+}
+
+impl Shared {
+    fn subtract(&self, events: usize) {
         if events > 0 && self.outstanding.fetch_sub(events, Ordering::AcqRel) == events {
             self.claim.lock().take().into_iter().for_each(Claim::complete);
             self.is_complete.send_replace(true);
