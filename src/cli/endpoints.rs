@@ -6,14 +6,14 @@ use crate::config::{
     SourceKind, WhenDown,
 };
 
-pub fn source(Source { kind, format }: &Source) -> String {
+pub fn source(Source { kind, decoding }: &Source) -> String {
     match kind {
-        SourceKind::Stdin => format!("stdin, as {format}"),
-        SourceKind::File { path } => format!("the file {}, as {format}", path.display()),
-        SourceKind::Tcp(on) => format!("TCP clients on {}, as {format}", listen(on)),
+        SourceKind::Stdin => format!("stdin, as {decoding}"),
+        SourceKind::File { path } => format!("the file {}, as {decoding}", path.display()),
+        SourceKind::Tcp(on) => format!("TCP clients on {}, as {decoding}", listen(on)),
         SourceKind::Http { listen: on, token } => {
             format!(
-                "HTTP requests on {}{}, as {format}",
+                "HTTP requests on {}{}, as {decoding}",
                 listen(on),
                 when(token.is_some(), ", with the token")
             )

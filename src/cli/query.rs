@@ -49,7 +49,7 @@ impl<'a> QueryRun<'a> {
     /// Returns only the output's errors. An input's error is logged, and the next source is still searched.
     fn read(&mut self, source: &Source, output: &mut impl Write) -> io::Result<()> {
         let (name, max_line_bytes) = (name_of(&source.kind), self.request.max_line_bytes);
-        let stream = LocalStream::open(&source.kind, source.format.clone(), max_line_bytes, None);
+        let stream = LocalStream::open(&source.kind, source.decoding.clone(), max_line_bytes, None);
         let cannot_read = |error: &io::Error| format!("cannot read {name}: {error}");
         for framed in stream.inspect_err(|error| self.fail(&cannot_read(error))).into_iter().flatten() {
             let framed = framed.inspect_err(|error| self.fail(&cannot_read(error)));

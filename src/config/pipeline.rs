@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{Api, Delivery, ForwardSink, HttpSink, Listen, ProcessorConfig, Remote, StoreUrl, Token};
-use crate::event::{Format, Path};
+use crate::event::{Decoding, Path};
 use crate::query::Syntax;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -139,7 +139,7 @@ pub enum Clock {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
     pub kind: SourceKind,
-    pub format: Format,
+    pub decoding: Decoding,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::*;
-use crate::event::{Format, Path};
+use crate::event::{Decoding, Path};
 
 fn load(text: &str) -> Result<Pipeline, String> {
     let variables = [("N", "250"), ("OFF", "false"), ("EMPTY", ""), ("NASTY", "a\nb: [${N}")];
@@ -48,7 +48,7 @@ const DAILY: &str = "limit: {enforce: events, limit: 5}";
 #[test]
 fn defaults_are_filled_in() {
     let pipeline = load(PROCESSORS).unwrap();
-    assert_eq!(pipeline.sources, [Source { kind: SourceKind::Stdin, format: Format::Json }]);
+    assert_eq!(pipeline.sources, [Source { kind: SourceKind::Stdin, decoding: Decoding::default() }]);
     assert_eq!(
         pipeline.sinks,
         [Sink { id: "stdout".into(), kind: SinkKind::Stdout, delivery: super::Delivery::default() }]

@@ -1,4 +1,4 @@
-//! A block of input and where its events lie.
+//! The unit that moves through the pipeline: a block of bytes, and the position of each event in it.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use super::acker::{Acker, SubsetAcker};
 use super::payload::AnyPayload;
 use super::{Buffer, Format, Payload};
 
-/// An event's place in its block. A newline stands at `end`.
+/// An event's position in its block. The byte at `end` is a newline.
 #[derive(Clone, Copy)]
 pub(super) struct Line {
     pub start: u32,
@@ -20,6 +20,8 @@ pub struct Batch {
     bytes: Bytes,
     lines: Vec<Line>,
     format: Format,
+    /// An event may have several lines, of which the first has the fields.
+    pub(super) is_multiline: bool,
     /// The size of the allocation behind `bytes`.
     capacity: usize,
     /// Has an event for each line.
@@ -29,13 +31,13 @@ pub struct Batch {
     _guard: Option<Box<dyn Send + Sync>>,
 }
 
-/// What is noted about each event on its way through, and about each batch.
+/// Estimates of the pipeline's bookkeeping for each event and each batch, in bytes.
 const EVENT_OVERHEAD: usize = 48;
 const BATCH_OVERHEAD: usize = 512;
 
 impl Batch {
     pub(super) fn new(bytes: Bytes, capacity: usize, lines: Vec<Line>, format: Format) -> Self {
-        Self { bytes, lines, format, capacity, payload: None, acker: None, _guard: None }
+        Self { bytes, lines, format, is_multiline: false, capacity, payload: None, acker: None, _guard: None }
     }
 
     pub fn with_payload(self, payload: impl Payload) -> Self {
@@ -63,7 +65,7 @@ impl Batch {
         self.lines.is_empty()
     }
 
-    /// Roughly the memory that the batch takes on its way through, with what is noted about each event.
+    /// Roughly the memory that the batch takes, including the pipeline's bookkeeping.
     pub fn footprint(&self) -> usize {
         let payload_bytes = self.payload.as_ref().map_or(0, |payload| payload.heap_bytes());
         self.capacity + payload_bytes + EVENT_OVERHEAD * self.len() + BATCH_OVERHEAD
@@ -83,6 +85,7 @@ impl Batch {
         builder.make_room(line_bytes);
         lines.for_each(|line| builder.push(line));
         let mut copy = builder.finish(self.format.clone());
+        copy.is_multiline = self.is_multiline;
         copy.payload = self.payload.as_ref().map(|payload| payload.subset(events));
         if let Some(original) = self.acker.clone() {
             copy.acker = Some(Arc::new(SubsetAcker { original, original_indexes: events.into() }));
@@ -111,13 +114,10 @@ impl Batch {
         start as usize..end as usize + 1
     }
 
-    /// The event's bytes, with no line ending counted.
+    /// The event's size in bytes, not counting line endings.
     #[inline]
     pub fn size(&self, index: usize) -> usize {
-        match self.format {
-            Format::Multiline(_) => size_of_lines(self.line(index)),
-            _ => self.span(index).len(),
-        }
+        if self.is_multiline { size_of_lines(self.line(index)) } else { self.span(index).len() }
     }
 
     /// The event as it came, line ending included.
@@ -141,7 +141,12 @@ pub(super) fn without_cr(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
 }
 
-/// Makes a batch out of events that have no block.
+#[inline]
+pub(super) fn is_blank(line: &[u8]) -> bool {
+    line.iter().all(|byte| matches!(byte, b' ' | b'\t' | b'\r'))
+}
+
+/// Makes a batch by copying or writing events one at a time.
 #[derive(Default)]
 pub struct BatchBuilder {
     bytes: Buffer,
@@ -155,27 +160,30 @@ impl BatchBuilder {
 
     /// Adds one event, and a newline unless it ends with one.
     pub fn push(&mut self, event: &[u8]) {
-        self.push_with(|bytes| {
-            bytes.extend_from_slice(event.strip_suffix(b"\n").unwrap_or(event));
-            Some(())
-        });
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(event.strip_suffix(b"\n").unwrap_or(event));
+        self.end_line(start);
     }
 
-    /// Adds the event that `write` appends, unless it gives up.
+    /// Adds the event that `write` appends. If `write` fails, what it appended is removed.
     #[inline]
-    pub fn push_with<T>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Option<T>) -> Option<T> {
+    pub fn push_with<T, E>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<T, E>) -> Result<T, E> {
         let start = self.bytes.len();
         let written = write(&mut self.bytes);
-        if written.is_some() {
-            self.lines.push(Line { start: start as u32, end: self.bytes.len() as u32 });
-            self.bytes.push(b'\n');
-        } else {
-            self.bytes.truncate(start);
+        match written {
+            Ok(_) => self.end_line(start),
+            Err(_) => self.bytes.truncate(start),
         }
         written
     }
 
-    /// Of the lines so far, in bytes.
+    #[inline]
+    fn end_line(&mut self, start: usize) {
+        self.lines.push(Line { start: start as u32, end: self.bytes.len() as u32 });
+        self.bytes.push(b'\n');
+    }
+
+    /// The bytes added so far.
     pub fn size(&self) -> usize {
         self.bytes.len()
     }

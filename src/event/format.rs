@@ -1,92 +1,68 @@
-//! How a source's events are written.
+//! A format says how the fields of a line are written. Those other than JSON and text are in `formats/`.
 
-use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
-use regex::bytes::Regex;
+use super::{FieldSet, Value};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Format {
+    /// It has a variant of its own so that its lines are read with no dynamic call.
     #[default]
     Json,
-    Logfmt,
-    Syslog,
-    Combined,
-    /// The named captures are the fields.
-    Regex(LineRegex),
+    /// No fields; the whole line is the message.
     Text,
-    Multiline(Arc<Multiline>),
-}
-
-/// Events that may go on for several lines.
-#[derive(Debug, PartialEq)]
-pub struct Multiline {
-    pub start: LineRegex,
-    pub first_line: Format,
+    Other(Arc<ParserFactory>),
 }
 
 impl Format {
-    /// The format of the line that an event's fields come from.
-    pub fn of_first_line(&self) -> &Self {
-        match self {
-            Self::Multiline(multiline) => &multiline.first_line,
-            format => format,
-        }
+    /// `description` is shown to users, and formats with equal descriptions count as equal, so it must
+    /// include every setting. `new_parser` is called once for each thread and set of fields.
+    pub(super) fn new<P: LineParser + 'static>(
+        description: &str,
+        new_parser: impl Fn(&FieldSet) -> P + Send + Sync + 'static,
+    ) -> Self {
+        let new_parser: NewParser = Box::new(move |fields| Box::new(new_parser(fields)));
+        Self::Other(Arc::new(ParserFactory { description: description.into(), new_parser }))
     }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Json => f.write_str("json"),
-            Self::Logfmt => f.write_str("logfmt"),
-            Self::Syslog => f.write_str("syslog"),
-            Self::Combined => f.write_str("combined"),
-            Self::Text => f.write_str("text"),
-            Self::Regex(LineRegex(regex)) => {
-                let names: Vec<_> = regex.capture_names().flatten().collect();
-                write!(f, "text, with {} from `{regex}`", names.join(", "))
-            }
-            Self::Multiline(multiline) => {
-                let Multiline { start: LineRegex(start), first_line } = &**multiline;
-                write!(f, "{first_line}; a line that does not match `{start}` joins the event before it")
-            }
-        }
+        f.write_str(match self {
+            Self::Json => "json",
+            Self::Text => "text",
+            Self::Other(factory) => &factory.description,
+        })
     }
 }
 
-/// A regular expression for one line. Cheap to clone.
-#[derive(Clone, Debug)]
-pub struct LineRegex(pub(super) Arc<Regex>);
+/// Reads the fields of one [`FieldSet`] out of lines of one format.
+pub(super) trait LineParser: Send {
+    /// Called before the first line of each block, for work that is quicker on all lines at once.
+    fn prepare(&mut self, _block: &[u8]) {}
 
-impl LineRegex {
-    pub fn new(pattern: &str) -> Result<Self, regex::Error> {
-        Ok(Self(Regex::new(pattern)?.into()))
-    }
-
-    pub fn has_named_captures(&self) -> bool {
-        self.0.capture_names().flatten().next().is_some()
-    }
-
-    pub(super) fn is_match(&self, line: &[u8]) -> bool {
-        self.0.is_match(&searchable(line))
-    }
+    /// Fills `values`, which is indexed by slot. Returns false if the whole line should stand in for a
+    /// missing message, as when it is damaged.
+    fn parse<'a>(&mut self, block: &'a [u8], line: Range<usize>, values: &mut [Option<Value<'a>>]) -> bool;
 }
 
-impl PartialEq for LineRegex {
+type NewParser = Box<dyn Fn(&FieldSet) -> Box<dyn LineParser> + Send + Sync>;
+
+pub struct ParserFactory {
+    description: String,
+    pub(super) new_parser: NewParser,
+}
+
+impl PartialEq for ParserFactory {
     fn eq(&self, other: &Self) -> bool {
-        self.0.as_str() == other.0.as_str()
+        self.description == other.description
     }
 }
 
-/// The line with a `?` for each byte that is not UTF-8, since `.` and `\S` would stop at one.
-pub(super) fn searchable(line: &[u8]) -> Cow<'_, [u8]> {
-    if line.is_ascii() || str::from_utf8(line).is_ok() {
-        return line.into();
+impl fmt::Debug for ParserFactory {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.description)
     }
-    let mended = line
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().iter().map(|_| b'?')));
-    mended.collect()
 }

@@ -1,26 +1,23 @@
-//! Batches of lines, and the fields that are read out of them.
+//! How bytes become batches of events (`framing`), and how fields are read from them (`formats`, `json`).
 
 mod acker;
 mod batch;
+mod bitmap;
 mod buffer;
-mod captures;
-mod combined;
-mod cursor;
+mod escape;
 mod fields;
 mod format;
-mod framer;
+pub mod formats;
+mod framing;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
-mod joiner;
 mod json;
-mod logfmt;
-mod marks;
+mod line_regex;
 mod owned;
 mod path;
 mod pattern;
 mod payload;
 mod reader;
-mod syslog;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -29,10 +26,12 @@ mod value;
 pub use acker::Acker;
 pub use batch::{Batch, BatchBuilder};
 pub use buffer::Buffer;
+pub use escape::unescape_into;
 pub use fields::{Field, FieldSet};
-pub use format::{Format, LineRegex, Multiline};
-pub use framer::{Framed, Framer};
-pub use json::{JsonReader, Stops, scalar_end, unescape_into};
+pub use format::Format;
+pub use framing::{Decoding, Framed, Framer, Framing};
+pub use json::{JsonReader, StringBitmap, grammar};
+pub use line_regex::LineRegex;
 pub use owned::OwnedEvent;
 pub use path::Path;
 pub use pattern::write_pattern;

@@ -11,6 +11,7 @@ const GATHERED_BYTES: usize = 1 << 20;
 pub struct OwnedEvent {
     line: Box<[u8]>,
     format: Format,
+    is_multiline: bool,
     payload: Option<Box<dyn AnyPayload>>,
 }
 
@@ -19,11 +20,12 @@ impl OwnedEvent {
         Self {
             line: batch.line(index).into(),
             format: batch.format().clone(),
+            is_multiline: batch.is_multiline,
             payload: batch.payload.as_ref().map(|payload| payload.subset(&[index as u32])),
         }
     }
 
-    /// Puts events back into batches, in order. A change of format or codec starts a new batch.
+    /// Puts events back into batches, in order. A change of format, framing or codec starts a new batch.
     pub fn gather(events: impl IntoIterator<Item = Self>) -> impl Iterator<Item = Batch> {
         let mut events = events.into_iter().peekable();
         std::iter::from_fn(move || {
@@ -39,18 +41,20 @@ impl OwnedEvent {
                 }
             }
             let mut batch = builder.finish(first.format);
-            batch.payload = first.payload;
+            (batch.is_multiline, batch.payload) = (first.is_multiline, first.payload);
             Some(batch)
         })
     }
 
     /// The memory that the event takes beside its line.
-    pub fn record_footprint(&self) -> usize {
+    pub fn payload_footprint(&self) -> usize {
         self.payload.as_deref().map_or(0, |payload| size_of_val(payload) + payload.heap_bytes())
     }
 
     fn can_share_batch_with(&self, other: &Self) -> bool {
-        self.format == other.format && self.codec() == other.codec()
+        self.format == other.format
+            && self.is_multiline == other.is_multiline
+            && self.codec() == other.codec()
     }
 
     fn codec(&self) -> Option<TypeId> {

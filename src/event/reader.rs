@@ -3,57 +3,43 @@
 use std::ops::Range;
 
 use super::batch::without_cr;
-use super::captures::CaptureReader;
 use super::fields::{ROOT, Slot};
+use super::format::LineParser;
 use super::json::{self, JsonReader};
-use super::logfmt::LogfmtReader;
-use super::{Batch, Field, FieldSet, Format, Value, combined, syslog};
+use super::{Batch, Field, FieldSet, Format, Value};
 
-/// Holds what is worth keeping between batches. Use it with one [`FieldSet`] only.
+/// Keeps each format's parser between batches. Use it with one [`FieldSet`] only.
 #[derive(Default)]
 pub struct Reader {
     json: JsonReader,
-    logfmt: Option<LogfmtReader>,
-    captures: Vec<CaptureReader>,
+    others: Vec<(Format, Box<dyn LineParser>)>,
 }
 
-/// The reader of one format, ready for one batch.
-enum LineReader<'r> {
+/// The parser for one batch.
+enum Parser<'r> {
     Json(&'r mut JsonReader),
-    Logfmt(&'r LogfmtReader),
-    /// With the places, among the format's names, of the fields that are needed.
-    Syslog(Vec<(usize, Slot)>),
-    Combined(Vec<(usize, Slot)>),
-    Captures(&'r mut CaptureReader),
+    Other(&'r mut dyn LineParser),
     Text,
 }
 
 impl Reader {
-    fn prepare(&mut self, fields: &FieldSet, batch: &Batch) -> LineReader<'_> {
-        let places =
-            |names: &[&str]| fields.slots_by_name(|name| names.iter().position(|&known| known == name));
-        match batch.format().of_first_line() {
-            _ if fields.is_empty() => LineReader::Text,
+    fn prepare(&mut self, fields: &FieldSet, batch: &Batch) -> Parser<'_> {
+        match batch.format() {
+            _ if fields.is_empty() => Parser::Text,
+            Format::Text => Parser::Text,
             Format::Json => {
                 self.json.prepare(batch.bytes());
-                LineReader::Json(&mut self.json)
+                Parser::Json(&mut self.json)
             }
-            Format::Logfmt => {
-                let reader = self.logfmt.get_or_insert_with(|| LogfmtReader::new(fields));
-                reader.prepare(batch.bytes());
-                LineReader::Logfmt(reader)
+            format @ Format::Other(factory) => {
+                let index = self.others.iter().position(|(known, _)| known == format).unwrap_or_else(|| {
+                    self.others.push((format.clone(), (factory.new_parser)(fields)));
+                    self.others.len() - 1
+                });
+                let parser = &mut *self.others[index].1;
+                parser.prepare(batch.bytes());
+                Parser::Other(parser)
             }
-            Format::Syslog => LineReader::Syslog(places(&syslog::NAMES)),
-            Format::Combined => LineReader::Combined(places(&combined::NAMES)),
-            Format::Regex(regex) => {
-                let index =
-                    self.captures.iter().position(|reader| reader.is_for(regex)).unwrap_or_else(|| {
-                        self.captures.push(CaptureReader::new(regex, fields));
-                        self.captures.len() - 1
-                    });
-                LineReader::Captures(&mut self.captures[index])
-            }
-            Format::Text | Format::Multiline(_) => LineReader::Text,
         }
     }
 
@@ -67,14 +53,15 @@ impl Reader {
     ) {
         let mut event = Event { fields, values: vec![None; fields.nodes.len()], whole_line: None };
         let message_key = fields.child(ROOT, b"message");
-        let is_multiline = matches!(batch.format(), Format::Multiline(_));
-        let mut reader = self.prepare(fields, batch);
+        let is_multiline = batch.is_multiline;
+        let mut parser = self.prepare(fields, batch);
         for index in 0..batch.len() {
             let line = if is_multiline { first_line(batch, index) } else { batch.span(index) };
             event.values.fill(None);
-            let is_whole = match &mut reader {
-                LineReader::Json(json) => json.read(fields, batch.bytes(), line.clone(), &mut event.values),
-                other => other.read(batch.bytes(), line.clone(), &mut event.values),
+            let is_whole = match &mut parser {
+                Parser::Json(json) => json.read(fields, batch.bytes(), line.clone(), &mut event.values),
+                Parser::Other(other) => other.parse(batch.bytes(), line.clone(), &mut event.values),
+                Parser::Text => false,
             };
             event.whole_line = None;
             if !is_whole && event.message().is_none() {
@@ -85,28 +72,6 @@ impl Reader {
             }
             visit(index, &event);
         }
-    }
-}
-
-impl LineReader<'_> {
-    /// False means that the whole line is the message, unless a field is. Kept out of JSON's loop.
-    #[inline(never)]
-    fn read<'a>(&mut self, block: &'a [u8], line: Range<usize>, values: &mut [Option<Value<'a>>]) -> bool {
-        let mut keep = |wanted: &[(usize, Slot)], found: &[Option<Value<'a>>]| {
-            wanted.iter().for_each(|&(place, slot)| values[slot] = found[place]);
-        };
-        match self {
-            Self::Logfmt(reader) => return reader.read(block, line, values),
-            Self::Syslog(wanted) => {
-                return syslog::read(&block[line]).map(|found| keep(wanted, &found)).is_some();
-            }
-            Self::Combined(wanted) => {
-                combined::read(&block[line]).iter().for_each(|found| keep(wanted, found))
-            }
-            Self::Captures(reader) => reader.read(&block[line], values),
-            Self::Json(_) | Self::Text => {}
-        }
-        false
     }
 }
 
@@ -154,6 +119,7 @@ impl<'a> Event<'a> {
         self.whole_line.or_else(|| self.fields.message.iter().find_map(|&field| self.first(field)))
     }
 
+    /// For a field whose own slot is empty: looks inside arrays, and then at its fallback.
     fn any_elsewhere(&self, field: Field, test: &mut dyn FnMut(Value<'a>) -> bool) -> bool {
         match field.fallback {
             Some(slot) if !self.any_in_array(field.slot, &mut |_| true) => {
@@ -163,7 +129,7 @@ impl<'a> Event<'a> {
         }
     }
 
-    /// Readers stop at an array, so that a slot holds one value. The rest of the path is walked here.
+    /// Follows the rest of a path that leads through an array. Parsers stop there, as a slot has one value.
     fn any_in_array(&self, slot: Slot, test: &mut dyn FnMut(Value<'a>) -> bool) -> bool {
         let node = &self.fields.nodes[slot];
         node.ancestors.iter().enumerate().any(|(depth, &ancestor)| match self.values[ancestor] {

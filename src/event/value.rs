@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::json;
+use super::escape::unescape;
 
-/// Bytes rather than `str`, because invalid UTF-8 must hide no field.
+/// Holds bytes rather than `str`, so that a field with invalid UTF-8 can still be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value<'a> {
-    /// A string that reads as it is written, without its quotes.
+    /// A string with no escapes, without its quotes.
     Text(&'a [u8]),
     /// A string that holds backslash escapes, without its quotes.
     Escaped(&'a [u8]),
@@ -26,20 +26,11 @@ impl<'a> Value<'a> {
     #[inline]
     pub fn text(self) -> Cow<'a, [u8]> {
         Cow::Borrowed(match self {
-            Self::Escaped(raw) => return Cow::Owned(json::unescape(raw)),
+            Self::Escaped(raw) => return Cow::Owned(unescape(raw)),
             Self::Text(raw) | Self::Number(raw) | Self::Array(raw) | Self::Object(raw) => raw,
             Self::Bool(true) => b"true",
             Self::Bool(false) => b"false",
             Self::Null => b"null",
         })
-    }
-
-    /// Tests this value or, if it is an array, its elements at any depth.
-    #[inline]
-    pub fn any_element(self, mut test: impl FnMut(Value<'a>) -> bool) -> bool {
-        match self {
-            Self::Array(raw) => json::any_in_array(raw, &[], &mut test),
-            value => test(value),
-        }
     }
 }

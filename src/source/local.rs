@@ -52,7 +52,7 @@ fn read(
 ) -> io::Result<()> {
     let stream = LocalStream::open(
         &source.kind,
-        source.format.clone(),
+        source.decoding.clone(),
         context.max_line_bytes,
         Some(stop.try_clone()?),
     )?;
@@ -123,7 +123,7 @@ impl SharedInput<'_> {
 
     fn finish(mut self) -> io::Result<()> {
         let Some(error) = self.error else { return Ok(()) };
-        self.context.counters.refuse(self.stream.cut_off().into());
+        self.context.counters.refuse(self.stream.discard_partial_line().into());
         if !is_stopped(&error) {
             return Err(error);
         }

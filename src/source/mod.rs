@@ -46,16 +46,16 @@ pub async fn start(
     let dedup = DedupCache::new();
     for (index, source) in pipeline.sources.iter().enumerate() {
         let bind = |protocol, listen| Listener::bind(protocol, listen, &context.counters);
-        let (format, context) = (source.format.clone(), context.clone());
+        let (decoding, context) = (source.decoding.clone(), context.clone());
         match &source.kind {
             SourceKind::Stdin | SourceKind::File { .. } => locals.push(source.clone()),
             SourceKind::Tcp(listen) => {
-                servers.push(Box::pin(tcp::serve(bind(Protocol::Lines, listen).await?, format, context)));
+                servers.push(Box::pin(tcp::serve(bind(Protocol::Lines, listen).await?, decoding, context)));
             }
             SourceKind::Http { listen, .. } => {
                 let (listener, running) = (bind(Protocol::Http, listen).await?, running.clone());
                 let token = Box::new(move || running.borrow().sources[index].kind.token().cloned());
-                servers.push(Box::pin(http::serve(listener, format, token, dedup.clone(), context)));
+                servers.push(Box::pin(http::serve(listener, decoding, token, dedup.clone(), context)));
             }
             SourceKind::Forward { listen, dedupe } => {
                 let (listener, dedup) =

@@ -13,15 +13,15 @@ use rustix::io::retry_on_intr;
 use super::decode::{Input, decoded};
 use super::draining::stopped;
 use crate::config::SourceKind;
-use crate::event::{Format, Framed, Framer};
+use crate::event::{Decoding, Framed, Framer};
 use crate::fixed_limits::MULTILINE_SILENCE;
 
 pub struct LocalStream {
     name: String,
     input: Input,
-    framer: Framer,
+    framer: Box<dyn Framer>,
     /// Tells the file, which lies under the decoders, to wait for a short while only.
-    holds_event: Arc<AtomicBool>,
+    has_pending_event: Arc<AtomicBool>,
     /// Waits here until the events before it have been given out.
     error: Option<io::Error>,
     has_ended: bool,
@@ -31,7 +31,7 @@ impl LocalStream {
     /// Once the other end of `stop` closes, the stream gives what has arrived and then an error.
     pub fn open(
         kind: &SourceKind,
-        format: Format,
+        decoding: Decoding,
         max_line_bytes: usize,
         stop: Option<PipeReader>,
     ) -> io::Result<Self> {
@@ -48,21 +48,22 @@ impl LocalStream {
         // A larger pipe gives larger batches. This fails, harmlessly, on anything else.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&file, 1 << 20);
-        let holds_event = Arc::<AtomicBool>::default();
-        let file = Interruptible { file, stop, holds_event: holds_event.clone(), left_after_stop: None };
+        let has_pending_event = Arc::<AtomicBool>::default();
+        let file =
+            Interruptible { file, stop, has_pending_event: has_pending_event.clone(), left_after_stop: None };
         let is_named_gz =
             matches!(kind, SourceKind::File { path } if path.extension() == Some("gz".as_ref()));
         let (input, error) = match decoded(file, is_named_gz) {
             Ok(input) => (input, None),
             Err(error) => (Box::new(io::empty()) as Input, Some(error)),
         };
-        let framer = Framer::new(format, max_line_bytes);
-        Ok(Self { name: name_of(kind), input, framer, holds_event, has_ended: error.is_some(), error })
+        let framer = decoding.framer(max_line_bytes);
+        Ok(Self { name: name_of(kind), input, framer, has_pending_event, has_ended: error.is_some(), error })
     }
 
     /// Throws away a line that an error left unfinished. Returns whether there was one.
-    pub fn cut_off(&mut self) -> bool {
-        self.framer.cut_off()
+    pub fn discard_partial_line(&mut self) -> bool {
+        self.framer.discard_partial_line()
     }
 
     fn finish(&mut self) -> Framed {
@@ -86,14 +87,14 @@ impl Iterator for LocalStream {
         if self.has_ended {
             return self.error.take().map(Err);
         }
-        self.holds_event.store(self.framer.holds_event(), Relaxed);
+        self.has_pending_event.store(self.framer.has_pending_event(), Relaxed);
         Some(Ok(match self.framer.read(|buffer| self.input.read(buffer)) {
             Ok(Some(framed)) => framed,
             Ok(None) => self.finish(),
-            Err(error) if error.kind() == SILENCE => self.framer.release(),
+            Err(error) if error.kind() == SILENCE => self.framer.flush(),
             Err(error) => {
                 (self.has_ended, self.error) = (true, Some(error));
-                self.framer.release()
+                self.framer.flush()
             }
         }))
     }
@@ -119,7 +120,7 @@ const SILENCE: ErrorKind = ErrorKind::WouldBlock;
 struct Interruptible {
     file: File,
     stop: Option<PipeReader>,
-    holds_event: Arc<AtomicBool>,
+    has_pending_event: Arc<AtomicBool>,
     left_after_stop: Option<u64>,
 }
 
@@ -127,7 +128,8 @@ impl Interruptible {
     fn wait(&mut self) -> io::Result<()> {
         let mut watched = vec![PollFd::new(&self.file, PollFlags::IN)];
         watched.extend(self.stop.iter().map(|stop| PollFd::new(stop, PollFlags::IN)));
-        let patience = Timespec::try_from(MULTILINE_SILENCE).ok().filter(|_| self.holds_event.load(Relaxed));
+        let patience =
+            Timespec::try_from(MULTILINE_SILENCE).ok().filter(|_| self.has_pending_event.load(Relaxed));
         if retry_on_intr(|| poll(&mut watched, patience.as_ref()))? == 0 {
             return Err(SILENCE.into());
         }

@@ -11,14 +11,14 @@ use super::bounded_reader::{BoundedReader, Interruption};
 use super::context::InputStream;
 use super::listener::Listener;
 use super::{SourceContext, overlong_message};
-use crate::event::{Format, Framed, Framer};
+use crate::event::{Decoding, Framed, Framer};
 use crate::fixed_limits::MULTILINE_SILENCE;
 use crate::flow_control::Run;
 
-pub async fn serve(listener: Listener, format: Format, context: SourceContext) {
+pub async fn serve(listener: Listener, decoding: Decoding, context: SourceContext) {
     let shared = context.clone();
     listener
-        .serve_runs(&context, move |stream, run, peer| read_lines(stream, run, peer, format, shared))
+        .serve_runs(&context, move |stream, run, peer| read_lines(stream, run, peer, decoding, shared))
         .await;
 }
 
@@ -26,10 +26,10 @@ async fn read_lines(
     mut stream: impl AsyncRead + Unpin,
     run: Run,
     peer: SocketAddr,
-    format: Format,
+    decoding: Decoding,
     context: SourceContext,
 ) {
-    let mut framer = Framer::new(format, context.max_line_bytes);
+    let mut framer = decoding.framer(context.max_line_bytes);
     let mut bounded = BoundedReader::new(run, &context.memory);
     let (order, mut has_warned) = (InputStream::new(), false);
     let mut refuse = |lines: usize, message: &dyn Fn() -> String| {
@@ -45,18 +45,20 @@ async fn read_lines(
                 Ok(Some(framed)) => (framed, false),
                 Ok(None) => (framer.finish(), true),
                 // Its lines are whole, so it can make room by leaving.
-                Err(Interruption::NoMemory) if framer.holds_event() => (framer.release(), false),
+                Err(Interruption::NoMemory) if framer.has_pending_event() => (framer.flush(), false),
                 Err(why) => {
                     // The framer skips the rest of the line, so the lines after it are whole.
-                    refuse(framer.cut_off().into(), &|| format!("{peer}: refused a line that {why}"));
+                    refuse(framer.discard_partial_line().into(), &|| {
+                        format!("{peer}: refused a line that {why}")
+                    });
                     bounded.finish_message();
-                    (framer.release(), matches!(why, Interruption::Broken(_)))
+                    (framer.flush(), matches!(why, Interruption::Broken(_)))
                 }
             };
         if framer.lines_seen() > lines_before {
             bounded.finish_message();
         }
-        bounded.hold(framer.unfinished_bytes());
+        bounded.hold(framer.buffered_bytes());
         refuse(overlong.len(), &|| overlong_message(&peer.to_string(), overlong[0], context.max_line_bytes));
         let is_engine_gone = !batch.is_empty() && !context.send(&order, context.receive(batch, None)).await;
         if has_ended || is_engine_gone {
@@ -68,13 +70,13 @@ async fn read_lines(
 /// What the next read completes, or the held event if the client falls silent first.
 async fn next_lines(
     stream: &mut (impl AsyncRead + Unpin),
-    framer: &mut Framer,
+    framer: &mut Box<dyn Framer>,
     bounded: &mut BoundedReader,
 ) -> Result<Option<Framed>, Interruption> {
-    let mut silence = framer.holds_event().then(|| Box::pin(tokio::time::sleep(MULTILINE_SILENCE)));
+    let mut silence = framer.has_pending_event().then(|| Box::pin(tokio::time::sleep(MULTILINE_SILENCE)));
     // The stream is asked first, so that a wait for memory is not taken for silence.
     let read = |cx: &mut Context| match (poll_lines(stream, framer, cx), &mut silence) {
-        (Poll::Pending, Some(silence)) => silence.as_mut().poll(cx).map(|()| Ok(Some(framer.release()))),
+        (Poll::Pending, Some(silence)) => silence.as_mut().poll(cx).map(|()| Ok(Some(framer.flush()))),
         (read, _) => read,
     };
     bounded.next(read).await
@@ -82,7 +84,7 @@ async fn next_lines(
 
 fn poll_lines(
     stream: &mut (impl AsyncRead + Unpin),
-    framer: &mut Framer,
+    framer: &mut Box<dyn Framer>,
     cx: &mut Context,
 ) -> Poll<io::Result<Option<Framed>>> {
     let read = framer.read(|buffer| {

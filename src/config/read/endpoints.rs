@@ -7,7 +7,7 @@ use super::ids::Ids;
 use super::network::{forward_sink, http_sink, listen, remote};
 use super::{Node, Result, api, lines, not_empty};
 use crate::config::{Delivery, Sink, SinkKind, Source, SourceKind};
-use crate::event::Format;
+use crate::event::Decoding;
 
 /// A type's name, the lists of keys that are particular to it, and how to read them.
 type Type<Kind> = (&'static str, (&'static [&'static [&'static str]], fn(&Node) -> Result<Kind>));
@@ -33,7 +33,7 @@ const FORWARD_SINK_KEYS: &[&str] = &["address", "tag", "require_ack", "retain_me
 
 pub fn sources(root: &Node) -> Result<Vec<Source>> {
     let Some(list) = root.get("sources") else {
-        return Ok(vec![Source { kind: SourceKind::Stdin, format: Format::default() }]);
+        return Ok(vec![Source { kind: SourceKind::Stdin, decoding: Decoding::default() }]);
     };
     let mut sources: Vec<Source> = Vec::new();
     for node in not_empty(&list, list.items()?)? {
@@ -41,8 +41,8 @@ pub fn sources(root: &Node) -> Result<Vec<Source>> {
         if kind == SourceKind::Stdin && sources.iter().any(|source| source.kind == kind) {
             return Err(node.error("stdin can be read only once; name it once"));
         }
-        let format = lines::format(&node)?;
-        sources.push(Source { kind, format });
+        let decoding = lines::decoding(&node)?;
+        sources.push(Source { kind, decoding });
     }
     Ok(sources)
 }

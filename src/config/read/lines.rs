@@ -1,33 +1,29 @@
-//! Reads the keys that say how a source's events are written.
+//! Reads the keys that say how a source's events are framed and formatted.
 
 use super::{Node, Result};
-use crate::event::{Format, LineRegex, Multiline};
+use crate::event::{Decoding, Format, Framing, LineRegex, formats};
 use crate::fixed_limits::REGEX_BYTES;
 
 pub const KEYS: &[&str] = &["format", "regex", "multiline_start"];
 
-const FORMATS: &[(&str, Format)] = &[
-    ("json", Format::Json),
-    ("logfmt", Format::Logfmt),
-    ("syslog", Format::Syslog),
-    ("combined", Format::Combined),
-    ("text", Format::Text),
-];
+pub fn decoding(source: &Node) -> Result<Decoding> {
+    Ok(Decoding { format: format(source)?, framing: framing(source)? })
+}
 
-pub fn format(source: &Node) -> Result<Format> {
-    let named = source.optional("format", |node| node.choice(FORMATS))?;
-    let first_line = match (source.optional("regex", captures)?, named) {
-        (None, named) => named.unwrap_or_default(),
-        (Some(regex), None | Some(Format::Text)) => Format::Regex(regex),
+fn framing(source: &Node) -> Result<Framing> {
+    Ok(Framing::Newline { multiline_start: source.optional("multiline_start", regex)? })
+}
+
+fn format(source: &Node) -> Result<Format> {
+    let named = source.optional("format", |node| node.choice(formats::BY_NAME))?.map(|new| new());
+    match (source.optional("regex", captures)?, named) {
+        (None, named) => Ok(named.unwrap_or_default()),
+        (Some(regex), None | Some(Format::Text)) => Ok(formats::captures::format(regex)),
         (Some(_), Some(named)) => {
             let problem = format!("a regex and the format {named} each say what the fields are; keep one");
-            return Err(source.error_at("regex", problem));
+            Err(source.error_at("regex", problem))
         }
-    };
-    Ok(match source.optional("multiline_start", regex)? {
-        Some(start) => Format::Multiline(Multiline { start, first_line }.into()),
-        None => first_line,
-    })
+    }
 }
 
 fn captures(node: &Node) -> Result<LineRegex> {

@@ -1,8 +1,7 @@
 use std::sync::LazyLock;
 
-use crate::event::{
-    BatchBuilder, FieldSet, Format, LineRegex, Path, Reader, combined, syslog, write_pattern,
-};
+use crate::event::formats::{captures, combined, logfmt, syslog};
+use crate::event::{BatchBuilder, FieldSet, LineRegex, Path, Reader, write_pattern};
 
 static CAPTURES: LazyLock<LineRegex> =
     LazyLock::new(|| LineRegex::new(r"^(?<a>\S+)( (?<message>.+))?").expect("it is valid"));
@@ -11,10 +10,10 @@ static CAPTURES: LazyLock<LineRegex> =
 pub fn fields(input: &[u8]) {
     let lines: Vec<_> = super::lines(input).filter(|line| !line.ends_with(b"\r")).collect();
     for (format, names) in [
-        (Format::Logfmt, &["a", "b", "a.b", ""][..]),
-        (Format::Syslog, &syslog::NAMES),
-        (Format::Combined, &combined::NAMES),
-        (Format::Regex(CAPTURES.clone()), &["a"]),
+        (logfmt::format(), &["a", "b", "a.b", ""][..]),
+        (syslog::format(), &syslog::NAMES),
+        (combined::format(), &combined::NAMES),
+        (captures::format(CAPTURES.clone()), &["a"]),
     ] {
         let mut set = FieldSet::new(&["message", "msg"].map(Path::key));
         set.add_message();

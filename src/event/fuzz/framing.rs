@@ -1,15 +1,14 @@
 use std::io::Read;
 use std::sync::LazyLock;
 
-use crate::event::batch::without_cr;
-use crate::event::framer::is_blank;
-use crate::event::{Format, Framed, Framer, LineRegex, Multiline};
+use crate::event::batch::{is_blank, without_cr};
+use crate::event::{Decoding, Format, Framed, Framing, LineRegex};
 
 const MAX_LINE_BYTES: usize = 40;
 
-static MULTILINE: LazyLock<Format> = LazyLock::new(|| {
+static MULTILINE: LazyLock<Decoding> = LazyLock::new(|| {
     let start = LineRegex::new(r"^\S").expect("it is valid");
-    Format::Multiline(Multiline { start, first_line: Format::Text }.into())
+    Decoding { framing: Framing::Newline { multiline_start: Some(start) }, format: Format::Text }
 });
 
 /// However the reads fall, each line that is not blank comes out as it was, or is refused.
@@ -23,7 +22,7 @@ pub fn framing(input: &[u8]) {
         }
     }
     let short_read = 1 + input.len() % 61;
-    assert_eq!(frame(&Format::Text, input, short_read), (kept.clone(), refused.clone()));
+    assert_eq!(frame(&Decoding::default(), input, short_read), (kept.clone(), refused.clone()));
 
     let joined = frame(&MULTILINE, input, short_read);
     assert_eq!(joined, frame(&MULTILINE, input, usize::MAX));
@@ -33,13 +32,13 @@ pub fn framing(input: &[u8]) {
 }
 
 /// The events, and the numbers of the lines that were refused.
-fn frame(format: &Format, mut input: &[u8], most_per_read: usize) -> (Vec<Vec<u8>>, Vec<u64>) {
+fn frame(decoding: &Decoding, mut input: &[u8], most_per_read: usize) -> (Vec<Vec<u8>>, Vec<u64>) {
     let (mut events, mut refused) = (Vec::new(), Vec::new());
     let mut keep = |Framed { batch, overlong }| {
         events.extend((0..batch.len()).map(|index| batch.line(index).to_vec()));
         refused.extend(overlong);
     };
-    let mut framer = Framer::new(format.clone(), MAX_LINE_BYTES);
+    let mut framer = decoding.framer(MAX_LINE_BYTES);
     while let Ok(Some(framed)) = framer.read(|buffer| (&mut input).take(most_per_read as u64).read(buffer)) {
         keep(framed);
     }

@@ -1,38 +1,39 @@
 //! Reads fields from JSON lines without building a tree.
 //!
-//! One vector pass marks every byte that can end a string. A line is then tried against the
-//! shapes of the lines before it, and only a line of a new shape goes through the full parser.
+//! A bitmap marks every byte that can end a string. Each line is first compared with the shapes of
+//! earlier lines (`shapes`), and only a line of a new shape goes through the full parser.
 
+mod arrays;
+pub mod grammar;
 mod parser;
 mod shapes;
-mod stops;
+mod strings;
 mod tokens;
-mod walk;
 
 use std::ops::Range;
 
+pub use arrays::any_in_array;
 use parser::ParsedLine;
 use shapes::Shapes;
-pub use stops::Stops;
-pub use tokens::{scalar_end, unescape, unescape_into};
-pub use walk::any_in_array;
+pub use strings::StringBitmap;
 
 use super::{FieldSet, Value};
 
 #[derive(Default)]
 pub struct JsonReader {
-    stops: Stops,
+    strings: StringBitmap,
     shapes: Shapes,
     parsed: ParsedLine,
+    nesting: grammar::Nesting,
 }
 
 impl JsonReader {
-    /// Must come before the first [`read`](Self::read) of each block.
+    /// Must be called before the first [`read`](Self::read) of each block.
     pub fn prepare(&mut self, block: &[u8]) {
-        self.stops.mark(block);
+        self.strings.mark(block);
     }
 
-    /// Fills `values` from one line of the block. False means damage, or no JSON at all.
+    /// Fills `values` from one line of the block. Returns whether it is one valid JSON object.
     #[inline]
     pub fn read<'a>(
         &mut self,
@@ -41,9 +42,9 @@ impl JsonReader {
         line: Range<usize>,
         values: &mut [Option<Value<'a>>],
     ) -> bool {
-        let stops = &self.stops;
+        let strings = &self.strings;
         self.shapes
-            .recognise(block, stops, line.clone(), |slot, span| values[slot] = value(block, stops, span))
+            .recognise(block, strings, line.clone(), |slot, span| values[slot] = value(block, strings, span))
             || self.parse(fields, block, line, values)
     }
 
@@ -55,9 +56,10 @@ impl JsonReader {
         line: Range<usize>,
         values: &mut [Option<Value<'a>>],
     ) -> bool {
-        let is_whole = parser::parse(fields, block, &self.stops, line.clone(), &mut self.parsed);
+        let is_whole =
+            parser::parse(fields, block, &self.strings, line.clone(), &mut self.nesting, &mut self.parsed);
         for (slot, span) in self.parsed.found() {
-            values[slot] = value(block, &self.stops, span);
+            values[slot] = value(block, &self.strings, span);
         }
         if is_whole {
             self.shapes.learn(block, line, &self.parsed);
@@ -67,6 +69,6 @@ impl JsonReader {
 }
 
 #[inline(always)]
-fn value<'a>(block: &'a [u8], stops: &Stops, span: Range<usize>) -> Option<Value<'a>> {
-    Some(tokens::value(&block[span.clone()], || stops.next(span.start + 1) + 1 < span.end))
+fn value<'a>(block: &'a [u8], strings: &StringBitmap, span: Range<usize>) -> Option<Value<'a>> {
+    Some(tokens::value(&block[span.clone()], || strings.next(span.start + 1) + 1 < span.end))
 }

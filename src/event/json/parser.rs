@@ -1,163 +1,168 @@
-//! The full JSON grammar. It stops at the first damage and keeps what was complete before it.
+//! Finds the wanted fields in a line of any shape. At damage it stops, and keeps the fields before it.
 
 use std::ops::Range;
 
-use super::stops::Stops;
-use super::tokens;
+use super::grammar::{Invalid, Nesting, Visitor, next, visit_value};
+use super::strings::StringBitmap;
 use crate::event::FieldSet;
+use crate::event::escape::unescape;
 use crate::event::fields::{ROOT, Slot};
+use crate::fixed_limits::NESTING_LEVELS;
 
-const MAX_DEPTH: usize = crate::fixed_limits::NESTING_LEVELS;
-
-/// The part of a line that changes between lines of one shape.
+/// A value with nothing nested in it. Lines of one shape differ only in these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hole {
+pub enum Leaf {
     /// What stands between a string value's quotes.
     String,
     /// A number, boolean or null.
     Scalar,
 }
 
-/// What the parser saw, as places in the block.
+/// What the parser found, as positions in the block.
 #[derive(Default)]
 pub struct ParsedLine {
+    /// Indexed by slot.
     spans: Vec<Option<Range<usize>>>,
-    /// In order, and no more than a shape may have plus one.
-    pub holes: Vec<(Hole, Range<usize>)>,
+    /// In order. The list stops one past `MAX_LEAVES`, which shows that there are too many for a shape.
+    pub leaves: Vec<(Leaf, Range<usize>)>,
+    /// The wanted objects and arrays that are not closed yet, outermost first, without the line itself.
+    open: Vec<OpenField>,
+}
+
+struct OpenField {
+    slot: Slot,
+    start: usize,
+    /// The depth of the object that has this field.
+    parent_depth: usize,
+    parent: Slot,
 }
 
 impl ParsedLine {
-    pub const MAX_HOLES: usize = 255;
+    pub const MAX_LEAVES: usize = 255;
 
     pub fn found(&self) -> impl Iterator<Item = (Slot, Range<usize>)> {
         self.spans.iter().enumerate().filter_map(|(slot, span)| Some((slot, span.clone()?)))
     }
 }
 
-/// Returns whether the line is one whole JSON object.
+/// Returns whether the line is one valid JSON object.
 pub fn parse(
     fields: &FieldSet,
     block: &[u8],
-    stops: &Stops,
+    strings: &StringBitmap,
     line: Range<usize>,
+    nesting: &mut Nesting,
     parsed: &mut ParsedLine,
 ) -> bool {
     parsed.spans.clear();
     parsed.spans.resize(fields.nodes.len(), None);
-    parsed.holes.clear();
-    let mut parser = Parser { fields, text: &block[..line.end], stops, at: line.start, parsed };
-    parser.peek() == Some(b'{') && parser.object(Some(ROOT), 1).is_some() && parser.peek().is_none()
+    parsed.leaves.clear();
+    parsed.open.clear();
+    let text = &block[..line.end];
+    let peek = |mut at| next::<FieldFinder>(text, &mut at).ok();
+    let mut finder =
+        FieldFinder { fields, text, strings, parsed, depth: 0, parent: ROOT, parent_depth: 1, slot: None };
+    peek(line.start) == Some(b'{')
+        && visit_value(text, line.start, strings, nesting, &mut finder).is_ok_and(|end| peek(end).is_none())
 }
 
-struct Parser<'a> {
+struct FieldFinder<'a> {
     fields: &'a FieldSet,
     text: &'a [u8],
-    stops: &'a Stops,
-    at: usize,
+    strings: &'a StringBitmap,
     parsed: &'a mut ParsedLine,
+    depth: usize,
+    /// The innermost open value that has a slot. Only keys directly in it, at `parent_depth`, are looked up.
+    parent: Slot,
+    parent_depth: usize,
+    /// The slot of the next value, if its key is wanted.
+    slot: Option<Slot>,
 }
 
-impl Parser<'_> {
-    /// The next byte that is not white space.
-    fn peek(&mut self) -> Option<u8> {
-        loop {
-            match *self.text.get(self.at)? {
-                b' ' | b'\t' | b'\r' => self.at += 1,
-                byte => return Some(byte),
-            }
-        }
-    }
+impl Visitor for FieldFinder<'_> {
+    const ALLOWS_NEWLINES: bool = false;
 
-    fn eat(&mut self, byte: u8) -> Option<()> {
-        (self.peek()? == byte).then(|| self.at += 1)
-    }
-
-    fn string(&mut self) -> Option<Range<usize>> {
-        self.eat(b'"')?;
-        let content = self.at..self.stops.closing_quote(self.text, self.at)?;
-        self.at = content.end + 1;
-        Some(content)
-    }
-
-    fn value(&mut self, slot: Option<Slot>, depth: usize) -> Option<()> {
-        let first = self.peek()?;
-        let start = self.at;
-        match first {
-            b'"' => {
-                let content = self.string()?;
-                self.hole(Hole::String, content);
-            }
-            b'{' => self.object(slot, depth + 1)?,
-            b'[' => self.sequence(b']', depth + 1, |parser| parser.value(None, depth + 1))?,
-            _ => {
-                self.at = tokens::scalar_end(self.text, start)?;
-                // A number at the very end may have been cut short.
-                match self.text.get(self.at) {
-                    Some(b',' | b'}' | b']' | b' ' | b'\t' | b'\r') => {}
-                    None if first.is_ascii_alphabetic() => {}
-                    _ => return None,
-                }
-                self.hole(Hole::Scalar, start..self.at);
-            }
-        }
-        if let Some(slot) = slot {
-            if first != b'{' {
+    #[inline(always)]
+    fn open(&mut self, start: usize, is_object: bool) -> Result<(), Invalid> {
+        self.depth += 1;
+        if let Some(slot) = self.slot.take() {
+            if is_object {
                 self.forget(slot);
             }
-            self.parsed.spans[slot] = Some(start..self.at);
+            self.parsed.open.push(OpenField {
+                slot,
+                start,
+                parent: self.parent,
+                parent_depth: self.parent_depth,
+            });
+            (self.parent, self.parent_depth) = (slot, self.depth);
         }
-        Some(())
+        if self.depth > NESTING_LEVELS { Err(Invalid) } else { Ok(()) }
     }
 
-    fn object(&mut self, slot: Option<Slot>, depth: usize) -> Option<()> {
-        if let Some(slot) = slot {
-            self.forget(slot);
+    #[inline(always)]
+    fn close(&mut self, end: usize) {
+        if self.depth == self.parent_depth
+            && let Some(field) = self.parsed.open.pop()
+        {
+            self.set(field.slot, field.start..end);
+            (self.parent, self.parent_depth) = (field.parent, field.parent_depth);
         }
-        let parent = slot.filter(|&slot| !self.fields.nodes[slot].children.is_empty());
-        self.sequence(b'}', depth, |parser| {
-            let key = parser.string()?;
-            parser.eat(b':')?;
-            let child = parent.and_then(|parent| parser.child(parent, key));
-            parser.value(child, depth)
-        })
+        self.depth -= 1;
     }
 
-    /// Reads from an opening bracket to its `closer`.
-    fn sequence(&mut self, closer: u8, depth: usize, item: impl Fn(&mut Self) -> Option<()>) -> Option<()> {
-        if depth > MAX_DEPTH {
-            return None;
-        }
-        self.at += 1;
-        if self.eat(closer).is_some() {
-            return Some(());
-        }
-        loop {
-            item(self)?;
-            if self.eat(b',').is_none() {
-                return self.eat(closer);
-            }
+    #[inline(always)]
+    fn key(&mut self, key: Range<usize>) {
+        if self.depth == self.parent_depth && !self.fields.nodes[self.parent].children.is_empty() {
+            self.slot = if self.strings.next(key.start) < key.end {
+                self.fields.child(self.parent, &unescape(&self.text[key]))
+            } else {
+                self.fields.child(self.parent, &self.text[key])
+            };
         }
     }
 
-    fn child(&self, parent: Slot, key: Range<usize>) -> Option<Slot> {
-        if self.stops.next(key.start) < key.end {
-            return self.fields.child(parent, &tokens::unescape(&self.text[key]));
-        }
-        self.fields.child(parent, &self.text[key])
+    #[inline(always)]
+    fn string(&mut self, content: Range<usize>) {
+        self.leaf(Leaf::String, content.clone(), content.start - 1..content.end + 1);
     }
 
-    /// The last of two equal keys wins, so all that the first one held goes.
+    #[inline(always)]
+    fn scalar(&mut self, span: Range<usize>) -> Result<(), Invalid> {
+        match self.text.get(span.end) {
+            Some(b',' | b'}' | b']' | b' ' | b'\t' | b'\r') => {}
+            // A word at the end of the line is complete, but a number there may have been cut short.
+            None if self.text[span.start].is_ascii_alphabetic() => {}
+            _ => return Err(Invalid),
+        }
+        self.leaf(Leaf::Scalar, span.clone(), span);
+        Ok(())
+    }
+}
+
+impl FieldFinder<'_> {
+    #[inline(always)]
+    fn leaf(&mut self, leaf: Leaf, content: Range<usize>, whole: Range<usize>) {
+        if self.parsed.leaves.len() <= ParsedLine::MAX_LEAVES {
+            self.parsed.leaves.push((leaf, content));
+        }
+        if let Some(slot) = self.slot.take() {
+            self.set(slot, whole);
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, slot: Slot, span: Range<usize>) {
+        self.forget(slot);
+        self.parsed.spans[slot] = Some(span);
+    }
+
+    /// The last of two equal keys wins, so the first one's value goes, with all the fields inside it.
     fn forget(&mut self, slot: Slot) {
         if self.parsed.spans[slot].take().is_some() {
             for &child in self.fields.nodes[slot].children.values() {
                 self.forget(child);
             }
-        }
-    }
-
-    fn hole(&mut self, hole: Hole, span: Range<usize>) {
-        if self.parsed.holes.len() <= ParsedLine::MAX_HOLES {
-            self.parsed.holes.push((hole, span));
         }
     }
 }

@@ -30,7 +30,7 @@ pub fn scalar_end(text: &[u8], mut at: usize) -> Option<usize> {
     Some(at)
 }
 
-/// The value that this valid JSON stands for. `has_escapes` is asked of strings only.
+/// The value that this valid JSON stands for. `has_escapes` is called for strings only.
 #[inline(always)]
 pub fn value(json: &[u8], has_escapes: impl FnOnce() -> bool) -> Value<'_> {
     match json {
@@ -43,50 +43,4 @@ pub fn value(json: &[u8], has_escapes: impl FnOnce() -> bool) -> Value<'_> {
         [b'n', ..] => Value::Null,
         _ => Value::Number(json),
     }
-}
-
-/// Resolves a string's escapes. Other bytes pass as they are, valid UTF-8 or not.
-pub fn unescape(raw: &[u8]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(raw.len());
-    unescape_into(raw, &mut text);
-    text
-}
-
-/// As [`unescape`], but replaces what `text` holds, to spare an allocation.
-pub fn unescape_into(mut rest: &[u8], text: &mut Vec<u8>) {
-    text.clear();
-    while let Some(at) = memchr::memchr(b'\\', rest) {
-        text.extend_from_slice(&rest[..at]);
-        rest = &rest[at..];
-        if code_unit(rest).is_some() {
-            let units = std::iter::from_fn(|| code_unit(rest).inspect(|_| rest = &rest[6..]));
-            for decoded in char::decode_utf16(units) {
-                let decoded = decoded.unwrap_or(char::REPLACEMENT_CHARACTER);
-                text.extend_from_slice(decoded.encode_utf8(&mut [0; 4]).as_bytes());
-            }
-            continue;
-        }
-        let (byte, len) = match rest.get(1) {
-            Some(&plain @ (b'"' | b'\\' | b'/')) => (plain, 2),
-            Some(b'b') => (0x08, 2),
-            Some(b'f') => (0x0c, 2),
-            Some(b'n') => (b'\n', 2),
-            Some(b'r') => (b'\r', 2),
-            Some(b't') => (b'\t', 2),
-            // Not JSON, but other formats have `\x22`, and backslashes that escape nothing.
-            _ => hex_after(b"\\x", 2, rest).map_or((b'\\', 1), |byte| (byte as u8, 4)),
-        };
-        text.push(byte);
-        rest = &rest[len..];
-    }
-    text.extend_from_slice(rest);
-}
-
-fn code_unit(text: &[u8]) -> Option<u16> {
-    hex_after(b"\\u", 4, text)
-}
-
-fn hex_after(prefix: &[u8], len: usize, text: &[u8]) -> Option<u16> {
-    let mut digits = text.strip_prefix(prefix)?.get(..len)?.iter();
-    digits.try_fold(0, |number, &digit| Some(number << 4 | char::from(digit).to_digit(16)? as u16))
 }

@@ -1,7 +1,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::event::{BatchBuilder, FieldSet, Format, LineRegex, Path, Reader, combined, syslog};
+use crate::event::formats::{captures, combined, logfmt, syslog};
+use crate::event::{BatchBuilder, FieldSet, Format, LineRegex, Path, Reader};
 
 /// The named fields of a line, with `~` for a missing one and `|` between them.
 fn read(format: &Format, names: &[&str], line: impl AsRef<[u8]>) -> String {
@@ -39,9 +40,9 @@ fn logfmt_reads_pairs() {
         ("a b message", "~|~|a b message"),
         ("== a ==", "~|~|== a =="),
     ] {
-        assert_eq!(read(&Format::Logfmt, &["a", "b", "message"], line), expected, "{line}");
+        assert_eq!(read(&logfmt::format(), &["a", "b", "message"], line), expected, "{line}");
     }
-    assert_eq!(read(&Format::Logfmt, &["b"], b"a=\"\xff\" \xfe=1 b=2"), "2");
+    assert_eq!(read(&logfmt::format(), &["b"], b"a=\"\xff\" \xfe=1 b=2"), "2");
 }
 
 #[test]
@@ -67,9 +68,9 @@ fn syslog_reads_what_senders_and_files_hold() {
         ("<192>app: x", "~|~|~|~|~|<192>app: x|~|~|~"),
         ("May 5 be fine: yes", "~|~|~|~|~|May 5 be fine: yes|~|~|~"),
     ] {
-        assert_eq!(read(&Format::Syslog, &syslog::NAMES, line), expected, "{line}");
+        assert_eq!(read(&syslog::format(), &syslog::NAMES, line), expected, "{line}");
     }
-    assert_eq!(read(&Format::Syslog, &["appname"], b"Jun 14 15:16:01 b\xffx su: \xfe"), "su");
+    assert_eq!(read(&syslog::format(), &["appname"], b"Jun 14 15:16:01 b\xffx su: \xfe"), "su");
 }
 
 #[test]
@@ -87,14 +88,14 @@ fn combined_reads_access_logs() {
         (r#"h - - [T] "" 400 0 "-" "cut"#, "h|~|T|~|~|400|0|~|~"),
         (r#"2026/01/15 12:00:00 7 [error] "open()" failed here"#, "~|~|~|~|~|~|~|~|~"),
     ] {
-        assert_eq!(read(&Format::Combined, &combined::NAMES, line), expected, "{line}");
-        assert_eq!(read(&Format::Combined, &["message"], line), line);
+        assert_eq!(read(&combined::format(), &combined::NAMES, line), expected, "{line}");
+        assert_eq!(read(&combined::format(), &["message"], line), line);
     }
 }
 
 #[test]
 fn captures_are_fields() {
-    let format = Format::Regex(LineRegex::new(r"^(?<a.b>\S+) (?<n>\d+)?(: (?<message>.*))?$").unwrap());
+    let format = captures::format(LineRegex::new(r"^(?<a.b>\S+) (?<n>\d+)?(: (?<message>.*))?$").unwrap());
     let fields = |line: &[u8]| read(&format, &["a.b", "n", "message"], line);
     assert_eq!(fields("é 5: hi".as_bytes()), "é|5|hi");
     assert_eq!(fields(b"x 5"), "x|5|x 5");
@@ -135,7 +136,7 @@ proptest! {
     /// `read` compares two lines of one block, so this also shows that no line reads into the next.
     #[test]
     fn any_line_is_read_without_a_panic(scraps in prop::collection::vec(select(SCRAPS), 0..14)) {
-        for (format, names) in [(Format::Logfmt, &["a", "b", ""][..]), (Format::Syslog, &syslog::NAMES), (Format::Combined, &combined::NAMES)] {
+        for (format, names) in [(logfmt::format(), &["a", "b", ""][..]), (syslog::format(), &syslog::NAMES), (combined::format(), &combined::NAMES)] {
             read(&format, names, scraps.concat());
         }
     }
@@ -148,6 +149,6 @@ proptest! {
         };
         let line = pairs.iter().map(write).collect::<Vec<_>>().join(" ");
         let last = |name| pairs.iter().rfind(|(key, _)| key == name).map_or("~", |(_, value)| value);
-        prop_assert_eq!(read(&Format::Logfmt, &["a", "ab"], line), format!("{}|{}", last("a"), last("ab")));
+        prop_assert_eq!(read(&logfmt::format(), &["a", "ab"], line), format!("{}|{}", last("a"), last("ab")));
     }
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::event::{Format, Framed, Framer};
+use crate::event::{Decoding, Framed};
 
 /// The lines that came out, and the numbers of those that were refused.
 fn frame(mut input: &[u8], reads: &[usize], max_line_bytes: usize) -> (Vec<Vec<u8>>, Vec<u64>) {
@@ -10,14 +10,14 @@ fn frame(mut input: &[u8], reads: &[usize], max_line_bytes: usize) -> (Vec<Vec<u
         lines.extend((0..batch.len()).map(|index| batch.line(index).to_vec()));
         refused.extend(overlong);
     };
-    let mut framer = Framer::new(Format::Json, max_line_bytes);
+    let mut framer = Decoding::default().framer(max_line_bytes);
     for &most in reads.iter().cycle() {
         let read = framer.read(|buffer| {
             let most = most.min(buffer.len());
             std::io::Read::read(&mut input, &mut buffer[..most])
         });
         let Some(framed) = read.unwrap() else { break };
-        assert!(framer.unfinished_bytes() <= max_line_bytes + 1);
+        assert!(framer.buffered_bytes() <= max_line_bytes + 1);
         keep(framed);
     }
     keep(framer.finish());

@@ -3,11 +3,11 @@ use std::io::Read;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::event::{Format, Framed, Framer, LineRegex, Multiline};
+use crate::event::{Decoding, Format, Framed, Framing, LineRegex};
 
 fn join(input: &str, most_per_read: usize, max_line_bytes: usize) -> Vec<String> {
-    let multiline = Multiline { start: LineRegex::new("^S").unwrap(), first_line: Format::Text };
-    let mut framer = Framer::new(Format::Multiline(multiline.into()), max_line_bytes);
+    let framing = Framing::Newline { multiline_start: Some(LineRegex::new("^S").unwrap()) };
+    let mut framer = Decoding { framing, format: Format::Text }.framer(max_line_bytes);
     let (mut input, mut events) = (input.as_bytes(), Vec::new());
     let mut keep = |Framed { batch, .. }| {
         events.extend((0..batch.len()).map(|index| String::from_utf8_lossy(batch.line(index)).into_owned()));

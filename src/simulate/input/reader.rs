@@ -39,7 +39,7 @@ impl SourceReader {
         blocks_ahead: usize,
     ) -> Result<Self, SimulateError> {
         let name = name_of(&source.kind);
-        let stream = LocalStream::open(&source.kind, source.format.clone(), max_line_bytes, None)
+        let stream = LocalStream::open(&source.kind, source.decoding.clone(), max_line_bytes, None)
             .map_err(|cause| SimulateError::Open { name: name.clone(), cause })?;
         let (sender, blocks) = channel();
         let request = ReadRequest(Arc::new(Mutex::new(SharedStream { name, stream, blocks: sender })));
@@ -90,7 +90,7 @@ impl SharedStream {
                 Ok(framed) => framed,
                 Err(error) => {
                     log::error!("cannot read {}: {error}", self.name);
-                    summary.refused += u64::from(self.stream.cut_off());
+                    summary.refused += u64::from(self.stream.discard_partial_line());
                     summary.has_failed = true;
                     return None;
                 }

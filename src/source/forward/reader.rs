@@ -231,9 +231,9 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
                 overlong_lines(self.server.context.max_line_bytes),
             );
         }
-        if self.decoder.misshapen > 0 {
+        if self.decoder.malformed > 0 {
             let what = "a Forward entry that is not [time, record], with a map for a record";
-            acceptor.refuse(self.peer, mem::take(&mut self.decoder.misshapen), what);
+            acceptor.refuse(self.peer, mem::take(&mut self.decoder.malformed), what);
         }
         if let Some(Group { tracker, acks, fingerprints }) = self.group.take() {
             let completion = tracker.completion();

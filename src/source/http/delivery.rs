@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Server;
 use super::answer::Answer;
 use crate::engine::ClassifiedBatch;
-use crate::event::{Framed, Framer};
+use crate::event::Framed;
 use crate::source::ack::{AckTracker, Completion};
 use crate::source::bounded_reader::Interruption;
 use crate::source::context::InputStream;
@@ -91,16 +91,15 @@ impl Server {
     /// The first batch has its place in the queue, and the rest follow however long that takes.
     async fn submit(
         &self,
-        lines: Bytes,
+        mut lines: Bytes,
         tracker: AckTracker,
         place: Permit<'_, ClassifiedBatch>,
         peer: SocketAddr,
     ) -> Value {
         let (context, order, mut place) = (&self.context, InputStream::new(), Some(place));
         let (mut received, mut refused, mut first_refused) = (0, 0, None);
-        for Framed { batch, overlong } in
-            Framer::new(self.format.clone(), context.max_line_bytes).frame_whole(lines)
-        {
+        let mut framer = self.decoding.framer(context.max_line_bytes);
+        while let Some(Framed { batch, overlong }) = framer.frame_complete(&mut lines) {
             received += batch.len();
             refused += overlong.len();
             first_refused = first_refused.or(overlong.first().copied());

@@ -37,14 +37,14 @@ use super::dedup::DedupCache;
 use super::draining::DrainingStream;
 use super::listener::Listener;
 use crate::config::Token;
-use crate::event::Format;
+use crate::event::Decoding;
 use crate::fixed_limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
 
 /// Asked for each request, since a reload can change it.
 type CurrentToken = Box<dyn Fn() -> Option<Token> + Send + Sync>;
 
 struct Server {
-    format: Format,
+    decoding: Decoding,
     token: CurrentToken,
     address: SocketAddr,
     acceptor: Arc<Acceptor>,
@@ -56,7 +56,7 @@ struct Server {
 
 pub async fn serve(
     listener: Listener,
-    format: Format,
+    decoding: Decoding,
     token: CurrentToken,
     dedup: Arc<DedupCache>,
     context: SourceContext,
@@ -64,7 +64,7 @@ pub async fn serve(
     let (address, acceptor) = (listener.address, listener.acceptor.clone());
     let idle = IdleConnections::new(context.flow_control.clone());
     let server = Arc::new(Server {
-        format,
+        decoding,
         token,
         address,
         acceptor,

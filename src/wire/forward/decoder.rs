@@ -1,10 +1,10 @@
-//! Turns entries into batches of JSON lines.
+//! Turns the entries of Forward messages into batches of JSON lines.
 
 use std::mem;
 
 use jiff::Timestamp;
 
-use super::line::LineWriter;
+use super::line::{LineWriter, TooLong};
 use super::record::{Record, Records};
 use super::time::{Time, TimeWriter, event_time};
 use crate::event::{Batch, BatchBuilder, Format};
@@ -16,7 +16,7 @@ const BATCH_BYTES: usize = 256 << 10;
 /// Left free, so that a batch's last line seldom outgrows the buffer.
 const LAST_LINE_BYTES: usize = 16 << 10;
 
-/// What is left of a message's entries. They are known to be whole MessagePack values.
+/// The unread entries of a message. They are known to be whole MessagePack values.
 pub struct Entries<'a> {
     pub(super) tag: &'a [u8],
     /// In Message mode, the time and metadata of the bare record that follows.
@@ -27,7 +27,7 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Entries<'a> {
-    /// Reads `[time,` or Fluent Bit's `[[time, metadata],`, and gives those two.
+    /// Reads `[time,` or Fluent Bit's `[[time, metadata],`, and returns the time and the metadata.
     fn head(&mut self) -> Option<(&'a [u8], &'a [u8])> {
         let rest = &mut self.rest;
         self.shared_head.or_else(|| match (rest.token()?, rest.peek()?) {
@@ -36,6 +36,15 @@ impl<'a> Entries<'a> {
             _ => None,
         })
     }
+}
+
+/// Why an entry became no event.
+#[derive(PartialEq)]
+enum Skipped {
+    /// A nil record or a group marker, so nothing is lost.
+    NoEvent,
+    Malformed,
+    TooLong,
 }
 
 #[derive(Default)]
@@ -47,7 +56,7 @@ pub struct Decoder {
     times: TimeWriter,
     /// Entries that were skipped, for the caller to count and reset.
     pub overlong: usize,
-    pub misshapen: usize,
+    pub malformed: usize,
 }
 
 impl Decoder {
@@ -56,14 +65,16 @@ impl Decoder {
         Self { max_line_bytes, keeps_records, ..Self::default() }
     }
 
-    /// Takes entries until there is a full batch to give, or they run out.
+    /// Decodes entries until a batch is full. Returns `None` if they run out first.
     pub fn fill(&mut self, entries: &mut Entries) -> Option<Batch> {
         let mut tag = Vec::new();
         write_text(&mut tag, entries.tag);
         self.builder.make_room(BATCH_BYTES.saturating_sub(self.builder.size()));
         while !entries.rest.0.is_empty() {
             let mut start = entries.rest;
-            if self.add(entries, &tag).is_none() {
+            if let Err(skipped) = self.add(entries, &tag) {
+                self.overlong += usize::from(skipped == Skipped::TooLong);
+                self.malformed += usize::from(skipped == Skipped::Malformed);
                 entries.rest = start.value().map_or(Cursor(&[]), |_| start);
             }
             if self.builder.size() >= BATCH_BYTES - LAST_LINE_BYTES {
@@ -73,28 +84,27 @@ impl Decoder {
         None
     }
 
-    /// Gives what has not filled a batch.
+    /// Returns the events that have not filled a batch.
     pub fn flush(&mut self) -> Batch {
         let batch = mem::take(&mut self.builder).finish(Format::Json);
         if self.records.is_empty() { batch } else { batch.with_payload(mem::take(&mut self.records)) }
     }
 
-    /// `None` if the entry makes no event.
-    fn add(&mut self, entries: &mut Entries, tag: &[u8]) -> Option<()> {
+    fn add(&mut self, entries: &mut Entries, tag: &[u8]) -> Result<(), Skipped> {
         let head = entries.head().and_then(|head| Some((head, Time::of_entry(Cursor(head.0).peek()?)?)));
         let (Some(((mut raw_time, metadata), mut time)), Some(Token::Map(_))) = (head, entries.rest.peek())
         else {
             // A nil record holds nothing that could be lost.
-            self.misshapen += usize::from(head.is_none() || entries.rest.peek() != Some(Token::Nil));
-            return None;
+            let is_nil = head.is_some() && entries.rest.peek() == Some(Token::Nil);
+            return Err(if is_nil { Skipped::NoEvent } else { Skipped::Malformed });
         };
         if time.is_group_marker() {
-            return None;
+            return Err(Skipped::NoEvent);
         }
         let now;
         if time.is_unset() {
             now = event_time((entries.now)());
-            (raw_time, time) = (&now, Time::read(Cursor(&now).peek()?)?);
+            (raw_time, time) = (&now, Cursor(&now).peek().and_then(Time::read).ok_or(Skipped::NoEvent)?);
         }
         let written = self.builder.push_with(|out| {
             let limit = out.len() + self.max_line_bytes;
@@ -105,12 +115,11 @@ impl Decoder {
                 time,
             )
         });
-        self.overlong += usize::from(written.is_none());
-        let fields = written?.since(entries.rest);
-        entries.rest = written?;
+        let after = written.map_err(|TooLong| Skipped::TooLong)?;
+        let fields = after.since(mem::replace(&mut entries.rest, after));
         if self.keeps_records {
             self.records.push(Record { tag: entries.tag, time: raw_time, metadata, fields });
         }
-        Some(())
+        Ok(())
     }
 }

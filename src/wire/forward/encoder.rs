@@ -1,15 +1,18 @@
 //! Writes events as messages in Forward mode, and reads and writes their acks.
 
+use std::ops::Range;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use rmp::{Marker, encode};
 
 use super::record::Record;
 use super::time::{event_time, portable};
+use crate::event::grammar::{Invalid, Visitor};
 use crate::event::unescape_into;
 use crate::fixed_limits::FORWARD_RECORD_LEVELS;
 use crate::wire::DecodeError;
-use crate::wire::json::{Piece, Walker};
+use crate::wire::json::Walker;
 use crate::wire::msgpack::{Cursor, OpenHead, Scanner, Token, write_text};
 
 /// A double holds no more significant digits than this.
@@ -105,7 +108,7 @@ impl<'a> Encoder<'a> {
         }
         entry.extend_from_slice(&self.now);
         let start = entry.len();
-        if !(is_json && write_object(entry, line, &mut self.walker)) {
+        if !(is_json && self.walker.is_object(line, &mut JsonToMsgpack::new(line, entry))) {
             entry.truncate(start);
             entry.push(Marker::FixMap(1).to_u8());
             write_text(entry, b"message");
@@ -114,32 +117,58 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// False if the line is not a whole JSON object, or is nested more deeply than receivers can read.
-fn write_object(out: &mut Vec<u8>, line: &[u8], walker: &mut Walker) -> bool {
-    let (mut open, mut is_too_deep, mut text) = (Vec::<(OpenHead, usize)>::new(), false, Vec::new());
-    let is_object = walker.is_object(line, |piece| {
-        is_too_deep |= open.len() > FORWARD_RECORD_LEVELS;
-        if let (Some((_, values)), false) = (open.last_mut(), matches!(piece, Piece::Key(_) | Piece::Close)) {
+/// Writes a JSON line as MessagePack. It refuses one that is nested more deeply than receivers can read.
+struct JsonToMsgpack<'a> {
+    line: &'a [u8],
+    out: &'a mut Vec<u8>,
+    /// The maps and arrays that are not closed yet, and how many values each has so far.
+    open: Vec<(OpenHead, usize)>,
+    text: Vec<u8>,
+}
+
+impl<'a> JsonToMsgpack<'a> {
+    fn new(line: &'a [u8], out: &'a mut Vec<u8>) -> Self {
+        Self { line, out, open: Vec::new(), text: Vec::new() }
+    }
+
+    fn count_value(&mut self) {
+        if let Some((_, values)) = self.open.last_mut() {
             *values += 1;
         }
-        match piece {
-            _ if is_too_deep => {}
-            Piece::OpenObject => open.push((OpenHead::write(out, Marker::Map32), 0)),
-            Piece::OpenArray => open.push((OpenHead::write(out, Marker::Array32), 0)),
-            Piece::Close => open.pop().into_iter().for_each(|(head, values)| head.close(out, values)),
-            Piece::Key(raw) => {
-                unescape_into(raw, &mut text);
-                // Vector reads no record with a key that is not UTF-8.
-                let _ = encode::write_str(out, &String::from_utf8_lossy(&text));
-            }
-            Piece::Text(raw) => {
-                unescape_into(raw, &mut text);
-                write_text(out, &text);
-            }
-            Piece::Scalar(raw) => write_scalar(out, &String::from_utf8_lossy(raw)),
+    }
+}
+
+impl Visitor for JsonToMsgpack<'_> {
+    fn open(&mut self, _at: usize, is_object: bool) -> Result<(), Invalid> {
+        self.count_value();
+        let marker = if is_object { Marker::Map32 } else { Marker::Array32 };
+        self.open.push((OpenHead::write(self.out, marker), 0));
+        if self.open.len() > FORWARD_RECORD_LEVELS { Err(Invalid) } else { Ok(()) }
+    }
+
+    fn close(&mut self, _end: usize) {
+        if let Some((head, values)) = self.open.pop() {
+            head.close(self.out, values);
         }
-    });
-    is_object && !is_too_deep
+    }
+
+    fn key(&mut self, content: Range<usize>) {
+        unescape_into(&self.line[content], &mut self.text);
+        // Vector reads no record with a key that is not UTF-8.
+        let _ = encode::write_str(self.out, &String::from_utf8_lossy(&self.text));
+    }
+
+    fn string(&mut self, content: Range<usize>) {
+        self.count_value();
+        unescape_into(&self.line[content], &mut self.text);
+        write_text(self.out, &self.text);
+    }
+
+    fn scalar(&mut self, span: Range<usize>) -> Result<(), Invalid> {
+        self.count_value();
+        write_scalar(self.out, &String::from_utf8_lossy(&self.line[span]));
+        Ok(())
+    }
 }
 
 /// A number that MessagePack cannot hold goes as its text.

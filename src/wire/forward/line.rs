@@ -1,6 +1,6 @@
 //! Writes a record as one line of JSON.
 //!
-//! The input and the output are arguments, not fields, which lets their places stay in registers.
+//! The input and the output are arguments, not fields, so that their positions can stay in registers.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
@@ -10,6 +10,9 @@ use crate::fixed_limits::NESTING_LEVELS;
 use crate::wire::json::{TextWriter, write_text};
 use crate::wire::msgpack::{Cursor, Token};
 
+/// The line would pass the limit. The input is known to be whole, so nothing else can fail.
+pub struct TooLong;
+
 pub struct LineWriter<'a> {
     pub texts: &'a mut TextWriter,
     pub times: &'a mut TimeWriter,
@@ -18,16 +21,16 @@ pub struct LineWriter<'a> {
 }
 
 impl LineWriter<'_> {
-    /// Writes the map that comes next, with `tag`, which is JSON, and `time` unless it has its own.
-    /// Gives what comes after it.
+    /// Writes the next map, and returns the input after it. It adds `tag`, which is already JSON, and
+    /// `time`, unless the map has keys of those names.
     pub fn record<'a>(
         &mut self,
         mut rest: Cursor<'a>,
         out: &mut Vec<u8>,
         tag: &[u8],
         time: Time,
-    ) -> Option<Cursor<'a>> {
-        let Token::Map(pairs) = rest.token()? else { return None };
+    ) -> Result<Cursor<'a>, TooLong> {
+        let Some(Token::Map(pairs)) = rest.token() else { return Err(TooLong) };
         let (start, mut has_tag, mut has_time) = (out.len(), false, false);
         out.push(b'{');
         for _ in 0..pairs {
@@ -52,14 +55,14 @@ impl LineWriter<'_> {
             let line = out.split_off(start);
             out.extend_from_slice(String::from_utf8_lossy(&line).as_bytes());
         }
-        (out.len() <= self.limit).then_some(rest)
+        if out.len() <= self.limit { Ok(rest) } else { Err(TooLong) }
     }
 
-    /// Writes a colon after it. Gives its text, if it is a string.
+    /// Writes a key and a colon. Returns the key if it is a string.
     #[inline(always)]
-    fn key<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>) -> Option<&'a [u8]> {
+    fn key<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>) -> Result<&'a [u8], TooLong> {
         if let Some(text) = self.text(rest, out, b':') {
-            return Some(text);
+            return Ok(text);
         }
         // JSON's keys are strings, so anything else is quoted.
         let start = out.len();
@@ -69,20 +72,20 @@ impl LineWriter<'_> {
             out.push(b'"');
         }
         out.push(b':');
-        Some(&[])
+        Ok(&[])
     }
 
-    /// Writes a comma after it.
+    /// Writes a value and a comma.
     #[inline(always)]
-    fn item(&mut self, rest: &mut Cursor, out: &mut Vec<u8>, depth: usize) -> Option<()> {
+    fn item(&mut self, rest: &mut Cursor, out: &mut Vec<u8>, depth: usize) -> Result<(), TooLong> {
         if self.text(rest, out, b',').is_none() {
             *rest = self.other(*rest, out, depth)?;
             out.push(b',');
         }
-        (out.len() <= self.limit).then_some(())
+        if out.len() <= self.limit { Ok(()) } else { Err(TooLong) }
     }
 
-    /// Most tokens are strings, so they take no call. `None` for anything else, or one past the limit.
+    /// Writes the next token if it is a string within the limit. It is inlined, since most tokens are.
     #[inline(always)]
     fn text<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>, separator: u8) -> Option<&'a [u8]> {
         let (length, source) = rest.text_head()?;
@@ -92,10 +95,16 @@ impl LineWriter<'_> {
         Some(text)
     }
 
-    fn other<'a>(&mut self, start: Cursor<'a>, out: &mut Vec<u8>, depth: usize) -> Option<Cursor<'a>> {
+    fn other<'a>(
+        &mut self,
+        start: Cursor<'a>,
+        out: &mut Vec<u8>,
+        depth: usize,
+    ) -> Result<Cursor<'a>, TooLong> {
         let mut rest = start;
-        match rest.token()? {
-            Token::Text(_) => return None,
+        match rest.token().ok_or(TooLong)? {
+            // `text` writes every string that fits.
+            Token::Text(_) => return Err(TooLong),
             Token::Nil => out.extend_from_slice(b"null"),
             Token::Bool(truth) => scalar(out, truth),
             Token::Unsigned(number) => scalar(out, number),
@@ -122,15 +131,15 @@ impl LineWriter<'_> {
                 None => return self.opaque(start, out),
             },
         }
-        Some(rest)
+        Ok(rest)
     }
 
-    /// What JSON cannot say goes as its MessagePack, in Base64.
+    /// A value that JSON cannot express is written as its MessagePack, in Base64.
     #[cold]
-    fn opaque<'a>(&self, mut rest: Cursor<'a>, out: &mut Vec<u8>) -> Option<Cursor<'a>> {
-        let value = rest.value().filter(|value| out.len() + value.len() <= self.limit)?;
+    fn opaque<'a>(&self, mut rest: Cursor<'a>, out: &mut Vec<u8>) -> Result<Cursor<'a>, TooLong> {
+        let value = rest.value().filter(|value| out.len() + value.len() <= self.limit).ok_or(TooLong)?;
         write_text(out, BASE64_STANDARD.encode(value).as_bytes());
-        Some(rest)
+        Ok(rest)
     }
 }
 
@@ -138,6 +147,7 @@ fn scalar(out: &mut Vec<u8>, scalar: impl Serialize) {
     serde_json::to_writer(out, &scalar).expect("a vector takes any write");
 }
 
+/// Ends an array or an object, replacing the comma after its last value.
 #[inline(always)]
 fn close(out: &mut Vec<u8>, bracket: u8) {
     match out.as_mut_slice() {

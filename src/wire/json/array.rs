@@ -1,4 +1,4 @@
-//! Turns a JSON array into lines where it lies, so that a large body is not held twice.
+//! Turns a JSON array into lines in place, so that a large body is not held twice.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use memchr::{memchr3, memmem};
 use super::walker::{Walker, trimmed};
 use crate::event::{FieldSet, JsonReader};
 
-/// Stands for a comma between elements. No JSON text holds it.
+/// Replaces the commas between elements for a while. Valid JSON never contains it.
 const SEPARATOR: u8 = 0;
 
 /// If all of `body` is one JSON array, makes a line of each element and says where the lines are.
@@ -25,16 +25,16 @@ pub fn array_to_lines(body: &mut [u8]) -> Option<Range<usize>> {
         return None;
     }
     body[end] = SEPARATOR;
-    Some(start..middle + close_up(&mut body[middle..=end]))
+    Some(start..middle + compact_lines(&mut body[middle..=end]))
 }
 
-/// The quick way, for what log shippers send: guesses that an object ends at the next `},{`, and
-/// lets the reader, which knows the shapes of those before it, confirm that. Returns how far it got.
+/// The fast path, for what log shippers send: guesses that an object ends at the next `},{`, and has
+/// [`JsonReader`] confirm that by the shapes of earlier objects. Returns how many bytes it split.
 fn split_objects(elements: &mut [u8]) -> usize {
-    let (joint, no_fields) = (memmem::Finder::new("},{"), FieldSet::new(&[]));
+    let (boundary, no_fields) = (memmem::Finder::new("},{"), FieldSet::new(&[]));
     let (mut reader, mut start) = (JsonReader::default(), 0);
     reader.prepare(elements);
-    while let Some(comma) = joint.find(&elements[start..]).map(|brace| start + brace + 1)
+    while let Some(comma) = boundary.find(&elements[start..]).map(|brace| start + brace + 1)
         && reader.read(&no_fields, elements, start..comma, &mut [])
     {
         elements[comma] = b'\n';
@@ -43,11 +43,11 @@ fn split_objects(elements: &mut [u8]) -> usize {
     start
 }
 
-/// Puts a separator between each two. If they are not all JSON, it changes nothing and returns false.
+/// Replaces the commas between the elements. If one is not JSON, it changes nothing and returns false.
 fn separate_values(elements: &mut [u8]) -> bool {
     let (mut walker, mut start) = (Walker::default(), 0);
     walker.prepare(elements);
-    while let Some(end) = walker.value(elements, start, |_| {}) {
+    while let Ok(end) = walker.value_end(elements, start) {
         let next = trimmed(elements, end..elements.len()).start;
         match elements.get_mut(next) {
             None => return true,
@@ -60,13 +60,13 @@ fn separate_values(elements: &mut [u8]) -> bool {
     false
 }
 
-fn restore_commas(text: &mut [u8], stand_in: u8) {
-    text.iter_mut().filter(|byte| **byte == stand_in).for_each(|byte| *byte = b',');
+fn restore_commas(text: &mut [u8], replacement: u8) {
+    text.iter_mut().filter(|byte| **byte == replacement).for_each(|byte| *byte = b',');
 }
 
 /// Moves the elements together, each on one line, and returns their size.
 /// No string holds a raw line break, so the space around one is only layout.
-fn close_up(text: &mut [u8]) -> usize {
+fn compact_lines(text: &mut [u8]) -> usize {
     let (mut start, mut size) = (0, 0);
     while let Some(end) = memchr3(SEPARATOR, b'\n', b'\r', &text[start..]).map(|length| start + length) {
         let piece = trimmed(text, start..end);

@@ -6,11 +6,11 @@ mod walker;
 
 pub use array::array_to_lines;
 pub use text::{TextWriter, write_text};
-pub use walker::{Piece, Walker};
+pub use walker::Walker;
 
 /// Writes a JSON object as it is, and any other line as the message of one.
 pub fn write_object(out: &mut Vec<u8>, line: &[u8], is_json: bool, walker: &mut Walker) {
-    if is_json && walker.is_object(line, |_| {}) {
+    if is_json && walker.is_object(line, &mut ()) {
         out.extend_from_slice(String::from_utf8_lossy(line).as_bytes());
     } else {
         out.extend_from_slice(b"{\"message\":");

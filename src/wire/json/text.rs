@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::event::Stops;
+use crate::event::StringBitmap;
 
-/// A copy of a fixed size takes no call. Most strings fit in this, with the two bytes after them.
+/// A copy of a fixed size needs no call to `memcpy`. Most strings fit, with their quote and separator.
 const SHORT: usize = 48;
-/// Marks take an eighth of what they cover, so a large input gets them a part at a time.
+/// The bitmap takes an eighth of what it covers, so a large input is marked a part at a time.
 const MARKED_BYTES: usize = 256 << 10;
 
 /// Bytes that are not UTF-8 become U+FFFD.
@@ -15,9 +15,10 @@ pub fn write_text(out: &mut Vec<u8>, text: &[u8]) {
     serde_json::to_writer(out, &String::from_utf8_lossy(text)).expect("a vector takes any write");
 }
 
-/// Quickly writes the strings that lie in one input, in their order. It may leave bytes that are not UTF-8.
+/// Writes the strings of one input, in their order, with a bitmap to tell which need escapes.
+/// It does not check for UTF-8, so the caller must.
 pub struct TextWriter {
-    stops: Stops,
+    strings: StringBitmap,
     marked: Range<usize>,
     input_bytes: usize,
     /// Nothing needs an escape from the last string's start up to here.
@@ -26,7 +27,7 @@ pub struct TextWriter {
 
 impl TextWriter {
     pub fn new(input: &[u8]) -> Self {
-        Self { stops: Stops::default(), marked: 0..0, input_bytes: input.len(), plain_until: 0 }
+        Self { strings: StringBitmap::default(), marked: 0..0, input_bytes: input.len(), plain_until: 0 }
     }
 
     /// Writes the first `length` bytes of `rest`, which runs to the input's end, and then `separator`.
@@ -37,7 +38,7 @@ impl TextWriter {
             if !self.marked.contains(&start) {
                 self.mark(rest);
             }
-            self.plain_until = self.marked.start + self.stops.next(start - self.marked.start);
+            self.plain_until = self.marked.start + self.strings.next(start - self.marked.start);
             if start + length > self.plain_until {
                 write_text(out, &rest[..length]);
                 return out.push(separator);
@@ -58,7 +59,7 @@ impl TextWriter {
     #[cold]
     fn mark(&mut self, rest: &[u8]) {
         let (start, part) = (self.input_bytes - rest.len(), &rest[..rest.len().min(MARKED_BYTES)]);
-        self.stops.mark(part);
+        self.strings.mark(part);
         self.marked = start..start + part.len();
     }
 }

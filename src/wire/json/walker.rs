@@ -1,112 +1,40 @@
-//! Goes through a whole JSON value, and checks it on the way.
+//! Checks JSON in a request's body or in a line on its way to a sink.
 
 use std::ops::Range;
 
-use crate::event::{Stops, scalar_end};
+use crate::event::StringBitmap;
+use crate::event::grammar::{Invalid, Nesting, Visitor, is_space, visit_value};
 
-/// Keys and text are without their quotes, but still escaped.
-pub enum Piece<'a> {
-    OpenObject,
-    OpenArray,
-    Close,
-    Key(&'a [u8]),
-    Text(&'a [u8]),
-    Scalar(&'a [u8]),
-}
-
+/// The grammar's scratch space, which is worth keeping from one line to the next.
 #[derive(Default)]
 pub struct Walker {
-    stops: Stops,
-    /// The bracket that each open level waits for.
-    closers: Vec<u8>,
+    strings: StringBitmap,
+    nesting: Nesting,
 }
 
 impl Walker {
-    /// Must come before the first [`value`](Self::value) of each text.
+    /// Must be called before the first [`value_end`](Self::value_end) of each text.
     pub fn prepare(&mut self, text: &[u8]) {
-        self.stops.mark(text);
+        self.strings.mark(text);
     }
 
-    pub fn is_object<'a>(&mut self, line: &'a [u8], visit: impl FnMut(Piece<'a>)) -> bool {
-        let line = &line[trimmed(line, 0..line.len())];
-        line.starts_with(b"{") && {
+    pub fn value_end(&mut self, text: &[u8], at: usize) -> Result<usize, Invalid> {
+        visit_value(text, at, &self.strings, &mut self.nesting, &mut ())
+    }
+
+    /// Visits the line's parts, and returns whether it is one valid JSON object.
+    pub fn is_object(&mut self, line: &[u8], visitor: &mut impl Visitor) -> bool {
+        let Range { start, end } = trimmed(line, 0..line.len());
+        line[start..end].starts_with(b"{") && {
             self.prepare(line);
-            self.value(line, 0, visit) == Some(line.len())
-        }
-    }
-
-    /// The end of the value at `at`, if a valid one is there.
-    pub fn value<'a>(
-        &mut self,
-        text: &'a [u8],
-        mut at: usize,
-        mut visit: impl FnMut(Piece<'a>),
-    ) -> Option<usize> {
-        self.closers.clear();
-        let mut closer = 0;
-        loop {
-            if closer == b'}' {
-                (next(text, &mut at)? == b'"').then_some(())?;
-                visit(Piece::Key(self.string(text, &mut at)?));
-                (next(text, &mut at)? == b':').then_some(())?;
-            }
-            match next(text, &mut at)? {
-                b'"' => visit(Piece::Text(self.string(text, &mut at)?)),
-                opener @ (b'{' | b'[') => {
-                    visit(if opener == b'{' { Piece::OpenObject } else { Piece::OpenArray });
-                    self.closers.push(closer);
-                    closer = if opener == b'{' { b'}' } else { b']' };
-                    if next(text, &mut { at })? != closer {
-                        continue;
-                    }
-                }
-                _ => {
-                    let start = at - 1;
-                    at = scalar_end(text, start)?;
-                    visit(Piece::Scalar(&text[start..at]));
-                }
-            }
-            loop {
-                if closer == 0 {
-                    return Some(at);
-                }
-                match next(text, &mut at)? {
-                    b',' => break,
-                    byte if byte == closer => visit(Piece::Close),
-                    _ => return None,
-                }
-                closer = self.closers.pop()?;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn string<'a>(&self, text: &'a [u8], at: &mut usize) -> Option<&'a [u8]> {
-        let end = self.stops.closing_quote(text, *at)?;
-        text.get(std::mem::replace(at, end + 1)..end)
-    }
-}
-
-/// Takes the next byte that is not white space.
-#[inline(always)]
-fn next(text: &[u8], at: &mut usize) -> Option<u8> {
-    loop {
-        let byte = *text.get(*at)?;
-        *at += 1;
-        if byte > b' ' || !is_space(&byte) {
-            return Some(byte);
+            visit_value(line, start, &self.strings, &mut self.nesting, visitor) == Ok(end)
         }
     }
 }
 
-/// Unlike `trim_ascii`, this leaves a form feed, which JSON does not allow.
+/// The range without JSON's white space at either end.
 pub fn trimmed(text: &[u8], Range { mut start, mut end }: Range<usize>) -> Range<usize> {
-    start += text[start..end].iter().take_while(|byte| is_space(byte)).count();
-    end -= text[start..end].iter().rev().take_while(|byte| is_space(byte)).count();
+    start += text[start..end].iter().take_while(|&&byte| is_space(byte)).count();
+    end -= text[start..end].iter().rev().take_while(|&&byte| is_space(byte)).count();
     start..end
-}
-
-#[inline(always)]
-fn is_space(byte: &u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b'\n' | b'\r')
 }

@@ -142,7 +142,7 @@ impl DelayQueue {
 
 impl DelayedEvent {
     fn weight(&self) -> u64 {
-        self.size.max(MIN_WEIGHT) + self.event.record_footprint() as u64
+        self.size.max(MIN_WEIGHT) + self.event.payload_footprint() as u64
     }
 
     fn ready_at(&self, group: GroupId, tiers: &[Buckets]) -> u64 {

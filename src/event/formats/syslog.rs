@@ -7,8 +7,9 @@
 //!
 //! Senders of the second form leave out almost any part, and files have no `<PRI>`.
 
-use super::Value;
 use super::cursor::{LineCursor, is_digits, unless_dash};
+use super::fixed_fields;
+use crate::event::{Format, Value};
 
 pub const NAMES: [&str; 9] = [
     "timestamp",
@@ -38,8 +39,11 @@ const APPNAME_BYTES: usize = 48;
 /// The first six of [`NAMES`].
 type Body<'a> = [Option<Value<'a>>; 6];
 
-/// The value for each of [`NAMES`], if the line fits.
-pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
+pub fn format() -> Format {
+    fixed_fields::format("syslog", NAMES, split)
+}
+
+fn split(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
     let mut rest = LineCursor(line);
     let priority = rest.attempt(priority);
     let [timestamp, hostname, appname, procid, msgid, message] =
@@ -54,33 +58,35 @@ pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
 }
 
 fn priority(rest: &mut LineCursor) -> Option<usize> {
-    rest.skip(b"<")?;
+    *rest = rest.after(b"<")?;
     let digits = rest.until(b'>').filter(|digits| digits.len() <= 3 && is_digits(digits))?;
     let code = digits.iter().fold(0, |code, digit| code * 10 + usize::from(digit - b'0'));
     (code < FACILITIES.len() * 8).then_some(code)
 }
 
-fn rfc5424(mut rest: LineCursor<'_>) -> Option<Body<'_>> {
-    rest.skip(b"1 ")?;
+fn rfc5424(rest: LineCursor<'_>) -> Option<Body<'_>> {
+    let mut rest = rest.after(b"1 ")?;
     let timestamp = unless_dash(rest.word().filter(|word| *word == b"-" || is_rfc3339(word))?);
     let [hostname, appname, procid, msgid] = [(); 4].map(|()| rest.word().and_then(unless_dash));
     if rest.0 == b"-" || rest.0.starts_with(b"- ") {
         rest.skip(b"-");
     } else {
-        while rest.attempt(structured_data).is_some() {}
+        while let Some(after) = after_structured_data(rest) {
+            rest = after;
+        }
     }
     rest.skip(b" ");
     rest.skip("\u{feff}".as_bytes());
     Some([timestamp, hostname, appname, procid, msgid, Some(Value::Text(rest.0))])
 }
 
-/// Passes over one `[id name="value"…]`.
-fn structured_data(rest: &mut LineCursor) -> Option<()> {
-    rest.skip(b"[")?;
+/// What follows one `[id name="value"…]`.
+fn after_structured_data(start: LineCursor<'_>) -> Option<LineCursor<'_>> {
+    let mut rest = start.after(b"[")?;
     loop {
         rest.0 = &rest.0[memchr::memchr2(b']', b'"', rest.0)?..];
-        if rest.skip(b"]").is_some() {
-            return Some(());
+        if rest.skip(b"]") {
+            return Some(rest);
         }
         rest.quoted()?;
     }
@@ -128,8 +134,8 @@ fn tag<'a>(rest: &mut LineCursor<'a>) -> Option<(&'a [u8], Option<&'a [u8]>)> {
         return Some((&name[..space], None));
     }
     rest.0 = after;
-    let procid = rest.attempt(|rest| rest.skip(b"[").and_then(|()| rest.until(b']')));
-    let has_colon = rest.skip(b":").is_some();
+    let procid = rest.attempt(|rest| if rest.skip(b"[") { rest.until(b']') } else { None });
+    let has_colon = rest.skip(b":");
     rest.skip(b" ");
     let is_tag = match space {
         None => has_colon || procid.is_some(),

@@ -4,16 +4,20 @@
 //! [vhost] client ident user [timestamp] "method path protocol" status size ["referer" "agent"] …
 //! ```
 
-use super::Value;
 use super::cursor::{LineCursor, is_digits, unless_dash};
+use super::fixed_fields;
+use crate::event::{Format, Value};
 
 pub const NAMES: [&str; 9] =
     ["client", "user", "timestamp", "method", "path", "status", "size", "referer", "agent"];
 
-/// The value for each of [`NAMES`], if the line fits.
-pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
+pub fn format() -> Format {
+    fixed_fields::format("combined", NAMES, split)
+}
+
+fn split(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
     let mut rest = LineCursor(line);
-    let (client, user) = who(&mut rest)?;
+    let (client, user) = client_and_user(&mut rest)?;
     let timestamp = rest.until(b']')?;
     let (method, path) = request(rest.quoted()?).unzip();
     let mut number = || rest.word().filter(|word| is_digits(word) || *word == b"-").map(unless_dash);
@@ -33,8 +37,8 @@ pub fn read(line: &[u8]) -> Option<[Option<Value<'_>>; NAMES.len()]> {
     ])
 }
 
-/// The client and the user, whose name may hold spaces. Passes over the `[` after them.
-fn who<'a>(rest: &mut LineCursor<'a>) -> Option<(&'a [u8], &'a [u8])> {
+/// The user's name may contain spaces, so it ends at the time's `[`, which is consumed too.
+fn client_and_user<'a>(rest: &mut LineCursor<'a>) -> Option<(&'a [u8], &'a [u8])> {
     let (first, second) = (rest.word()?, rest.word()?);
     let before_time = memchr::memchr_iter(b'[', rest.0).find(|&at| rest.0[..at].ends_with(b" "))?;
     let user = rest.0[..before_time].trim_ascii_end();

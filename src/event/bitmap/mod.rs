@@ -1,23 +1,24 @@
-//! A bitmap of the bytes in a block at which a reader must stop, so that it can leap over the rest.
+//! A bitmap of a block's delimiters, so that a parser can find the next one without a loop over bytes.
 
 mod vector;
 
 use vector::Marker;
 
-/// Marks the bytes `A` and `B`, and all those under `BELOW`.
-pub struct Marks<const A: u8, const B: u8, const BELOW: u8> {
+/// Has a bit set for the bytes `A` and `B`, and all those under `BELOW`.
+pub struct Bitmap<const A: u8, const B: u8, const BELOW: u8> {
     marker: Marker,
     words: Vec<[u8; 8]>,
 }
 
-impl<const A: u8, const B: u8, const BELOW: u8> Default for Marks<A, B, BELOW> {
+impl<const A: u8, const B: u8, const BELOW: u8> Default for Bitmap<A, B, BELOW> {
     fn default() -> Self {
         let marker = vector::markers::<A, B, BELOW>().next().expect("the portable marker runs anywhere");
         Self { marker, words: Vec::new() }
     }
 }
 
-impl<const A: u8, const B: u8, const BELOW: u8> Marks<A, B, BELOW> {
+impl<const A: u8, const B: u8, const BELOW: u8> Bitmap<A, B, BELOW> {
+    /// Replaces the bitmap with that of `block`.
     pub fn mark(&mut self, block: &[u8]) {
         let (chunks, rest) = block.as_chunks::<64>();
         // The padding is marked throughout, so a search always ends.

@@ -1,26 +1,33 @@
 //! Steps through a line whose fields come in a fixed order.
 
-use super::Value;
+use crate::event::Value;
+use crate::event::escape::closing_quote;
 
-/// What is left of the line. A step that fails may have moved it, so try a doubtful one on a copy.
+/// The unread part of a line. A method that fails may still advance it; see [`attempt`](Self::attempt).
 #[derive(Clone, Copy)]
 pub struct LineCursor<'a>(pub &'a [u8]);
 
 impl<'a> LineCursor<'a> {
-    /// Runs `steps`, and goes back if they fail.
+    /// Runs `steps`, and restores the position if they fail.
     #[inline]
     pub fn attempt<T>(&mut self, steps: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let mut copy = *self;
         steps(&mut copy).inspect(|_| *self = copy)
     }
 
+    /// The cursor after `prefix`, if that comes next.
     #[inline]
-    pub fn skip(&mut self, text: &[u8]) -> Option<()> {
-        self.0 = self.0.strip_prefix(text)?;
-        Some(())
+    pub fn after(self, prefix: &[u8]) -> Option<Self> {
+        self.0.strip_prefix(prefix).map(Self)
     }
 
-    /// Takes what comes before `end`, and passes over that too.
+    /// Skips `prefix` if it comes next, and returns whether it did.
+    #[inline]
+    pub fn skip(&mut self, prefix: &[u8]) -> bool {
+        self.after(prefix).map(|after| *self = after).is_some()
+    }
+
+    /// Takes what comes before `end`, and skips that too.
     #[inline]
     pub fn until(&mut self, end: u8) -> Option<&'a [u8]> {
         let (taken, rest) = self.0.split_at(memchr::memchr(end, self.0)?);
@@ -28,7 +35,7 @@ impl<'a> LineCursor<'a> {
         Some(taken)
     }
 
-    /// Takes the next word, and passes over the spaces around it.
+    /// Takes the next word, and skips the spaces around it.
     #[inline]
     pub fn word(&mut self) -> Option<&'a [u8]> {
         let text = self.0.trim_ascii_start();
@@ -41,14 +48,7 @@ impl<'a> LineCursor<'a> {
     #[inline]
     pub fn quoted(&mut self) -> Option<Value<'a>> {
         self.0 = self.0.trim_ascii_start().strip_prefix(b"\"")?;
-        let (mut end, mut has_escapes) = (0, false);
-        loop {
-            end += memchr::memchr2(b'"', b'\\', self.0.get(end..)?)?;
-            if self.0[end] == b'"' {
-                break;
-            }
-            (end, has_escapes) = (end + 2, true);
-        }
+        let (end, has_escapes) = closing_quote(self.0, 0)?;
         let content = &self.0[..end];
         self.0 = &self.0[end + 1..];
         Some(if has_escapes { Value::Escaped(content) } else { Value::Text(content) })

@@ -1,11 +1,11 @@
-//! The bytes in a block at which a JSON string may end or go wrong.
+//! Finds the end of a JSON string, and checks it, with a bitmap of the block.
 
-use crate::event::marks::Marks;
+use crate::event::bitmap::Bitmap;
 
-/// Quotes, backslashes and control bytes.
-pub type Stops = Marks<b'"', b'\\', b' '>;
+/// Marks the bytes that end or interrupt a string: quotes, backslashes and control bytes.
+pub type StringBitmap = Bitmap<b'"', b'\\', b' '>;
 
-impl Stops {
+impl StringBitmap {
     /// The closing quote of the string whose content begins at `at`, unless the string is damaged.
     #[inline(always)]
     pub fn closing_quote(&self, block: &[u8], mut at: usize) -> Option<usize> {

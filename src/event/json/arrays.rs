@@ -1,12 +1,26 @@
 //! Looks inside an array that the parser has already found valid.
+//!
+//! This runs for each event that a query tests, so it only skips values and checks no grammar.
 
 use super::tokens;
 use crate::event::Value;
+use crate::event::escape::closing_quote;
+
+impl<'a> Value<'a> {
+    /// Tests this value or, if it is an array, its elements at any depth.
+    #[inline]
+    pub fn any_element(self, mut test: impl FnMut(Value<'a>) -> bool) -> bool {
+        match self {
+            Self::Array(raw) => any_in_array(raw, &[], &mut test),
+            value => test(value),
+        }
+    }
+}
 
 /// Follows `keys` from each element of the array, through arrays at any depth, and tests what is there.
 pub fn any_in_array<'a>(array: &'a [u8], keys: &[String], test: &mut dyn FnMut(Value<'a>) -> bool) -> bool {
     let mut cursor = Values(array);
-    // Brackets are passed over like commas, which flattens nested arrays in one pass.
+    // Brackets are skipped like commas, which flattens nested arrays in one pass.
     while let Some(element) = cursor.next_value(b"[],") {
         if any_at(element, keys, test) {
             return true;
@@ -38,10 +52,11 @@ fn value(json: &[u8]) -> Value<'_> {
     tokens::value(json, || json.contains(&b'\\'))
 }
 
+/// The unread part of an array or an object.
 struct Values<'a>(&'a [u8]);
 
 impl<'a> Values<'a> {
-    /// Passes over white space and `separators`, then takes one value.
+    /// Skips white space and `separators`, then takes one value.
     fn next_value(&mut self, separators: &[u8]) -> Option<&'a [u8]> {
         let start =
             self.0.iter().position(|byte| !byte.is_ascii_whitespace() && !separators.contains(byte))?;
@@ -49,7 +64,7 @@ impl<'a> Values<'a> {
         let (mut end, mut depth) = (0, 0);
         while end == 0 || depth > 0 {
             match text.get(end)? {
-                b'"' => end = closing_quote(text, end + 1)?,
+                b'"' => end = closing_quote(text, end + 1)?.0,
                 b'{' | b'[' => depth += 1,
                 b'}' | b']' => depth -= 1,
                 _ if depth == 0 => end = tokens::scalar_end(text, 0)? - 1,
@@ -59,15 +74,5 @@ impl<'a> Values<'a> {
         }
         self.0 = &text[end..];
         Some(&text[..end])
-    }
-}
-
-fn closing_quote(text: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr::memchr2(b'"', b'\\', text.get(at..)?)?;
-        if text[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
     }
 }

@@ -1,75 +1,81 @@
 //! Reads `key=value` pairs.
 //!
-//! Two vector passes mark where a word and where a quoted value may end, so each takes one lookup.
+//! Two bitmaps of the block show where a word and where a quoted value may end, so each takes one lookup.
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::fields::Slot;
-use super::json::Stops;
-use super::marks::Marks;
-use super::{FieldSet, Value};
+use crate::event::bitmap::Bitmap;
+use crate::event::fields::Slot;
+use crate::event::format::LineParser;
+use crate::event::{FieldSet, Format, StringBitmap, Value};
 
-pub struct LogfmtReader {
-    keys: Keys,
-    /// `=`, spaces and control bytes.
-    breaks: Marks<b'=', b'=', { b' ' + 1 }>,
-    stops: Stops,
+pub fn format() -> Format {
+    Format::new("logfmt", |fields| LogfmtParser {
+        keys: WantedKeys::new(fields),
+        word_ends: Bitmap::default(),
+        strings: StringBitmap::default(),
+    })
 }
 
-impl LogfmtReader {
-    pub fn new(fields: &FieldSet) -> Self {
-        Self { keys: Keys::new(fields), breaks: Marks::default(), stops: Stops::default() }
+struct LogfmtParser {
+    keys: WantedKeys,
+    /// `=`, spaces and control bytes.
+    word_ends: Bitmap<b'=', b'=', { b' ' + 1 }>,
+    strings: StringBitmap,
+}
+
+impl LineParser for LogfmtParser {
+    fn prepare(&mut self, block: &[u8]) {
+        self.word_ends.mark(block);
+        self.strings.mark(block);
     }
 
-    /// Must come before the first [`read`](Self::read) of each block.
-    pub fn prepare(&mut self, block: &[u8]) {
-        self.breaks.mark(block);
-        self.stops.mark(block);
-    }
-
-    /// Fills `values` from one line of the block. False means an unclosed quote, or no pair at all.
-    pub fn read<'a>(&self, block: &'a [u8], line: Range<usize>, values: &mut [Option<Value<'a>>]) -> bool {
+    /// A line with an unclosed quote, or with no pair at all, is its own message.
+    fn parse<'a>(&mut self, block: &'a [u8], line: Range<usize>, values: &mut [Option<Value<'a>>]) -> bool {
         let mut has_pair = false;
-        let is_whole = self.each_item(block, line, |key, value| {
+        let is_whole = self.for_each_pair(block, line, |key, value| {
             has_pair |= value != BARE_KEY;
             self.keys.slots(key).iter().for_each(|&slot| values[slot] = Some(value));
         });
         if !has_pair {
             values.fill(None);
         }
-        has_pair && is_whole.is_some()
+        has_pair && is_whole
     }
+}
 
-    /// A line ending stands at `line.end`, and it is both a break and a stop, so no search passes it.
+impl LogfmtParser {
+    /// Returns false at an unclosed quote. No search leaves the line, since both bitmaps mark its ending.
     #[inline(always)]
-    fn each_item<'a>(
+    fn for_each_pair<'a>(
         &self,
         block: &'a [u8],
         line: Range<usize>,
         mut found: impl FnMut(&[u8], Value<'a>),
-    ) -> Option<()> {
+    ) -> bool {
         let mut at = line.start;
         while at < line.end {
             let (key, key_end) = if block[at] == b'"' {
-                let (close, _) = self.closing_quote(block, at + 1, line.end)?;
+                let Some((close, _)) = self.closing_quote(block, at + 1, line.end) else { return false };
                 (&block[at + 1..close], close + 1)
             } else {
-                let end = self.breaks.next(at);
+                let end = self.word_ends.next(at);
                 (&block[at..end], end)
             };
-            let (value, end) = match block[key_end] {
-                b'=' => self.value(block, key_end + 1, line.end)?,
-                _ => (BARE_KEY, key_end),
+            let value = match block[key_end] {
+                b'=' => self.value(block, key_end + 1, line.end),
+                _ => Some((BARE_KEY, key_end)),
             };
+            let Some((value, end)) = value else { return false };
             if !key.is_empty() {
                 found(key, value);
             }
             at = end + usize::from(block[end] <= b' ');
         }
-        Some(())
+        true
     }
 
     /// The value that begins at `start`, and where it ends.
@@ -83,19 +89,19 @@ impl LogfmtReader {
                 close + 1,
             ));
         }
-        let mut end = self.breaks.next(start);
+        let mut end = self.word_ends.next(start);
         while end < line_end && !matches!(block[end], b' ' | b'\t') {
-            end = self.breaks.next(end + 1);
+            end = self.word_ends.next(end + 1);
         }
         Some((Value::Text(&block[start..end]), end))
     }
 
-    /// Also says whether there is a backslash on the way.
+    /// The position of the closing quote, and whether the string has escapes.
     #[inline(always)]
     fn closing_quote(&self, block: &[u8], mut at: usize, line_end: usize) -> Option<(usize, bool)> {
         let mut has_escapes = false;
         loop {
-            at = self.stops.next(at);
+            at = self.strings.next(at);
             match block[..line_end].get(at)? {
                 b'"' => return Some((at, has_escapes)),
                 b'\\' => (at, has_escapes) = (line_end.min(at + 2), true),
@@ -105,22 +111,23 @@ impl LogfmtReader {
     }
 }
 
+/// The value of a key with no `=`.
 const BARE_KEY: Value = Value::Bool(true);
 
 /// The keys that the pipeline needs.
-struct Keys {
-    /// For each last byte, a bit for each length, modulo 64. Most other keys fail this test.
-    sieve: Box<[u64; 256]>,
+struct WantedKeys {
+    /// Rejects most other keys without hashing: a word for each last byte, with a bit for each length.
+    prefilter: Box<[u64; 256]>,
     /// `a.b` and `"a.b"` are two paths to one key.
     slots: HashMap<Box<[u8]>, SmallVec<[Slot; 2]>>,
 }
 
-impl Keys {
+impl WantedKeys {
     fn new(fields: &FieldSet) -> Self {
-        let mut keys = Self { sieve: Box::new([0; 256]), slots: HashMap::new() };
+        let mut keys = Self { prefilter: Box::new([0; 256]), slots: HashMap::new() };
         for (key, slot) in fields.slots_by_name(|name| Some(Box::<[u8]>::from(name.as_bytes()))) {
-            let (row, bit) = Self::hole(&key);
-            keys.sieve[row] |= bit;
+            let (row, bit) = Self::prefilter_bit(&key);
+            keys.prefilter[row] |= bit;
             keys.slots.entry(key).or_default().push(slot);
         }
         keys
@@ -128,12 +135,12 @@ impl Keys {
 
     #[inline(always)]
     fn slots(&self, key: &[u8]) -> &[Slot] {
-        let (row, bit) = Self::hole(key);
-        if self.sieve[row] & bit == 0 { &[] } else { self.slots.get(key).map_or(&[], SmallVec::as_slice) }
+        let (row, bit) = Self::prefilter_bit(key);
+        if self.prefilter[row] & bit == 0 { &[] } else { self.slots.get(key).map_or(&[], SmallVec::as_slice) }
     }
 
     #[inline(always)]
-    fn hole(key: &[u8]) -> (usize, u64) {
+    fn prefilter_bit(key: &[u8]) -> (usize, u64) {
         (key.last().map_or(0, |&byte| byte.into()), 1 << (key.len() % 64))
     }
 }
