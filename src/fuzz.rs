@@ -4,9 +4,9 @@ use crate::{event, query, wire};
 
 pub struct Target {
     pub name: &'static str,
-    /// Panics on a fault.
+    /// Panics if a property does not hold.
     pub check: fn(&[u8]),
-    /// Where the search starts.
+    /// The inputs that the fuzzer starts from.
     pub samples: &'static [&'static [u8]],
 }
 

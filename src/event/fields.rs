@@ -4,10 +4,10 @@ use hashbrown::HashMap;
 
 use super::Path;
 
-/// A node of the tree. A reader keeps one value for each.
+/// The index of a node in the tree, and of its value in a parser's output.
 pub(super) type Slot = usize;
 
-/// The event itself.
+/// The slot of the event itself.
 pub(super) const ROOT: Slot = 0;
 
 /// A handle to a path in a [`FieldSet`].
@@ -21,8 +21,9 @@ pub struct Field {
 #[derive(Debug, Default)]
 pub(super) struct Node {
     pub children: HashMap<Box<[u8]>, Slot>,
-    /// The slots on the way here, outermost first, without the root and this one.
+    /// Outermost first, without the root.
     pub ancestors: Vec<Slot>,
+    /// The whole path to this node.
     pub keys: Vec<String>,
 }
 
@@ -64,24 +65,24 @@ impl FieldSet {
         self.nodes[parent].children.get(key).copied()
     }
 
-    /// For formats that do not nest, where the path `a.b` is the name `a.b`: what `find` makes of
-    /// each slot's name.
+    /// Calls `find` with the dotted name of each slot, such as `a.b`, and pairs each hit with its slot.
+    /// It is for formats that do not nest.
     pub(super) fn slots_by_name<T>(&self, find: impl Fn(&str) -> Option<T>) -> Vec<(T, Slot)> {
         let nodes = self.nodes.iter().enumerate().skip(1);
         nodes.filter_map(|(slot, node)| Some((find(&node.keys.join("."))?, slot))).collect()
     }
 
     fn add_keys(&mut self, keys: &[String]) -> Slot {
-        let mut trail = Vec::new();
+        let mut ancestors = Vec::new();
         let mut slot = ROOT;
         for (depth, key) in keys.iter().enumerate() {
             let next = self.nodes.len();
             slot = *self.nodes[slot].children.entry(key.as_bytes().into()).or_insert(next);
             if slot == next {
-                let (ancestors, keys) = (trail.clone(), keys[..=depth].to_vec());
-                self.nodes.push(Node { ancestors, keys, ..Node::default() });
+                let keys = keys[..=depth].to_vec();
+                self.nodes.push(Node { ancestors: ancestors.clone(), keys, ..Node::default() });
             }
-            trail.push(slot);
+            ancestors.push(slot);
         }
         slot
     }

@@ -3,11 +3,12 @@
 //! It depends on nothing but the message, so every thread and worker finds the same one.
 
 const MASK: &[u8] = b"<*>";
-/// Messages that agree this far are one pattern.
+/// Patterns are cut here, so messages that differ only later share one.
 const MAX_PATTERN_BYTES: usize = 1024;
 
-/// What a byte tells about the token that it is in. A byte with no bits ends the token.
 mod class {
+    //! What a byte tells about the token that it is in. A byte with no bits ends the token.
+
     pub const DIGIT: u8 = 1;
     /// Found in paths, URLs and mail addresses.
     pub const LOCATOR: u8 = 2;
@@ -17,7 +18,7 @@ mod class {
     pub const OTHER: u8 = 32;
 }
 
-/// Bytes past ASCII end a token, so that a number does not take a sentence without spaces with it.
+/// Bytes past ASCII end a token, or a number would mask a whole sentence of a script without spaces.
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
     let mut byte = 0u8;
@@ -74,6 +75,7 @@ pub fn write_pattern(message: &[u8], out: &mut Vec<u8>) {
     out.truncate(limit);
 }
 
+/// Whether the token at `start..end`, whose bytes have the classes `seen`, should be masked.
 #[inline]
 fn varies(message: &[u8], start: usize, end: usize, seen: u8) -> bool {
     if seen & (class::DIGIT | class::LOCATOR) != 0 {
@@ -85,7 +87,7 @@ fn varies(message: &[u8], start: usize, end: usize, seen: u8) -> bool {
     {
         return true;
     }
-    // With a capital it is more likely a class, which says what went wrong.
+    // A dotted word with a capital is more likely the name of an exception, which is worth keeping.
     if seen & (class::DOT | class::UPPER) == class::DOT {
         return is_host_name(token);
     }
@@ -120,6 +122,8 @@ fn is_part_of_date(token: &[u8], after: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    //! Which parts of a message are masked.
+
     fn pattern(message: &str) -> String {
         let mut pattern = Vec::new();
         super::write_pattern(message.as_bytes(), &mut pattern);

@@ -1,4 +1,4 @@
-//! Reads an event's own time.
+//! Parses the timestamp that an event carries.
 
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::DateTimeParser;
@@ -26,7 +26,7 @@ fn iso(text: &[u8]) -> Option<Timestamp> {
     offset.to_timestamp(pieces.date().to_datetime(pieces.time()?)).ok()
 }
 
-/// The times of syslog and of access logs.
+/// Parses the timestamps of syslog and of access logs.
 fn by_convention(text: &[u8], now: Timestamp) -> Option<i128> {
     let patterns: &[&str] = match text.first()? {
         b'0'..=b'9' => &["%d/%b/%Y:%H:%M:%S%.f %z"],
@@ -87,6 +87,8 @@ fn latest_such_time(mut parts: BrokenDownTime, now: Timestamp) -> Option<Timesta
 
 #[cfg(test)]
 mod tests {
+    //! Which spellings of a time are read, and as what.
+
     use super::*;
 
     fn read(text: &str, pattern: Option<&str>) -> Option<String> {

@@ -1,4 +1,4 @@
-//! What the sinks share of a batch's events. Each guard acts when the last sink drops it.
+//! Guards that all sinks share, and that count and acknowledge events when the last sink drops them.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,13 +16,14 @@ pub enum Loss {
     Abandoned,
     /// By `when_down: drop`, or because the receiver rejected them.
     Discarded,
+    /// Rejected, and written to the sink's `dead_letter` file.
     DeadLettered,
 }
 
-/// Enters the events in the accounts. One that any sink lost is undelivered.
+/// Adds the events to the counters when dropped. An event that any sink lost counts as undelivered.
 pub struct Finalizer {
     events: usize,
-    /// What delivery counts as; `None` for summary events.
+    /// How a delivered event is counted; `None` for summary events.
     outcome: Option<Outcome>,
     counters: Counters,
     losses: Mutex<Vec<(Range<usize>, Loss)>>,
@@ -35,7 +36,7 @@ impl Finalizer {
 
     pub fn record(&self, events: Range<usize>, loss: Loss) {
         self.losses.lock().push((events, loss));
-        // A sink that ends says for itself whether that is a failure: `| head` is none.
+        // A sink that ends early decides for itself whether the run failed; with `| head` it did not.
         if self.outcome.is_some() && loss != Loss::Abandoned {
             self.counters.fail();
         }

@@ -1,4 +1,4 @@
-//! The `forward` sink. Chunks follow one another on one connection, and their acks come back meanwhile.
+//! The `forward` sink. It pipelines chunks on one connection, and reads their acks as they come.
 
 use std::io::{self, ErrorKind};
 
@@ -27,7 +27,7 @@ pub fn encode(settings: &ForwardSink, events: &Events, limit: RequestSize) -> Me
     Message { events, bytes: bytes.into(), keys, ..Message::default() }
 }
 
-/// With `require_ack`.
+/// The protocol of a sink with `require_ack`. Without acks, the TCP sink sends what [`encode`] makes.
 pub struct Forward(pub ForwardSink);
 
 impl Protocol for Forward {
@@ -36,14 +36,16 @@ impl Protocol for Forward {
     }
 
     async fn serve(&self, socket: Socket, channel: &mut Channel) -> Failure {
-        let mut acks = Acks::default();
+        let mut acks = AwaitedAcks::default();
         let error = exchange(socket, channel, &mut acks).await;
-        let is_fault = matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::TimedOut);
-        if acks.has_delivered && !is_fault { FailureKind::Stale } else { FailureKind::Broken }.because(error)
+        let is_receiver_error = matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::TimedOut);
+        if acks.has_delivered && !is_receiver_error { FailureKind::Stale } else { FailureKind::Broken }
+            .because(error)
     }
 }
 
-async fn exchange(socket: Socket, channel: &mut Channel, acks: &mut Acks) -> io::Error {
+/// Writes chunks and reads acks until the connection fails, and returns why it did.
+async fn exchange(socket: Socket, channel: &mut Channel, acks: &mut AwaitedAcks) -> io::Error {
     let (mut reader, writer) = tokio::io::split(socket);
     let (mut writer, mut can_write) = (Writer::new(writer), true);
     let (mut answers, mut deadline) = (Vec::with_capacity(4096), Instant::now());
@@ -80,13 +82,13 @@ async fn exchange(socket: Socket, channel: &mut Channel, acks: &mut Acks) -> io:
 
 /// The acks that are due. A request has a chunk for each run of events with one tag.
 #[derive(Default)]
-struct Acks {
+struct AwaitedAcks {
     awaited: HashMap<Vec<u8>, RequestId>,
     chunks_left: HashMap<RequestId, usize>,
     has_delivered: bool,
 }
 
-impl Acks {
+impl AwaitedAcks {
     fn expect(&mut self, request: RequestId, chunks: Vec<Vec<u8>>) {
         self.chunks_left.insert(request, chunks.len());
         self.awaited.extend(chunks.into_iter().map(|chunk| (chunk, request)));
@@ -97,7 +99,7 @@ impl Acks {
         let wrong = |how: &str| io::Error::new(ErrorKind::InvalidData, format!("its answer {how}"));
         let mut taken = 0;
         while let Some((chunk, size)) =
-            read_ack(&answers[taken..]).map_err(|fault| wrong(&fault.to_string()))?
+            read_ack(&answers[taken..]).map_err(|error| wrong(&error.to_string()))?
         {
             let request =
                 self.awaited.remove(chunk).ok_or_else(|| wrong("acknowledges a chunk that was not sent"))?;

@@ -1,4 +1,4 @@
-//! Some events of one batch, as one sink holds them.
+//! The events of one batch that a sink has to deliver, and what became of them.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,19 +8,19 @@ use tokio::time::Instant;
 use super::finalizer::{AckGuard, Finalizer, Loss};
 use crate::event::{Batch, Format, OwnedEvent, Payload};
 
-/// Dropping one that was neither delivered nor lost abandons its events.
+/// Dropping a slice without calling `deliver` or `lose` counts its events as [`Loss::Abandoned`].
 #[derive(Clone)]
 pub struct Slice {
     batch: Arc<Batch>,
-    /// Into the batch, in order. The slice is the `range` of them.
+    /// Indexes into the batch, in order. This slice covers only `range` of them.
     indexes: Arc<Vec<u32>>,
     range: Range<usize>,
-    /// Its part of the batch's memory.
+    /// This slice's share of the batch's memory.
     pub footprint: usize,
     pub queued_at: Instant,
-    /// `None` once the events are in the accounts.
+    /// `None` once this sink has reported the events' outcome.
     finalizer: Option<Arc<Finalizer>>,
-    /// Dropped after the finalizer, so that a sender never has its answer before the accounts do.
+    /// Declared after the finalizer, so that the counters are updated before the sender gets its ack.
     ack: Option<Arc<AckGuard>>,
 }
 
@@ -65,7 +65,7 @@ impl Slice {
         })
     }
 
-    /// Takes off the first `count` events.
+    /// Splits off the first `count` events.
     pub fn split_to(&mut self, count: usize) -> Self {
         let mut first = self.clone();
         (first.range.end, first.footprint) = (self.range.start + count, self.footprint * count / self.len());
@@ -73,12 +73,12 @@ impl Slice {
         first
     }
 
-    /// Whether the events have yet to enter the accounts.
+    /// Whether this sink has yet to report the events' outcome.
     pub fn is_pending(&self) -> bool {
         self.finalizer.is_some()
     }
 
-    /// Their sender need no longer wait for this sink.
+    /// Lets the events' sender be acknowledged without waiting for this sink.
     pub fn release_ack(&mut self) {
         self.ack = None;
     }
@@ -88,10 +88,10 @@ impl Slice {
     }
 
     pub fn lose(mut self, loss: Loss) {
-        self.record(loss);
+        self.record_loss(loss);
     }
 
-    fn record(&mut self, loss: Loss) {
+    fn record_loss(&mut self, loss: Loss) {
         if let Some(finalizer) = self.finalizer.take().filter(|_| !self.range.is_empty()) {
             finalizer.record(self.range.clone(), loss);
             self.ack.iter().filter(|_| loss == Loss::Abandoned).for_each(|ack| ack.withhold());
@@ -101,7 +101,7 @@ impl Slice {
 
 impl Drop for Slice {
     fn drop(&mut self) {
-        self.record(Loss::Abandoned);
+        self.record_loss(Loss::Abandoned);
     }
 }
 

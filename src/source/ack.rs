@@ -12,7 +12,7 @@ use crate::event::Acker;
 /// The source's handle. Dropping it without [`close`](Self::close) fails the request.
 pub struct AckTracker(Arc<Shared>);
 
-/// The request's batches share it. If it is dropped with events outstanding, the request has failed.
+/// Shared by the request's batches. If the last of them drops it with events outstanding, the request failed.
 struct Shared {
     /// Events not yet delivered or dropped, plus 1 until the request is fully read, so it cannot reach 0 early.
     outstanding: AtomicUsize,
@@ -20,15 +20,17 @@ struct Shared {
     is_complete: watch::Sender<bool>,
 }
 
+/// Lets any number of tasks wait for the outcome of a request.
 #[derive(Clone)]
 pub struct Completion(watch::Receiver<bool>);
 
 impl AckTracker {
-    /// The claim is completed with the request, whether or not its sender is still there.
+    /// `claim` is the request's entry in the dedup cache. It is completed even if the sender has left.
     pub fn new(claim: Option<Claim>) -> Self {
         Self(Arc::new(Shared { outstanding: 1.into(), claim: claim.into(), is_complete: Default::default() }))
     }
 
+    /// Adds a batch of this many events, and returns its acker.
     pub fn add(&self, events: usize) -> Arc<dyn Acker> {
         self.0.outstanding.fetch_add(events, Ordering::Relaxed);
         self.0.clone()
@@ -38,7 +40,7 @@ impl AckTracker {
         Completion(self.0.is_complete.subscribe())
     }
 
-    /// Every event of the request has been added.
+    /// Says that every event of the request has been added.
     pub fn close(self) {
         self.0.subtract(1);
     }

@@ -1,4 +1,4 @@
-//! The way into the engine. A source classifies its batches on its own thread and queues them here.
+//! What every source shares. A source classifies its batches on its own thread, and queues them here.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ pub struct SourceContext {
 }
 
 impl SourceContext {
-    /// The events count as received from here on. `tracker` is for a sender that wants an acknowledgement.
+    /// Counts, charges and classifies a batch. `tracker` is for a sender that wants an ack.
     pub(super) fn receive(&self, batch: Batch, tracker: Option<&AckTracker>) -> ClassifiedBatch {
         self.counters.receive(batch.len());
         let (charge, acker) = (self.memory.charge(batch.footprint()), tracker.map(|it| it.add(batch.len())));
@@ -45,8 +45,8 @@ impl SourceContext {
         self.queue.send(stream.attach(classified).await).await.is_ok()
     }
 
-    /// A place in the queue for a request whose sender will retry. None is given while a sink is out:
-    /// the sender would give up, and each new attempt would be charged to the limits.
+    /// Reserves room in the queue for a request whose sender will retry. It waits while a sink is blocked,
+    /// because the sender would time out, and each retry would be charged to the limits again.
     pub(super) async fn admit(&self, abandoned: &AbandonedRequests) -> Option<Permit<'_, ClassifiedBatch>> {
         self.stop.run_until_cancelled(self.sinks.unblocked(!abandoned.is_empty())).await;
         self.queue.reserve().await.ok()
@@ -59,8 +59,8 @@ impl SourceContext {
     }
 }
 
-/// Batches that stay in order: a file's, a connection's or a request's. Only a few may be unjudged at
-/// a time, so a stream that waits for a lease stops reading, and leaves the engine to the others.
+/// The batches of one file, connection or request, which stay in order. Only a few may be in the engine at
+/// a time, so a stream that waits for a lease stops reading and does not block the others.
 pub struct InputStream(Arc<Semaphore>);
 
 impl InputStream {
@@ -70,7 +70,7 @@ impl InputStream {
 
     pub async fn attach(&self, classified: ClassifiedBatch) -> ClassifiedBatch {
         let permit = self.0.clone().acquire_owned().await.expect("it is never closed");
-        // The permit keeps the semaphore alive, so no other stream can get its address.
+        // The semaphore's address identifies the stream. The permit keeps that address from being reused.
         classified.in_stream(StreamSlot { stream: Arc::as_ptr(&self.0) as usize, _permit: Box::new(permit) })
     }
 }

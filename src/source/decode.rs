@@ -1,4 +1,4 @@
-//! Turns what a file or stdin holds into UTF-8.
+//! Decompresses a file or stdin, and converts it to UTF-8.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
@@ -22,14 +22,14 @@ pub fn decoded(input: impl Read + Send + 'static, is_named_gz: bool) -> io::Resu
 }
 
 fn as_utf8(mut input: impl BufRead + Send + 'static) -> io::Result<Input> {
-    // The decoder waits for three bytes, which would hold back a first line of two.
+    // The decoder waits for three bytes, which would delay a first line of two bytes.
     Ok(match input.fill_buf()? {
         start if start.first().is_none_or(u8::is_ascii) => Box::new(input),
         _ => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)),
     })
 }
 
-/// Says in a user's words what is wrong with the data.
+/// Rewords the gzip decoder's errors for users.
 struct Gunzip<R>(MultiGzDecoder<R>);
 
 impl<R: Read> Read for Gunzip<R> {

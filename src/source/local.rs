@@ -18,7 +18,7 @@ use crate::config::{Source, SourceKind};
 use crate::engine::ClassifiedBatch;
 use crate::event::{Batch, Framed};
 
-/// Past this many, a stream's overlong lines are only counted.
+/// How many of a stream's overlong lines are logged. The rest are only counted.
 pub const OVERLONG_LINES_NAMED: usize = 10;
 
 pub fn start(sources: Vec<Source>, threads: usize, context: SourceContext) -> io::Result<()> {
@@ -29,10 +29,10 @@ pub fn start(sources: Vec<Source>, threads: usize, context: SourceContext) -> io
         stop.cancelled().await;
         drop(stop_writer);
     });
-    // One stream for them all, since a file's events come after those of the file before.
-    let (runtime, order) = (Handle::current(), InputStream::new());
+    // All files share one stream, since a file's events come after those of the file before.
+    let (runtime, input_stream) = (Handle::current(), InputStream::new());
     thread::Builder::new().name("read".into()).spawn(move || {
-        let send = |classified| runtime.block_on(context.send(&order, classified));
+        let send = |classified| runtime.block_on(context.send(&input_stream, classified));
         for source in &sources {
             if let Err(error) = read(source, threads, &context, &stop_reader, send) {
                 log::error!("cannot read {}: {error}", name_of(&source.kind));
@@ -59,7 +59,7 @@ fn read(
     let input =
         Mutex::new(SharedInput { source, context, stream, previous: channel().1, overlong: 0, error: None });
     let work = || {
-        while let Some(Turn { batch, previous, _done }) = { input.lock().next_turn() } {
+        while let Some(OrderedBatch { batch, previous, _done }) = { input.lock().next_batch() } {
             let classified = context.receive(batch, None);
             let _ = previous.recv();
             if !send(classified) {
@@ -76,6 +76,7 @@ fn read(
     input.into_inner().finish()
 }
 
+/// The stream that the reader threads take turns at.
 struct SharedInput<'a> {
     source: &'a Source,
     context: &'a SourceContext,
@@ -85,22 +86,23 @@ struct SharedInput<'a> {
     error: Option<io::Error>,
 }
 
-struct Turn {
+struct OrderedBatch {
     batch: Batch,
     /// Closes once the batch before this one is queued.
     previous: Receiver<()>,
+    /// Dropping it lets the next batch be queued.
     _done: Sender<()>,
 }
 
 impl SharedInput<'_> {
-    fn next_turn(&mut self) -> Option<Turn> {
+    fn next_batch(&mut self) -> Option<OrderedBatch> {
         loop {
             let Framed { batch, overlong } =
                 self.stream.next()?.map_err(|error| self.error = Some(error)).ok()?;
             overlong.into_iter().for_each(|line| self.refuse(line));
             if !batch.is_empty() {
                 let (done, next) = channel();
-                return Some(Turn {
+                return Some(OrderedBatch {
                     batch,
                     previous: std::mem::replace(&mut self.previous, next),
                     _done: done,

@@ -1,4 +1,4 @@
-//! A file or stdin as a stream of UTF-8 that a signal can interrupt.
+//! Reads a file or stdin as batches of lines, in a way that a shutdown can interrupt.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, Read};
@@ -20,15 +20,15 @@ pub struct LocalStream {
     name: String,
     input: Input,
     framer: Box<dyn Framer>,
-    /// Tells the file, which lies under the decoders, to wait for a short while only.
+    /// Shared with the [`Interruptible`] inside `input`, whose reads time out while this is set.
     has_pending_event: Arc<AtomicBool>,
-    /// Waits here until the events before it have been given out.
+    /// A read error, which is returned after the events that came before it.
     error: Option<io::Error>,
     has_ended: bool,
 }
 
 impl LocalStream {
-    /// Once the other end of `stop` closes, the stream gives what has arrived and then an error.
+    /// Once the other end of `stop` closes, the stream yields what has arrived and then an error.
     pub fn open(
         kind: &SourceKind,
         decoding: Decoding,
@@ -36,7 +36,7 @@ impl LocalStream {
         stop: Option<PipeReader>,
     ) -> io::Result<Self> {
         let file = File::from(match kind {
-            // Without NONBLOCK, opening a named pipe would wait for a writer, deaf to signals.
+            // Without NONBLOCK, opening a named pipe would block until there is a writer, even at shutdown.
             SourceKind::File { path } => {
                 rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?
             }
@@ -61,7 +61,7 @@ impl LocalStream {
         Ok(Self { name: name_of(kind), input, framer, has_pending_event, has_ended: error.is_some(), error })
     }
 
-    /// Throws away a line that an error left unfinished. Returns whether there was one.
+    /// Discards a line that an error left unfinished. Returns whether there was one.
     pub fn discard_partial_line(&mut self) -> bool {
         self.framer.discard_partial_line()
     }
@@ -100,7 +100,7 @@ impl Iterator for LocalStream {
     }
 }
 
-/// As after `logweir *.log >> all.log`.
+/// True after `logweir *.log >> all.log`.
 fn is_stdout(file: &File) -> bool {
     let (Ok(input), Ok(output)) = (fstat(file), fstat(io::stdout())) else { return false };
     FileType::from_raw_mode(input.st_mode).is_file()
@@ -114,13 +114,15 @@ pub fn name_of(kind: &SourceKind) -> String {
     }
 }
 
-/// How a wait that ran out is told: the one error after which the gzip decoder goes on where it was.
+/// The error of a read that timed out. It is the only kind after which the gzip decoder can resume.
 const SILENCE: ErrorKind = ErrorKind::WouldBlock;
 
+/// A file whose blocking reads end when `stop` closes.
 struct Interruptible {
     file: File,
     stop: Option<PipeReader>,
     has_pending_event: Arc<AtomicBool>,
+    /// Once `stop` has closed, how many more bytes to read.
     left_after_stop: Option<u64>,
 }
 
@@ -128,13 +130,13 @@ impl Interruptible {
     fn wait(&mut self) -> io::Result<()> {
         let mut watched = vec![PollFd::new(&self.file, PollFlags::IN)];
         watched.extend(self.stop.iter().map(|stop| PollFd::new(stop, PollFlags::IN)));
-        let patience =
+        let timeout =
             Timespec::try_from(MULTILINE_SILENCE).ok().filter(|_| self.has_pending_event.load(Relaxed));
-        if retry_on_intr(|| poll(&mut watched, patience.as_ref()))? == 0 {
+        if retry_on_intr(|| poll(&mut watched, timeout.as_ref()))? == 0 {
             return Err(SILENCE.into());
         }
         if watched.get(1).is_some_and(|stop| !stop.revents().is_empty()) {
-            // What is in a pipe would be lost with it. The rest of a file stays where it is.
+            // Bytes in a pipe would be lost at exit, so they are read. The rest of a file is not lost.
             let is_file = self.file.metadata()?.is_file();
             self.left_after_stop =
                 Some(if is_file { 0 } else { rustix::io::ioctl_fionread(&self.file).unwrap_or(0) });

@@ -31,7 +31,7 @@ async fn read_lines(
 ) {
     let mut framer = decoding.framer(context.max_line_bytes);
     let mut bounded = BoundedReader::new(run, &context.memory);
-    let (order, mut has_warned) = (InputStream::new(), false);
+    let (input_stream, mut has_warned) = (InputStream::new(), false);
     let mut refuse = |lines: usize, message: &dyn Fn() -> String| {
         context.counters.refuse(lines);
         if lines > 0 && !std::mem::replace(&mut has_warned, true) {
@@ -44,7 +44,7 @@ async fn read_lines(
             match next_lines(&mut stream, &mut framer, &mut bounded).await {
                 Ok(Some(framed)) => (framed, false),
                 Ok(None) => (framer.finish(), true),
-                // Its lines are whole, so it can make room by leaving.
+                // Sending the pending event on frees memory, and loses nothing.
                 Err(Interruption::NoMemory) if framer.has_pending_event() => (framer.flush(), false),
                 Err(why) => {
                     // The framer skips the rest of the line, so the lines after it are whole.
@@ -60,21 +60,22 @@ async fn read_lines(
         }
         bounded.hold(framer.buffered_bytes());
         refuse(overlong.len(), &|| overlong_message(&peer.to_string(), overlong[0], context.max_line_bytes));
-        let is_engine_gone = !batch.is_empty() && !context.send(&order, context.receive(batch, None)).await;
+        let is_engine_gone =
+            !batch.is_empty() && !context.send(&input_stream, context.receive(batch, None)).await;
         if has_ended || is_engine_gone {
             return;
         }
     }
 }
 
-/// What the next read completes, or the held event if the client falls silent first.
+/// The events that the next read completes, or the pending event if the client falls silent first.
 async fn next_lines(
     stream: &mut (impl AsyncRead + Unpin),
     framer: &mut Box<dyn Framer>,
     bounded: &mut BoundedReader,
 ) -> Result<Option<Framed>, Interruption> {
     let mut silence = framer.has_pending_event().then(|| Box::pin(tokio::time::sleep(MULTILINE_SILENCE)));
-    // The stream is asked first, so that a wait for memory is not taken for silence.
+    // The stream is polled first, so that time spent waiting for memory does not count as silence.
     let read = |cx: &mut Context| match (poll_lines(stream, framer, cx), &mut silence) {
         (Poll::Pending, Some(silence)) => silence.as_mut().poll(cx).map(|()| Ok(Some(framer.flush()))),
         (read, _) => read,

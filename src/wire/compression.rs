@@ -1,4 +1,4 @@
-//! The compressions of HTTP bodies and Forward messages, with decompression held to the limit on a message.
+//! Compresses and decompresses HTTP bodies and Forward messages, within the limit on a message's size.
 
 use std::io::{self, Read, Write};
 
@@ -9,8 +9,8 @@ use super::DecodeError;
 use crate::event::Buffer;
 use crate::fixed_limits::{MESSAGE_BYTES, ZSTD_WINDOW_BYTES};
 
-/// Output past this size, and this many times the input that it took, may be a bomb.
-/// So it is measured before any more is kept.
+/// Output past this size, and this many times its input, may be a decompression bomb. Its full size is
+/// then measured, without storing it, before any more is kept.
 const TRUSTED_BYTES: usize = 2 << 20;
 const TRUSTED_RATIO: usize = 32;
 
@@ -25,7 +25,7 @@ pub enum Compression {
 }
 
 impl Compression {
-    /// Reads an HTTP content coding, or a Forward `compressed` option. The inner `None` is plain.
+    /// Reads an HTTP content coding, or a Forward `compressed` option. `Some(None)` means no compression.
     pub fn named(name: &[u8]) -> Option<Option<Self>> {
         match name.trim_ascii().to_ascii_lowercase().as_slice() {
             b"gzip" | b"x-gzip" => Some(Some(Self::Gzip)),
@@ -63,7 +63,7 @@ impl Compression {
     }
 
     /// gzip and zstd read one member or frame after another. Snappy cannot be read in steps.
-    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Option<Box<dyn Decoder + 'a>>> {
+    fn decoder<'a>(self, compressed: &'a [u8]) -> io::Result<Option<Box<dyn Decompressor + 'a>>> {
         Ok(Some(match self {
             Self::Snappy => return Ok(None),
             Self::Zlib => Box::new(ZlibDecoder::new(compressed)),
@@ -81,23 +81,23 @@ impl Compression {
     }
 }
 
-trait Decoder: Read + Send {
+trait Decompressor: Read + Send {
     fn unread(&self) -> &[u8];
 }
 
-impl Decoder for MultiGzDecoder<&[u8]> {
+impl Decompressor for MultiGzDecoder<&[u8]> {
     fn unread(&self) -> &[u8] {
         self.get_ref()
     }
 }
 
-impl Decoder for ZlibDecoder<&[u8]> {
+impl Decompressor for ZlibDecoder<&[u8]> {
     fn unread(&self) -> &[u8] {
         self.get_ref()
     }
 }
 
-impl Decoder for zstd::Decoder<'_, &[u8]> {
+impl Decompressor for zstd::Decoder<'_, &[u8]> {
     fn unread(&self) -> &[u8] {
         self.get_ref()
     }
@@ -107,7 +107,7 @@ impl Decoder for zstd::Decoder<'_, &[u8]> {
 pub struct Inflater<'a> {
     compression: Compression,
     compressed: &'a [u8],
-    decoder: Option<Box<dyn Decoder + 'a>>,
+    decoder: Option<Box<dyn Decompressor + 'a>>,
     is_measured: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What must hold of Forward messages and HTTP bodies, whatever the input.
+//! Fuzz checks: properties of Forward messages and HTTP bodies that hold for any input.
 
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
@@ -73,10 +73,10 @@ fn receive(
     let (mut batches, mut taken, mut arrived) = (Vec::new(), 0, 0);
     let outcome = stream.chunks(bytes_per_read).try_for_each(|read| {
         arrived += read.len();
-        while let Some(scanned) = scanner.next(&stream[taken..arrived])? {
-            taken += scanned.size;
-            if let Some(message) = scanned.message()? {
-                let plain = plain_payload(&message)?;
+        while let Some(raw) = scanner.next(&stream[taken..arrived])? {
+            taken += raw.size;
+            if let Some(message) = raw.message()? {
+                let plain = plain_body(&message)?;
                 let mut entries = message.entries(&plain, || Timestamp::constant(1, 0))?;
                 batches.extend(std::iter::from_fn(|| decoder.fill(&mut entries)));
             }
@@ -87,14 +87,14 @@ fn receive(
     (batches, outcome)
 }
 
-fn plain_payload(message: &Message) -> Result<Buffer, DecodeError> {
+fn plain_body(message: &Message) -> Result<Buffer, DecodeError> {
     let mut plain = Buffer::default();
     match message.compression {
         Some(compression) => {
-            let mut inflater = Inflater::new(compression, message.payload)?;
+            let mut inflater = Inflater::new(compression, message.body)?;
             while inflater.step(&mut plain)? {}
         }
-        None => plain.append(message.payload),
+        None => plain.append(message.body),
     }
     Ok(plain)
 }

@@ -1,4 +1,4 @@
-//! What Forward messages and HTTP bodies look like, in both directions. It does no I/O.
+//! Decodes and encodes Forward messages and HTTP bodies. It does no I/O.
 
 mod compression;
 pub mod forward;
@@ -14,32 +14,17 @@ pub use sniff::{Protocol, SNIFFED_BYTES, is_msgpack};
 
 use crate::fixed_limits::MESSAGE_BYTES;
 
-/// Why a message is refused whole.
-#[derive(Debug, PartialEq)]
+/// Why a whole message is refused. Its text completes the phrase "a message that…".
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DecodeError {
+    #[error("is larger than the limit of {}; send smaller batches", ByteSize(MESSAGE_BYTES as u64))]
     TooLarge,
-    /// Completes "a message that…".
+    #[error("{0}")]
     Malformed(String),
 }
 
 impl DecodeError {
     fn malformed(how: &str) -> Self {
         Self::Malformed(how.to_owned())
-    }
-}
-
-/// Completes "a message that…".
-impl std::fmt::Display for DecodeError {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::TooLarge => {
-                write!(
-                    f,
-                    "is larger than the limit of {}; send smaller batches",
-                    ByteSize(MESSAGE_BYTES as u64)
-                )
-            }
-            Self::Malformed(how) => f.write_str(how),
-        }
     }
 }

@@ -22,14 +22,14 @@ pub enum Token<'a> {
     Map(usize),
 }
 
-/// What is left to read.
+/// The unread part of some MessagePack.
 #[derive(Clone, Copy)]
-pub struct Cursor<'a>(pub &'a [u8]);
+pub struct TokenReader<'a>(pub &'a [u8]);
 
-impl<'a> Cursor<'a> {
+impl<'a> TokenReader<'a> {
     #[inline(always)]
     pub fn token(&mut self) -> Option<Token<'a>> {
-        if let Some((length, rest)) = self.text_head() {
+        if let Some((length, rest)) = self.text_header() {
             self.0 = rest;
             return self.bytes(length).map(Token::Text);
         }
@@ -66,11 +66,11 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    /// If a [`Token::Text`] comes next: its length, and all that follows its head.
+    /// If a [`Token::Text`] comes next: its length, and all that follows its header.
     #[inline(always)]
-    pub fn text_head(mut self) -> Option<(usize, &'a [u8])> {
+    pub fn text_header(mut self) -> Option<(usize, &'a [u8])> {
         let length = match self.0 {
-            [head @ 0xa0..=0xbf, rest @ ..] => return Some(((head & 0x1f).into(), rest)),
+            [header @ 0xa0..=0xbf, rest @ ..] => return Some(((header & 0x1f).into(), rest)),
             [0xd9 | 0xc4, length, rest @ ..] => return Some(((*length).into(), rest)),
             [0xda | 0xc5, ..] => self.bytes(1).and(self.number::<2>())?,
             [0xdb | 0xc6, ..] => self.bytes(1).and(self.number::<4>())?,
@@ -81,7 +81,7 @@ impl<'a> Cursor<'a> {
 
     /// The next value's bytes, with all that is nested in it.
     pub fn value(&mut self) -> Option<&'a [u8]> {
-        let end = Scanner::starting_at(0).end(self.0).ok()??;
+        let end = ValueScanner::starting_at(0).end(self.0).ok()??;
         self.bytes(end)
     }
 
@@ -117,13 +117,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Counts the values that are still due, so it needs no stack however deep they are nested.
-pub struct Scanner {
+/// Finds the end of one value. It counts the nested values still to come, so it needs no stack.
+pub struct ValueScanner {
     at: usize,
     values_left: usize,
 }
 
-impl Scanner {
+impl ValueScanner {
     pub fn starting_at(at: usize) -> Self {
         Self { at, values_left: 1 }
     }
@@ -137,7 +137,7 @@ impl Scanner {
             let (size, nested) = match first {
                 0xa0..=0xbf => (usize::from(first) - 0x9f, 0),
                 0xc1 => return Err(DecodeError::malformed("is not MessagePack")),
-                _ => match extent(first, Cursor(&bytes[at + 1..])) {
+                _ => match extent(first, TokenReader(&bytes[at + 1..])) {
                     Some(extent) => extent,
                     None => break,
                 },
@@ -146,7 +146,7 @@ impl Scanner {
             values_left = values_left + nested - 1;
         }
         *self = Self { at, values_left };
-        // Each value that is promised takes a byte at least.
+        // Each value still to come takes at least a byte.
         if at + values_left > MESSAGE_BYTES {
             return Err(DecodeError::TooLarge);
         }
@@ -154,9 +154,9 @@ impl Scanner {
     }
 }
 
-/// A token's size and the number of values nested directly in it, from its head alone.
+/// A token's size and the number of values nested directly in it, from its header alone.
 #[inline(always)]
-fn extent(first: u8, mut rest: Cursor) -> Option<(usize, usize)> {
+fn extent(first: u8, mut rest: TokenReader) -> Option<(usize, usize)> {
     Some(match Marker::from_u8(first) {
         Marker::FixMap(pairs) => (1, 2 * usize::from(pairs)),
         Marker::FixArray(items) => (1, items.into()),
@@ -191,16 +191,16 @@ pub fn write_text(out: &mut Vec<u8>, text: &[u8]) {
     };
 }
 
-/// The head of an array or a map whose length is not known yet.
-pub struct OpenHead(usize);
+/// The header of an array or a map, whose length is filled in later.
+pub struct OpenHeader(usize);
 
-impl OpenHead {
+impl OpenHeader {
     pub fn write(out: &mut Vec<u8>, marker: Marker) -> Self {
         out.extend([marker.to_u8(), 0, 0, 0, 0]);
         Self(out.len() - 4)
     }
 
-    pub fn close(self, out: &mut [u8], length: usize) {
+    pub fn set_length(self, out: &mut [u8], length: usize) {
         out[self.0..][..4].copy_from_slice(&(length as u32).to_be_bytes());
     }
 }

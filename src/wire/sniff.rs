@@ -20,7 +20,8 @@ impl Protocol {
         }
     }
 
-    /// Completes "a connection that…", if one that begins so cannot be understood.
+    /// Why a connection that begins with `first` cannot speak this protocol. The text completes the
+    /// phrase "a connection that…".
     pub fn mismatch(self, first: &[u8]) -> Option<&'static str> {
         const TLS_HANDSHAKE: u8 = 0x16;
         match (self, first) {
@@ -36,7 +37,7 @@ impl Protocol {
             ),
             (Self::Http, _) if is_msgpack(first) => Some("sends MessagePack, not HTTP; use a forward source"),
             (Self::Forward, [b'P', b'O', b'S', b'T', b' ', ..]) => Some("speaks HTTP; use an http source"),
-            // One such byte is a small number in MessagePack.
+            // Two ASCII bytes, since one alone is a valid small number in MessagePack.
             (Self::Forward, [..0x80, ..0x80, ..]) => {
                 Some("sends text, not Forward messages; use a tcp source for lines")
             }
@@ -45,7 +46,7 @@ impl Protocol {
     }
 }
 
-/// A short array that starts with a tag, a time or another array. No UTF-8 text begins so.
+/// Recognises a short array that starts with a tag, a time or an array. No UTF-8 text begins that way.
 pub fn is_msgpack(first: &[u8]) -> bool {
     matches!(
         first,

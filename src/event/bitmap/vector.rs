@@ -1,6 +1,6 @@
 //! Finds the bytes `A` and `B`, and those under `BELOW`, with the widest vectors that the CPU has.
 //!
-//! Vector instructions that are chosen at run time take `unsafe`.
+//! Vector instructions that are chosen at run time need `unsafe`.
 #![allow(unsafe_code)]
 
 /// For each 64 bytes, writes a little-endian word with a bit for each byte that it finds.
@@ -72,6 +72,8 @@ mod x86 {
 
 #[cfg(test)]
 mod tests {
+    //! Every vector width gives the same bitmap.
+
     use super::*;
 
     #[test]

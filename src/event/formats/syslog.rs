@@ -139,7 +139,7 @@ fn tag<'a>(rest: &mut LineCursor<'a>) -> Option<(&'a [u8], Option<&'a [u8]>)> {
     rest.skip(b" ");
     let is_tag = match space {
         None => has_colon || procid.is_some(),
-        // As in `Google Chrome[402]:`. With less to go by, these are the first words of the message.
+        // As in `Google Chrome[402]:`. Without the pid and the colon, the words belong to the message.
         Some(_) => has_colon && procid.is_some_and(is_digits) && name.len() <= APPNAME_BYTES,
     };
     is_tag.then_some((name, procid))

@@ -1,3 +1,5 @@
+//! Checks the formats other than JSON, and message patterns, on any input.
+
 use std::sync::LazyLock;
 
 use crate::event::formats::{captures, combined, logfmt, syslog};

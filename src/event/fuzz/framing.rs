@@ -1,3 +1,5 @@
+//! Checks newline framing, with and without joining lines, on any input.
+
 use std::io::Read;
 use std::sync::LazyLock;
 
@@ -11,7 +13,7 @@ static MULTILINE: LazyLock<Decoding> = LazyLock::new(|| {
     Decoding { framing: Framing::Newline { multiline_start: Some(start) }, format: Format::Text }
 });
 
-/// However the reads fall, each line that is not blank comes out as it was, or is refused.
+/// However the input is split into reads, each line that is not blank comes out as it was, or is refused.
 pub fn framing(input: &[u8]) {
     let (mut kept, mut refused) = (Vec::new(), Vec::new());
     for (number, line) in (1..).zip(super::lines(input)) {

@@ -1,4 +1,4 @@
-//! What must hold of the readers, whatever the input.
+//! Fuzz checks: properties of framing and field reading that hold for any input.
 
 mod fields;
 mod framing;

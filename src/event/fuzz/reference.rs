@@ -12,19 +12,19 @@ type Parsed = (bool, Vec<Vec<Option<Json>>>);
 
 /// Panics unless every line reads as serde_json reads it, and the same with or without its neighbours.
 pub fn check(lines: &[&[u8]]) {
-    for (line, reading) in lines.iter().zip(read_fast(lines)) {
+    for (line, parsed) in lines.iter().zip(read_fast(lines)) {
         let shown = line.escape_ascii();
-        assert_eq!(reading, read_fast(&[line]).remove(0), "shapes changed the reading of {shown}");
+        assert_eq!(parsed, read_fast(&[line]).remove(0), "shapes changed the fields of {shown}");
         // serde_json stops one level before we do.
         if line.iter().filter(|byte| b"[{".contains(byte)).count() > 100 {
             continue;
         }
         let is_object =
             line.trim_ascii_start().starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(line).is_ok();
-        assert_eq!(reading.0, is_object, "{shown}");
+        assert_eq!(parsed.0, is_object, "{shown}");
         if let Ok(tree @ Json::Object(_)) = serde_json::from_slice(line) {
             let expected = PATHS.map(|path| values_at(&tree, &path.split('.').collect::<Vec<_>>()));
-            assert_eq!(reading.1, expected, "{shown}");
+            assert_eq!(parsed.1, expected, "{shown}");
         }
     }
 }
@@ -44,7 +44,7 @@ fn read_fast(lines: &[&[u8]]) -> Vec<Parsed> {
     let mut builder = BatchBuilder::default();
     lines.iter().for_each(|line| builder.push(line));
     let batch = builder.finish(Format::Json);
-    let mut readings = Vec::new();
+    let mut results = Vec::new();
     Reader::default().read(&set, &batch, |_, event| {
         let values = fields.map(|field| {
             let mut values = Vec::new();
@@ -58,7 +58,7 @@ fn read_fast(lines: &[&[u8]]) -> Vec<Parsed> {
             values
         });
         // With no message field, only a line that is not whole has a message.
-        readings.push((event.message().is_none(), values.to_vec()));
+        results.push((event.message().is_none(), values.to_vec()));
     });
-    readings
+    results
 }

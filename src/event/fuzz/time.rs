@@ -1,3 +1,5 @@
+//! Checks the reading of event times on any input.
+
 use std::sync::LazyLock;
 
 use jiff::Timestamp;

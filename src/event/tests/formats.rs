@@ -1,3 +1,5 @@
+//! The fields that logfmt, syslog, access logs and regex captures yield.
+
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -103,7 +105,7 @@ fn captures_are_fields() {
     assert_eq!(fields(b"unfit"), "~|~|unfit");
 }
 
-const SCRAPS: &[&str] = &[
+const FRAGMENTS: &[&str] = &[
     "a",
     "b",
     "=",
@@ -135,9 +137,9 @@ proptest! {
 
     /// `read` compares two lines of one block, so this also shows that no line reads into the next.
     #[test]
-    fn any_line_is_read_without_a_panic(scraps in prop::collection::vec(select(SCRAPS), 0..14)) {
+    fn any_line_is_read_without_a_panic(fragments in prop::collection::vec(select(FRAGMENTS), 0..14)) {
         for (format, names) in [(logfmt::format(), &["a", "b", ""][..]), (syslog::format(), &syslog::NAMES), (combined::format(), &combined::NAMES)] {
-            read(&format, names, scraps.concat());
+            read(&format, names, fragments.concat());
         }
     }
 

@@ -1,3 +1,5 @@
+//! Newline framing does not depend on how the input is split into reads.
+
 use proptest::prelude::*;
 use proptest::sample::select;
 

@@ -1,3 +1,5 @@
+//! Which lines `multiline_start` joins into one event.
+
 use std::io::Read;
 
 use proptest::prelude::*;

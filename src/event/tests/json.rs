@@ -1,3 +1,5 @@
+//! The JSON reader agrees with serde_json, and keeps what it can of damaged lines.
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 

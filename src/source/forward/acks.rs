@@ -1,4 +1,4 @@
-//! Writes a connection's acks in order, each once its events are settled.
+//! Writes a connection's acks in order, each once its events are delivered or dropped.
 
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc::{self, Receiver, Sender};
@@ -11,21 +11,22 @@ use crate::source::abandoned::AbandonedRequests;
 use crate::source::ack::Completion;
 use crate::source::fingerprint::Fingerprint;
 
-const MOST_OWED: usize = 1024;
+const MAX_PENDING: usize = 1024;
 
+/// Encoded acks that are written once `completion` succeeds.
 pub struct PendingAcks {
     pub acks: Vec<u8>,
-    /// Of the chunks, unless `dedupe` remembers them anyway.
+    /// Identify the chunks if the sender leaves and sends them again. Empty with `dedupe`, which does that.
     pub fingerprints: Vec<Fingerprint>,
     pub completion: Completion,
     pub _charge: Charge,
 }
 
 pub fn channel() -> (Sender<PendingAcks>, Receiver<PendingAcks>) {
-    mpsc::channel(MOST_OWED)
+    mpsc::channel(MAX_PENDING)
 }
 
-/// Ends early if an ack cannot be given, so that the sender tries again. Returns whether any was.
+/// Ends early if an ack cannot be sent, so that the sender retries. Returns whether it sent any.
 pub async fn write_all(
     mut queue: Receiver<PendingAcks>,
     output: &mut (impl AsyncWrite + Unpin),
@@ -33,16 +34,16 @@ pub async fn write_all(
     abandoned: &AbandonedRequests,
 ) -> bool {
     let mut has_acked = false;
-    while let Some(mut owed) = queue.recv().await {
+    while let Some(mut pending) = queue.recv().await {
         let write = async {
-            let write = async { output.write_all(&owed.acks).await.and(output.flush().await) };
-            abandoned.watch(owed.completion.wait()).await
+            let write = async { output.write_all(&pending.acks).await.and(output.flush().await) };
+            abandoned.watch(pending.completion.wait()).await
                 && matches!(timeout(UNFINISHED_MESSAGE, write).await, Ok(Ok(())))
         };
         if sender_left.run_until_cancelled(write).await != Some(true) {
             queue.close();
             for PendingAcks { fingerprints, completion, .. } in
-                std::iter::successors(Some(owed), |_| queue.try_recv().ok())
+                std::iter::successors(Some(pending), |_| queue.try_recv().ok())
             {
                 fingerprints.into_iter().for_each(|chunk| abandoned.insert(chunk, completion.clone()));
             }

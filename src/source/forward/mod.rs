@@ -1,4 +1,4 @@
-//! The `forward` source. A connection is read on while its earlier messages wait for their acks.
+//! The `forward` source. It keeps reading a connection while its earlier messages wait for their acks.
 
 mod acks;
 mod read_ahead;
@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use read_ahead::ReadAhead;
-use reader::Reader;
+use reader::MessageReader;
 use tokio_util::sync::CancellationToken;
 
 use super::SourceContext;
@@ -18,12 +18,13 @@ use super::dedup::DedupCache;
 use super::listener::Listener;
 use crate::flow_control::Run;
 
+/// What the connections of one source share.
 struct Server {
     acceptor: Arc<Acceptor>,
-    /// With `dedupe`.
+    /// Present if the source has `dedupe`.
     dedup: Option<Arc<DedupCache>>,
     abandoned: AbandonedRequests,
-    /// Only a Forward sink has a use for the MessagePack.
+    /// Whether batches carry their MessagePack, which only a Forward sink uses.
     keeps_records: bool,
     context: SourceContext,
 }
@@ -42,17 +43,19 @@ pub async fn serve(
         context: context.clone(),
     });
     listener
-        .serve_runs(&context, move |connection, run, peer| converse(server.clone(), connection, run, peer))
+        .serve_runs(&context, move |connection, run, peer| {
+            serve_connection(server.clone(), connection, run, peer)
+        })
         .await;
 }
 
-async fn converse(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
+async fn serve_connection(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
     server.abandoned.catch_up().await;
     let (input, mut output) = tokio::io::split(connection);
     let (mut input, sender_left) =
         (ReadAhead::new(input, server.context.memory.clone()), CancellationToken::new());
-    let (owed, to_write) = acks::channel();
-    let reader = Reader::new(&server, run, peer, owed, &mut input, &sender_left);
+    let (pending_acks, to_write) = acks::channel();
+    let reader = MessageReader::new(&server, run, peer, pending_acks, &mut input, &sender_left);
     let writer = acks::write_all(to_write, &mut output, &sender_left, &server.abandoned);
     let ((), has_acked) = tokio::join!(reader.read_all(), writer);
     // A sender that asks for no acks learns only from a reset that it has been refused.

@@ -1,4 +1,5 @@
-//! Reads on while a chunk waits to enter, since a sender's close can only be seen behind all that it sent.
+//! Buffers a connection's input while a chunk waits for admission, because the only way to see that the
+//! sender has closed is to read everything that it sent before.
 
 use std::collections::VecDeque;
 use std::io;
@@ -28,7 +29,7 @@ impl<Input: AsyncRead + Unpin> ReadAhead<Input> {
         Self { input, memory, pieces: VecDeque::new(), end: None }
     }
 
-    /// It may be cancelled. It never ends if the sender stays, or if memory runs short first.
+    /// Cancel-safe. It never returns if the sender stays, or if memory runs short first.
     pub async fn until_sender_leaves(&mut self) {
         sleep(HALF_CLOSE).await;
         let mut is_after_silence = false;

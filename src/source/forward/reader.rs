@@ -29,38 +29,38 @@ use crate::wire::forward::{Decoder, Message, MessageScanner, write_ack};
 
 const FIRST_READ_BYTES: usize = 256 << 10;
 
-pub struct Reader<'a, Input> {
+pub struct MessageReader<'a, Input> {
     server: &'a Server,
     peer: SocketAddr,
     input: &'a mut ReadAhead<Input>,
     bounded: BoundedReader,
     scanner: MessageScanner,
     decoder: Decoder,
-    order: InputStream,
-    group: Option<Group>,
-    owed: Sender<PendingAcks>,
+    input_stream: InputStream,
+    group: Option<AckGroup>,
+    pending_acks: Sender<PendingAcks>,
     sender_left: &'a CancellationToken,
 }
 
 /// The chunks of one read. They share their batches, and so are acknowledged together.
-struct Group {
+struct AckGroup {
     tracker: AckTracker,
     acks: Vec<u8>,
     fingerprints: Vec<Fingerprint>,
 }
 
-impl Group {
+impl AckGroup {
     fn new(claim: Option<Claim>) -> Self {
         Self { tracker: AckTracker::new(claim), acks: Vec::new(), fingerprints: Vec::new() }
     }
 }
 
-impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
+impl<'a, Input: AsyncRead + Unpin> MessageReader<'a, Input> {
     pub fn new(
         server: &'a Server,
         run: Run,
         peer: SocketAddr,
-        owed: Sender<PendingAcks>,
+        pending_acks: Sender<PendingAcks>,
         input: &'a mut ReadAhead<Input>,
         sender_left: &'a CancellationToken,
     ) -> Self {
@@ -71,9 +71,9 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
             bounded: BoundedReader::new(run, &server.context.memory),
             scanner: MessageScanner::default(),
             decoder: Decoder::new(server.context.max_line_bytes, server.keeps_records),
-            order: InputStream::new(),
+            input_stream: InputStream::new(),
             group: None,
-            owed,
+            pending_acks,
             sender_left,
         }
     }
@@ -85,7 +85,7 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
             let silent_since = Instant::now();
             let read = tokio::select! {
                 biased;
-                () = self.owed.closed() => return,
+                () = self.pending_acks.closed() => return,
                 read = self.bounded.next(|cx| poll_more(self.input, &mut buffer, memory, cx)) => read,
             };
             let end = match read {
@@ -103,7 +103,7 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
                 }
                 break Interruption::Broken(end.err().unwrap_or(io::ErrorKind::UnexpectedEof.into()));
             }
-            let taken = self.take_whole_messages(&buffer).await;
+            let taken = self.process_complete_messages(&buffer).await;
             self.finish_group().await;
             match taken {
                 Ok(0) => {}
@@ -119,25 +119,25 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
         self.server.acceptor.refuse(self.peer, 1, format_args!("a Forward message that {why}"));
     }
 
-    /// Returns how many bytes they took.
-    async fn take_whole_messages(&mut self, buffer: &Buffer) -> Result<usize, Interruption> {
+    /// Returns how many bytes of the buffer it consumed.
+    async fn process_complete_messages(&mut self, buffer: &Buffer) -> Result<usize, Interruption> {
         let mut taken = 0;
-        while let Some(scanned) = self.scanner.next(&buffer[taken..])? {
+        while let Some(raw) = self.scanner.next(&buffer[taken..])? {
             if taken == 0 {
                 self.bounded.hold_whole(buffer.footprint());
             }
-            taken += scanned.size;
-            if scanned.is_stray {
+            taken += raw.size;
+            if raw.is_not_array {
                 let what = "a Forward value that is not an array, and so no message";
                 self.server.acceptor.refuse(self.peer, 1, what);
-            } else if let Some(message) = scanned.message()? {
-                self.take(&message, buffer.footprint()).await?;
+            } else if let Some(message) = raw.message()? {
+                self.process(&message, buffer.footprint()).await?;
             }
         }
         Ok(taken)
     }
 
-    async fn take(&mut self, message: &Message<'_>, held: usize) -> Result<(), Interruption> {
+    async fn process(&mut self, message: &Message<'_>, buffered_bytes: usize) -> Result<(), Interruption> {
         if message.is_other_signal {
             let why = "holds metrics or traces (`fluent_signal`); match only logs in the sender's output";
             // A sender that waits for an ack has to be told, and a close is the only way.
@@ -149,13 +149,14 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
         }
         let mut inflated = None;
         if let Some(compression) = message.compression {
-            let plain = inflated.insert(self.bounded.inflate(compression, message.payload, held).await?);
-            self.bounded.hold_whole(held + plain.footprint());
+            let plain =
+                inflated.insert(self.bounded.inflate(compression, message.body, buffered_bytes).await?);
+            self.bounded.hold_whole(buffered_bytes + plain.footprint());
         }
-        let payload = inflated.as_ref().map_or(message.payload, Buffer::as_ref);
-        let mut entries = message.entries(payload, Timestamp::now)?;
+        let body = inflated.as_ref().map_or(message.body, Buffer::as_ref);
+        let mut entries = message.entries(body, Timestamp::now)?;
         if let Some(chunk) = message.chunk
-            && !self.owe(message, chunk, payload).await?
+            && !self.register_chunk(message, chunk, body).await?
         {
             self.server.context.counters.count_repeat();
             return Ok(());
@@ -166,35 +167,34 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
         Ok(())
     }
 
-    /// Notes that the chunk is owed an ack. False if it is a repeat, and needs no more than that.
-    async fn owe(
+    /// Arranges the chunk's ack. Returns false if the chunk is a repeat, whose events must be skipped.
+    async fn register_chunk(
         &mut self,
         message: &Message<'_>,
         chunk: &[u8],
-        payload: &[u8],
+        body: &[u8],
     ) -> Result<bool, Interruption> {
         if self.group.is_none() {
             self.wait_for_admission().await?;
         }
         let name = [message.tag, chunk, message.time.unwrap_or_default()];
         if let Some(dedup) = &self.server.dedup {
-            // The original may be in this very group.
+            // The original may be in the open group, and claiming waits until the original has completed.
             self.finish_group().await;
             let sender = self.peer.ip().to_string();
-            let claim =
-                dedup.claim(Fingerprint::of(&[&name[..], &[sender.as_bytes()]].concat(), payload)).await;
+            let claim = dedup.claim(Fingerprint::of(&[&name[..], &[sender.as_bytes()]].concat(), body)).await;
             let is_new = claim.is_some();
-            write_ack(&mut self.group.insert(Group::new(claim)).acks, chunk);
+            write_ack(&mut self.group.insert(AckGroup::new(claim)).acks, chunk);
             return Ok(is_new);
         }
-        let (fingerprint, mut acks) = (Fingerprint::of(&name, payload), Vec::new());
+        let (fingerprint, mut acks) = (Fingerprint::of(&name, body), Vec::new());
         if let Some(original) = self.server.abandoned.take(|| fingerprint) {
             self.finish_group().await;
             write_ack(&mut acks, chunk);
             self.queue_acks(acks, vec![fingerprint], original).await;
             return Ok(false);
         }
-        let group = self.group.get_or_insert_with(|| Group::new(None));
+        let group = self.group.get_or_insert_with(|| AckGroup::new(None));
         write_ack(&mut group.acks, chunk);
         group.fingerprints.push(fingerprint);
         Ok(true)
@@ -215,7 +215,10 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
         let context = &self.server.context;
         if !batch.is_empty() {
             context
-                .send(&self.order, context.receive(batch, self.group.as_ref().map(|group| &group.tracker)))
+                .send(
+                    &self.input_stream,
+                    context.receive(batch, self.group.as_ref().map(|group| &group.tracker)),
+                )
                 .await;
         }
     }
@@ -235,7 +238,7 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
             let what = "a Forward entry that is not [time, record], with a map for a record";
             acceptor.refuse(self.peer, mem::take(&mut self.decoder.malformed), what);
         }
-        if let Some(Group { tracker, acks, fingerprints }) = self.group.take() {
+        if let Some(AckGroup { tracker, acks, fingerprints }) = self.group.take() {
             let completion = tracker.completion();
             tracker.close();
             self.queue_acks(acks, fingerprints, completion).await;
@@ -245,11 +248,11 @@ impl<'a, Input: AsyncRead + Unpin> Reader<'a, Input> {
     async fn queue_acks(&mut self, acks: Vec<u8>, fingerprints: Vec<Fingerprint>, completion: Completion) {
         let _charge =
             self.server.context.memory.charge(acks.capacity() + size_of_val(fingerprints.as_slice()));
-        let _ = self.owed.send(PendingAcks { acks, fingerprints, completion, _charge }).await;
+        let _ = self.pending_acks.send(PendingAcks { acks, fingerprints, completion, _charge }).await;
     }
 }
 
-/// A connection that has to wait keeps no more memory than its bytes need.
+/// Reads into `buffer`, and trims it if the read is pending, so that an idle connection takes little memory.
 fn poll_more(
     input: &mut (impl AsyncRead + Unpin),
     buffer: &mut Buffer,

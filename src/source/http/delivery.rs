@@ -1,4 +1,4 @@
-//! Takes a whole request's lines into the pipeline, unless it is a repeat, and waits for the sinks.
+//! Sends a complete request's lines into the pipeline, unless it is a repeat, and waits for the sinks.
 
 use std::net::SocketAddr;
 use std::pin::pin;
@@ -20,38 +20,47 @@ use crate::source::dedup::Claim;
 use crate::source::fingerprint::Fingerprint;
 use crate::source::{overlong_lines, overlong_message};
 
+/// Whether a request is new, or repeats an earlier one.
 enum Admission<'a> {
     New(Option<Claim>, Permit<'a, ClassifiedBatch>),
     /// Its `Idempotency-Key` and body are those of a request that was completed.
     Completed,
     /// Its body is that of a request whose sender left without the answer.
-    CopyOf(Completion),
+    RetryOf(Completion),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum DeliveryError {
+    #[error("a sink failed")]
+    SinkFailed,
+    #[error("the connection was closed before the events were delivered")]
+    SenderLeft,
 }
 
 impl Server {
-    /// `deadline` is for entering the pipeline. `departure` ends if the sender leaves.
+    /// `deadline` bounds only the wait for admission, not the wait for the sinks.
     pub(super) async fn deliver(
         &self,
         lines: Bytes,
         key: Option<&[u8]>,
         deadline: Instant,
         peer: SocketAddr,
-        departure: impl Future<Output = ()>,
+        sender_left: impl Future<Output = ()>,
     ) -> Result<Answer, Answer> {
-        let mut departure = pin!(departure);
+        let mut sender_left = pin!(sender_left);
         let admission = tokio::select! {
             biased;
             admission = timeout_at(deadline, self.admit(&lines, key)) => admission.ok().flatten().ok_or(Interruption::Busy),
-            () = &mut departure => Err(Interruption::SenderLeft),
+            () = &mut sender_left => Err(Interruption::SenderLeft),
         };
         let outcome = async |mut completion: Completion| {
             tokio::select! {
                 biased;
-                () = departure => {}
-                is_complete = completion.wait() => return is_complete.then_some(()).ok_or("a sink failed"),
+                () = sender_left => {}
+                is_complete = completion.wait() => return if is_complete { Ok(()) } else { Err(DeliveryError::SinkFailed) },
             }
             self.abandoned.insert(Fingerprint::of(&[], &lines), completion);
-            Err("the connection was closed before the events were delivered")
+            Err(DeliveryError::SenderLeft)
         };
         let repeat = || {
             self.context.counters.count_repeat();
@@ -59,11 +68,11 @@ impl Server {
         };
         let (body, outcome) = match admission.map_err(|why| self.interrupted(peer, why))? {
             Admission::Completed => (repeat(), Ok(())),
-            Admission::CopyOf(original) => (repeat(), self.abandoned.watch(outcome(original)).await),
-            Admission::New(claim, place) => {
+            Admission::RetryOf(original) => (repeat(), self.abandoned.watch(outcome(original)).await),
+            Admission::New(claim, permit) => {
                 let tracker = AckTracker::new(claim);
                 let outcome = self.abandoned.watch(outcome(tracker.completion()));
-                tokio::join!(biased; self.submit(lines.clone(), tracker, place, peer), outcome)
+                tokio::join!(biased; self.submit(lines.clone(), tracker, permit, peer), outcome)
             }
         };
         let undelivered =
@@ -79,24 +88,24 @@ impl Server {
             claim =
                 self.dedup.claim(Fingerprint::of(&[self.address.to_string().as_bytes(), key], lines)).await;
             if claim.is_none() {
-                // The original has had its copy now, and must not stand in for another.
+                // This is the retry of an abandoned request, if there is one. A later equal body is new.
                 take_original();
                 return Some(Admission::Completed);
             }
         }
-        let place = self.context.admit(&self.abandoned).await?;
-        Some(take_original().map_or(Admission::New(claim, place), Admission::CopyOf))
+        let permit = self.context.admit(&self.abandoned).await?;
+        Some(take_original().map_or(Admission::New(claim, permit), Admission::RetryOf))
     }
 
-    /// The first batch has its place in the queue, and the rest follow however long that takes.
+    /// Queues the events, and returns the answer's body. `permit` is for the first batch; the rest wait.
     async fn submit(
         &self,
         mut lines: Bytes,
         tracker: AckTracker,
-        place: Permit<'_, ClassifiedBatch>,
+        permit: Permit<'_, ClassifiedBatch>,
         peer: SocketAddr,
     ) -> Value {
-        let (context, order, mut place) = (&self.context, InputStream::new(), Some(place));
+        let (context, input_stream, mut permit) = (&self.context, InputStream::new(), Some(permit));
         let (mut received, mut refused, mut first_refused) = (0, 0, None);
         let mut framer = self.decoding.framer(context.max_line_bytes);
         while let Some(Framed { batch, overlong }) = framer.frame_complete(&mut lines) {
@@ -105,9 +114,9 @@ impl Server {
             first_refused = first_refused.or(overlong.first().copied());
             if !batch.is_empty() {
                 let classified = context.receive(batch, Some(&tracker));
-                match place.take() {
-                    Some(place) => place.send(order.attach(classified).await),
-                    None => drop(context.send(&order, classified).await),
+                match permit.take() {
+                    Some(permit) => permit.send(input_stream.attach(classified).await),
+                    None => drop(context.send(&input_stream, classified).await),
                 }
             }
         }

@@ -9,7 +9,7 @@ use super::record::{Record, Records};
 use super::time::{Time, TimeWriter, event_time};
 use crate::event::{Batch, BatchBuilder, Format};
 use crate::wire::json::{TextWriter, write_text};
-use crate::wire::msgpack::{Cursor, Token};
+use crate::wire::msgpack::{Token, TokenReader};
 
 /// Small enough for a batch and its input to stay in a core's cache.
 const BATCH_BYTES: usize = 256 << 10;
@@ -20,17 +20,17 @@ const LAST_LINE_BYTES: usize = 16 << 10;
 pub struct Entries<'a> {
     pub(super) tag: &'a [u8],
     /// In Message mode, the time and metadata of the bare record that follows.
-    pub(super) shared_head: Option<(&'a [u8], &'a [u8])>,
-    pub(super) rest: Cursor<'a>,
+    pub(super) shared_header: Option<(&'a [u8], &'a [u8])>,
+    pub(super) rest: TokenReader<'a>,
     pub(super) texts: TextWriter,
     pub(super) now: fn() -> Timestamp,
 }
 
 impl<'a> Entries<'a> {
     /// Reads `[time,` or Fluent Bit's `[[time, metadata],`, and returns the time and the metadata.
-    fn head(&mut self) -> Option<(&'a [u8], &'a [u8])> {
+    fn header(&mut self) -> Option<(&'a [u8], &'a [u8])> {
         let rest = &mut self.rest;
-        self.shared_head.or_else(|| match (rest.token()?, rest.peek()?) {
+        self.shared_header.or_else(|| match (rest.token()?, rest.peek()?) {
             (Token::Array(2), Token::Array(2)) => rest.token().and(rest.value().zip(rest.value())),
             (Token::Array(2), _) => Some((rest.value()?, &[])),
             _ => None,
@@ -75,7 +75,7 @@ impl Decoder {
             if let Err(skipped) = self.add(entries, &tag) {
                 self.overlong += usize::from(skipped == Skipped::TooLong);
                 self.malformed += usize::from(skipped == Skipped::Malformed);
-                entries.rest = start.value().map_or(Cursor(&[]), |_| start);
+                entries.rest = start.value().map_or(TokenReader(&[]), |_| start);
             }
             if self.builder.size() >= BATCH_BYTES - LAST_LINE_BYTES {
                 return Some(self.flush());
@@ -91,11 +91,13 @@ impl Decoder {
     }
 
     fn add(&mut self, entries: &mut Entries, tag: &[u8]) -> Result<(), Skipped> {
-        let head = entries.head().and_then(|head| Some((head, Time::of_entry(Cursor(head.0).peek()?)?)));
-        let (Some(((mut raw_time, metadata), mut time)), Some(Token::Map(_))) = (head, entries.rest.peek())
+        let header = entries
+            .header()
+            .and_then(|header| Some((header, Time::of_entry(TokenReader(header.0).peek()?)?)));
+        let (Some(((mut raw_time, metadata), mut time)), Some(Token::Map(_))) = (header, entries.rest.peek())
         else {
             // A nil record holds nothing that could be lost.
-            let is_nil = head.is_some() && entries.rest.peek() == Some(Token::Nil);
+            let is_nil = header.is_some() && entries.rest.peek() == Some(Token::Nil);
             return Err(if is_nil { Skipped::NoEvent } else { Skipped::Malformed });
         };
         if time.is_group_marker() {
@@ -104,7 +106,7 @@ impl Decoder {
         let now;
         if time.is_unset() {
             now = event_time((entries.now)());
-            (raw_time, time) = (&now, Cursor(&now).peek().and_then(Time::read).ok_or(Skipped::NoEvent)?);
+            (raw_time, time) = (&now, TokenReader(&now).peek().and_then(Time::read).ok_or(Skipped::NoEvent)?);
         }
         let written = self.builder.push_with(|out| {
             let limit = out.len() + self.max_line_bytes;

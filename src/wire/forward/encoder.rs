@@ -13,22 +13,22 @@ use crate::event::unescape_into;
 use crate::fixed_limits::FORWARD_RECORD_LEVELS;
 use crate::wire::DecodeError;
 use crate::wire::json::Walker;
-use crate::wire::msgpack::{Cursor, OpenHead, Scanner, Token, write_text};
+use crate::wire::msgpack::{OpenHeader, Token, TokenReader, ValueScanner, write_text};
 
 /// A double holds no more significant digits than this.
 const EXACT_DIGITS: usize = 17;
 
-/// A message has one tag, so each change of tag starts another.
+/// Builds one request. A Forward message has one tag, so each change of tag starts another message.
 pub struct Encoder<'a> {
     default_tag: &'a [u8],
     retains_metadata: bool,
     now: [u8; 10],
-    /// The next message's, if they ask for acks.
+    /// The chunk id of the next message, if acks are wanted.
     next_id: Option<u128>,
     out: Vec<u8>,
     chunks: Vec<Vec<u8>>,
-    /// The last message's tag, the head of its entries, and their number.
-    open: Option<(&'a [u8], OpenHead, usize)>,
+    /// The last message's tag, the header of its entries, and their number.
+    open: Option<(&'a [u8], OpenHeader, usize)>,
     entry: Vec<u8>,
     walker: Walker,
 }
@@ -51,11 +51,11 @@ impl<'a> Encoder<'a> {
 
     /// Adds an event, unless it is not the first and would take the output past `limit`.
     pub fn push(&mut self, line: &[u8], is_json: bool, record: Option<Record<'a>>, limit: usize) -> bool {
-        /// A message's heads and options take less.
-        const FRAMING_BYTES: usize = 64;
+        /// An upper bound on a message's headers and options.
+        const OVERHEAD_BYTES: usize = 64;
         self.write_entry(line, is_json, record);
         let tag = record.map_or(self.default_tag, |record| record.tag);
-        if self.open.is_some() && self.out.len() + tag.len() + self.entry.len() + 2 * FRAMING_BYTES > limit {
+        if self.open.is_some() && self.out.len() + tag.len() + self.entry.len() + 2 * OVERHEAD_BYTES > limit {
             return false;
         }
         if self.open.as_ref().is_some_and(|(open_tag, ..)| *open_tag != tag) {
@@ -65,7 +65,7 @@ impl<'a> Encoder<'a> {
             self.out.push(Marker::FixArray(3).to_u8());
             let _ = encode::write_str_len(&mut self.out, tag.len() as u32);
             self.out.extend_from_slice(tag);
-            (tag, OpenHead::write(&mut self.out, Marker::Array32), 0)
+            (tag, OpenHeader::write(&mut self.out, Marker::Array32), 0)
         });
         *entries += 1;
         self.out.extend_from_slice(&self.entry);
@@ -79,9 +79,9 @@ impl<'a> Encoder<'a> {
     }
 
     fn close_message(&mut self) {
-        let Some((_, head, entries)) = self.open.take() else { return };
+        let Some((_, header, entries)) = self.open.take() else { return };
         let out = &mut self.out;
-        head.close(out, entries);
+        header.set_length(out, entries);
         out.push(Marker::FixMap(1 + u8::from(self.next_id.is_some())).to_u8());
         write_text(out, b"size");
         let _ = encode::write_uint(out, entries as u64);
@@ -122,7 +122,7 @@ struct JsonToMsgpack<'a> {
     line: &'a [u8],
     out: &'a mut Vec<u8>,
     /// The maps and arrays that are not closed yet, and how many values each has so far.
-    open: Vec<(OpenHead, usize)>,
+    open: Vec<(OpenHeader, usize)>,
     text: Vec<u8>,
 }
 
@@ -142,13 +142,13 @@ impl Visitor for JsonToMsgpack<'_> {
     fn open(&mut self, _at: usize, is_object: bool) -> Result<(), Invalid> {
         self.count_value();
         let marker = if is_object { Marker::Map32 } else { Marker::Array32 };
-        self.open.push((OpenHead::write(self.out, marker), 0));
+        self.open.push((OpenHeader::write(self.out, marker), 0));
         if self.open.len() > FORWARD_RECORD_LEVELS { Err(Invalid) } else { Ok(()) }
     }
 
     fn close(&mut self, _end: usize) {
-        if let Some((head, values)) = self.open.pop() {
-            head.close(self.out, values);
+        if let Some((header, values)) = self.open.pop() {
+            header.set_length(self.out, values);
         }
     }
 
@@ -205,8 +205,8 @@ pub fn write_ack(out: &mut Vec<u8>, chunk: &[u8]) {
 /// The chunk id that the answer at the start of `bytes` names, and the answer's size, once it is whole.
 pub fn read_ack(bytes: &[u8]) -> Result<Option<(&[u8], usize)>, DecodeError> {
     let not_an_ack = || DecodeError::malformed("is not an ack");
-    let mut cursor = Cursor(bytes);
-    match cursor.token() {
+    let mut tokens = TokenReader(bytes);
+    match tokens.token() {
         // Vector answers so when its own sink has failed.
         Some(Token::Map(0)) => {
             return Err(DecodeError::malformed("declines the chunk; see the receiver's log"));
@@ -217,11 +217,11 @@ pub fn read_ack(bytes: &[u8]) -> Result<Option<(&[u8], usize)>, DecodeError> {
         }
         _ => return Err(not_an_ack()),
     }
-    let Some(size) = Scanner::starting_at(0).end(bytes)? else { return Ok(None) };
-    let mut pairs = Cursor(&bytes[bytes.len() - cursor.0.len()..size]);
+    let Some(size) = ValueScanner::starting_at(0).end(bytes)? else { return Ok(None) };
+    let mut pairs = TokenReader(&bytes[bytes.len() - tokens.0.len()..size]);
     while let Some((key, value)) = pairs.value().zip(pairs.value()) {
         if let (Some(Token::Text(b"ack")), Some(Token::Text(chunk))) =
-            (Cursor(key).peek(), Cursor(value).peek())
+            (TokenReader(key).peek(), TokenReader(value).peek())
         {
             return Ok(Some((chunk, size)));
         }

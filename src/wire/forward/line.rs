@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::time::{Time, TimeWriter};
 use crate::fixed_limits::NESTING_LEVELS;
 use crate::wire::json::{TextWriter, write_text};
-use crate::wire::msgpack::{Cursor, Token};
+use crate::wire::msgpack::{Token, TokenReader};
 
 /// The line would pass the limit. The input is known to be whole, so nothing else can fail.
 pub struct TooLong;
@@ -25,11 +25,11 @@ impl LineWriter<'_> {
     /// `time`, unless the map has keys of those names.
     pub fn record<'a>(
         &mut self,
-        mut rest: Cursor<'a>,
+        mut rest: TokenReader<'a>,
         out: &mut Vec<u8>,
         tag: &[u8],
         time: Time,
-    ) -> Result<Cursor<'a>, TooLong> {
+    ) -> Result<TokenReader<'a>, TooLong> {
         let Some(Token::Map(pairs)) = rest.token() else { return Err(TooLong) };
         let (start, mut has_tag, mut has_time) = (out.len(), false, false);
         out.push(b'{');
@@ -60,7 +60,7 @@ impl LineWriter<'_> {
 
     /// Writes a key and a colon. Returns the key if it is a string.
     #[inline(always)]
-    fn key<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>) -> Result<&'a [u8], TooLong> {
+    fn key<'a>(&mut self, rest: &mut TokenReader<'a>, out: &mut Vec<u8>) -> Result<&'a [u8], TooLong> {
         if let Some(text) = self.text(rest, out, b':') {
             return Ok(text);
         }
@@ -77,7 +77,7 @@ impl LineWriter<'_> {
 
     /// Writes a value and a comma.
     #[inline(always)]
-    fn item(&mut self, rest: &mut Cursor, out: &mut Vec<u8>, depth: usize) -> Result<(), TooLong> {
+    fn item(&mut self, rest: &mut TokenReader, out: &mut Vec<u8>, depth: usize) -> Result<(), TooLong> {
         if self.text(rest, out, b',').is_none() {
             *rest = self.other(*rest, out, depth)?;
             out.push(b',');
@@ -87,20 +87,20 @@ impl LineWriter<'_> {
 
     /// Writes the next token if it is a string within the limit. It is inlined, since most tokens are.
     #[inline(always)]
-    fn text<'a>(&mut self, rest: &mut Cursor<'a>, out: &mut Vec<u8>, separator: u8) -> Option<&'a [u8]> {
-        let (length, source) = rest.text_head()?;
+    fn text<'a>(&mut self, rest: &mut TokenReader<'a>, out: &mut Vec<u8>, separator: u8) -> Option<&'a [u8]> {
+        let (length, source) = rest.text_header()?;
         let (text, after) = source.split_at_checked(length).filter(|_| out.len() + length <= self.limit)?;
         self.texts.write(out, source, length, separator);
-        *rest = Cursor(after);
+        *rest = TokenReader(after);
         Some(text)
     }
 
     fn other<'a>(
         &mut self,
-        start: Cursor<'a>,
+        start: TokenReader<'a>,
         out: &mut Vec<u8>,
         depth: usize,
-    ) -> Result<Cursor<'a>, TooLong> {
+    ) -> Result<TokenReader<'a>, TooLong> {
         let mut rest = start;
         match rest.token().ok_or(TooLong)? {
             // `text` writes every string that fits.
@@ -136,7 +136,7 @@ impl LineWriter<'_> {
 
     /// A value that JSON cannot express is written as its MessagePack, in Base64.
     #[cold]
-    fn opaque<'a>(&self, mut rest: Cursor<'a>, out: &mut Vec<u8>) -> Result<Cursor<'a>, TooLong> {
+    fn opaque<'a>(&self, mut rest: TokenReader<'a>, out: &mut Vec<u8>) -> Result<TokenReader<'a>, TooLong> {
         let value = rest.value().filter(|value| out.len() + value.len() <= self.limit).ok_or(TooLong)?;
         write_text(out, BASE64_STANDARD.encode(value).as_bytes());
         Ok(rest)

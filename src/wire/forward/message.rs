@@ -1,4 +1,4 @@
-//! Finds a message in a stream, and takes it apart.
+//! Finds each Forward message in a stream, and reads its tag, entries and options.
 
 use jiff::Timestamp;
 use smallvec::SmallVec;
@@ -6,36 +6,36 @@ use smallvec::SmallVec;
 use super::Entries;
 use crate::fixed_limits::FORWARD_NAME_BYTES;
 use crate::wire::json::TextWriter;
-use crate::wire::msgpack::{Cursor, Scanner, Token};
+use crate::wire::msgpack::{Token, TokenReader, ValueScanner};
 use crate::wire::{Compression, DecodeError};
 
 const NOT_A_MESSAGE: &str = "is not [tag, time, record] or [tag, entries]; is the sender's output `forward`?";
 
-/// Never reads a byte twice, however the message is cut up on its way.
+/// Finds the end of a message while it arrives, without scanning any byte twice.
 #[derive(Default)]
 pub struct MessageScanner {
     parts: usize,
-    /// Where the first part starts, and where each that is whole ends.
+    /// Where the first part starts, and where each complete part ends.
     bounds: SmallVec<[usize; 5]>,
-    part: Option<Scanner>,
-    is_stray: bool,
+    part: Option<ValueScanner>,
+    is_not_array: bool,
 }
 
 /// A whole message's bytes.
-pub struct Scanned<'a> {
+pub struct RawMessage<'a> {
     pub size: usize,
-    /// It is no array. Fluentd passes over such a value, as the specification says to.
-    pub is_stray: bool,
+    /// The specification says to skip a value that is not an array, and Fluentd does.
+    pub is_not_array: bool,
     parts: SmallVec<[&'a [u8]; 4]>,
 }
 
 impl MessageScanner {
     /// `bytes` must start where it did before, until a message is returned.
-    pub fn next<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<Scanned<'a>>, DecodeError> {
+    pub fn next<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<RawMessage<'a>>, DecodeError> {
         if self.bounds.is_empty() {
-            let mut cursor = Cursor(bytes);
+            let mut tokens = TokenReader(bytes);
             let is_array = matches!(bytes, [0x90..=0x9f | 0xdc | 0xdd, ..]);
-            (self.parts, self.is_stray) = match (bytes, cursor.token()) {
+            (self.parts, self.is_not_array) = match (bytes, tokens.token()) {
                 // A heartbeat.
                 (_, Some(Token::Nil)) => (0, false),
                 (_, Some(Token::Array(parts @ 2..=4))) => (parts, false),
@@ -43,15 +43,17 @@ impl MessageScanner {
                 _ if is_array => return Err(DecodeError::malformed(NOT_A_MESSAGE)),
                 _ => (1, true),
             };
-            self.bounds.push(if self.is_stray { 0 } else { bytes.len() - cursor.0.len() });
+            self.bounds.push(if self.is_not_array { 0 } else { bytes.len() - tokens.0.len() });
         }
         while let Some(&start) = self.bounds.last() {
             if self.bounds.len() > self.parts {
                 let parts = self.bounds.windows(2).map(|part| &bytes[part[0]..part[1]]).collect();
                 self.bounds.clear();
-                return Ok(Some(Scanned { size: start, is_stray: self.is_stray, parts }));
+                return Ok(Some(RawMessage { size: start, is_not_array: self.is_not_array, parts }));
             }
-            let Some(end) = self.part.get_or_insert(Scanner::starting_at(start)).end(bytes)? else { break };
+            let Some(end) = self.part.get_or_insert(ValueScanner::starting_at(start)).end(bytes)? else {
+                break;
+            };
             self.part = None;
             self.bounds.push(end);
         }
@@ -67,42 +69,42 @@ pub struct Message<'a> {
     /// Metrics or traces, which Fluent Bit marks with `fluent_signal`.
     pub is_other_signal: bool,
     pub compression: Option<Compression>,
-    /// Entries, one after another, once decompressed. In Message mode, the record alone.
-    pub payload: &'a [u8],
-    /// Inside a string, where the scanner did not look.
+    /// The entries, one after another, once decompressed. In Message mode, the record alone.
+    pub body: &'a [u8],
+    /// The entries are inside a string, so the scanner has not checked them.
     is_packed: bool,
-    /// In Message mode.
+    /// Only in Message mode, where the entry has no time of its own.
     pub time: Option<&'a [u8]>,
     metadata: &'a [u8],
 }
 
-impl<'a> Scanned<'a> {
-    /// `None` for a heartbeat or a stray value.
+impl<'a> RawMessage<'a> {
+    /// `None` for a heartbeat or a value that is not an array.
     pub fn message(&self) -> Result<Option<Message<'a>>, DecodeError> {
         let [tag, second, rest @ ..] = self.parts.as_slice() else { return Ok(None) };
-        let Some(Token::Text(tag)) = Cursor(tag).peek() else {
+        let Some(Token::Text(tag)) = TokenReader(tag).peek() else {
             return Err(DecodeError::malformed(NOT_A_MESSAGE));
         };
-        let (mut message, mut cursor) = (Message { tag, ..Message::default() }, Cursor(second));
-        let options = match (cursor.token(), rest) {
+        let (mut message, mut tokens) = (Message { tag, ..Message::default() }, TokenReader(second));
+        let options = match (tokens.token(), rest) {
             (Some(Token::Array(_)), [] | [_]) => {
-                message.payload = cursor.0;
+                message.body = tokens.0;
                 rest
             }
             (Some(Token::Text(packed)), [] | [_]) => {
-                (message.payload, message.is_packed) = (packed, true);
+                (message.body, message.is_packed) = (packed, true);
                 rest
             }
             (
                 Some(Token::Nil | Token::Unsigned(_) | Token::Signed(_) | Token::Double(_) | Token::Ext(_)),
                 [record, options @ ..],
-            ) if matches!(Cursor(record).peek(), Some(Token::Map(_) | Token::Nil)) => {
-                (message.payload, message.time) = (*record, Some(*second));
+            ) if matches!(TokenReader(record).peek(), Some(Token::Map(_) | Token::Nil)) => {
+                (message.body, message.time) = (*record, Some(*second));
                 options
             }
             _ => return Err(DecodeError::malformed(NOT_A_MESSAGE)),
         };
-        options.iter().try_for_each(|options| message.read_options(Cursor(options)))?;
+        options.iter().try_for_each(|options| message.read_options(TokenReader(options)))?;
         if tag.len().max(message.chunk.map_or(0, <[u8]>::len)) > FORWARD_NAME_BYTES {
             return Err(DecodeError::Malformed(format!(
                 "has a tag or chunk id of more than {FORWARD_NAME_BYTES} bytes"
@@ -113,13 +115,13 @@ impl<'a> Scanned<'a> {
 }
 
 impl<'a> Message<'a> {
-    fn read_options(&mut self, mut options: Cursor<'a>) -> Result<(), DecodeError> {
+    fn read_options(&mut self, mut options: TokenReader<'a>) -> Result<(), DecodeError> {
         if !matches!(options.token(), Some(Token::Map(_) | Token::Nil)) {
             return Err(DecodeError::malformed("has options that are not a map"));
         }
         while let Some((key, value)) = options.value().zip(options.value()) {
-            let Some(Token::Text(key)) = Cursor(key).peek() else { continue };
-            match (key, Cursor(value).peek()) {
+            let Some(Token::Text(key)) = TokenReader(key).peek() else { continue };
+            match (key, TokenReader(value).peek()) {
                 (_, Some(Token::Nil)) => {}
                 (b"chunk", _) => self.chunk = Some(value),
                 (b"metadata", Some(Token::Map(_))) => self.metadata = value,
@@ -136,18 +138,24 @@ impl<'a> Message<'a> {
         Ok(())
     }
 
-    /// `plain` is the payload, decompressed if need be. `now` is asked for entries that have no time.
+    /// `plain` is the body, decompressed if need be. `now` supplies the time of entries that have no time.
     pub fn entries<'b>(&self, plain: &'b [u8], now: fn() -> Timestamp) -> Result<Entries<'b>, DecodeError>
     where
         'a: 'b,
     {
-        let mut rest = Cursor(plain);
+        let mut rest = TokenReader(plain);
         while self.is_packed && !rest.0.is_empty() {
             if !matches!(rest.peek(), Some(Token::Array(_))) || rest.value().is_none() {
                 return Err(DecodeError::malformed("has packed entries that are damaged or cut short"));
             }
         }
-        let shared_head = self.time.map(|time| (time, self.metadata));
-        Ok(Entries { tag: self.tag, shared_head, rest: Cursor(plain), texts: TextWriter::new(plain), now })
+        let shared_header = self.time.map(|time| (time, self.metadata));
+        Ok(Entries {
+            tag: self.tag,
+            shared_header,
+            rest: TokenReader(plain),
+            texts: TextWriter::new(plain),
+            now,
+        })
     }
 }

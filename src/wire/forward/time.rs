@@ -5,7 +5,7 @@ use std::io::Write;
 
 use jiff::Timestamp;
 
-use crate::wire::msgpack::{Cursor, Token};
+use crate::wire::msgpack::{Token, TokenReader};
 
 const EVENT_TIME: u8 = 0;
 
@@ -57,9 +57,10 @@ pub fn event_time(time: Timestamp) -> [u8; 10] {
     write_event_time(time.as_second() as u32, time.subsec_nanosecond() as u32)
 }
 
-/// Some senders write a float, or more nanoseconds than a second has. Vector reads neither.
+/// Some senders write a float, or more nanoseconds than a second has. Vector reads neither, so
+/// this rewrites both as a regular EventTime.
 pub fn portable(time: &[u8]) -> Cow<'_, [u8]> {
-    if let Some(Time { seconds, nanos: Some(nanos) }) = Cursor(time).peek().and_then(Time::read)
+    if let Some(Time { seconds, nanos: Some(nanos) }) = TokenReader(time).peek().and_then(Time::read)
         && let Ok(regular) = seconds.try_into().map(|seconds| write_event_time(seconds, nanos))
         && regular != time
     {
