@@ -14,7 +14,8 @@ pub struct AckTracker(Arc<Shared>);
 
 /// Shared by the request's batches. If the last of them drops it with events outstanding, the request failed.
 struct Shared {
-    /// Events not yet delivered or dropped, plus 1 until the request is fully read, so it cannot reach 0 early.
+    /// Events not yet delivered or dropped, plus 1 until the request is fully read, so that it cannot
+    /// reach 0 early.
     outstanding: AtomicUsize,
     claim: Mutex<Option<Claim>>,
     is_complete: watch::Sender<bool>,

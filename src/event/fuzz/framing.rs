@@ -24,24 +24,36 @@ pub fn framing(input: &[u8]) {
         }
     }
     let short_read = 1 + input.len() % 61;
-    assert_eq!(frame(&Decoding::default(), input, short_read), (kept.clone(), refused.clone()));
+    assert_eq!(
+        frame(&Decoding::default(), input, &[short_read], MAX_LINE_BYTES),
+        (kept.clone(), refused.clone())
+    );
 
-    let joined = frame(&MULTILINE, input, short_read);
-    assert_eq!(joined, frame(&MULTILINE, input, usize::MAX));
+    let joined = frame(&MULTILINE, input, &[short_read], MAX_LINE_BYTES);
+    assert_eq!(joined, frame(&MULTILINE, input, &[usize::MAX], MAX_LINE_BYTES));
     let text = joined.0.concat();
     let lines = super::lines(&text).filter(|line| !is_blank(line)).map(|line| [line, b"\n"].concat());
     assert_eq!((lines.collect(), joined.1), (kept, refused));
 }
 
-/// The events, and the numbers of the lines that were refused.
-fn frame(decoding: &Decoding, mut input: &[u8], most_per_read: usize) -> (Vec<Vec<u8>>, Vec<u64>) {
+/// The events, and the numbers of the refused lines. Reads are limited to each of `read_sizes` in turn.
+pub fn frame(
+    decoding: &Decoding,
+    mut input: &[u8],
+    read_sizes: &[usize],
+    max_line_bytes: usize,
+) -> (Vec<Vec<u8>>, Vec<u64>) {
     let (mut events, mut refused) = (Vec::new(), Vec::new());
     let mut keep = |Framed { batch, overlong }| {
         events.extend((0..batch.len()).map(|index| batch.line(index).to_vec()));
         refused.extend(overlong);
     };
-    let mut framer = decoding.framer(MAX_LINE_BYTES);
-    while let Ok(Some(framed)) = framer.read(|buffer| (&mut input).take(most_per_read as u64).read(buffer)) {
+    let mut framer = decoding.framer(max_line_bytes);
+    for &size in read_sizes.iter().cycle() {
+        let Ok(Some(framed)) = framer.read(|buffer| (&mut input).take(size as u64).read(buffer)) else {
+            break;
+        };
+        assert!(framer.has_pending_event() || framer.buffered_bytes() <= max_line_bytes + 1);
         keep(framed);
     }
     keep(framer.finish());

@@ -1,7 +1,7 @@
 //! Fuzz checks: properties of framing and field reading that hold for any input.
 
 mod fields;
-mod framing;
+pub(super) mod framing;
 pub(super) mod reference;
 mod time;
 

@@ -1,8 +1,8 @@
 //! Recognises a line that differs from an earlier one only in its strings and numbers.
 //!
-//! A shape is the fixed text between those leaves: `{"level":"` … `","took":` … `}`. Checking it
-//! takes one compare and one bitmap lookup for each value, and no key is looked up. Shapes that
-//! begin alike share their first steps, as in a trie.
+//! Those values are the line's leaves, and its shape is the fixed text between them: `{"level":"` …
+//! `","took":` … `}`. Checking a shape takes one compare and one bitmap lookup for each leaf, and no key
+//! is looked up. Shapes that begin alike share their first steps, as in a trie.
 
 use std::ops::Range;
 

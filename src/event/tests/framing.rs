@@ -3,28 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::event::{Decoding, Framed};
-
-/// The lines that came out, and the numbers of those that were refused.
-fn frame(mut input: &[u8], reads: &[usize], max_line_bytes: usize) -> (Vec<Vec<u8>>, Vec<u64>) {
-    let (mut lines, mut refused) = (Vec::new(), Vec::new());
-    let mut keep = |Framed { batch, overlong }| {
-        lines.extend((0..batch.len()).map(|index| batch.line(index).to_vec()));
-        refused.extend(overlong);
-    };
-    let mut framer = Decoding::default().framer(max_line_bytes);
-    for &most in reads.iter().cycle() {
-        let read = framer.read(|buffer| {
-            let most = most.min(buffer.len());
-            std::io::Read::read(&mut input, &mut buffer[..most])
-        });
-        let Some(framed) = read.unwrap() else { break };
-        assert!(framer.buffered_bytes() <= max_line_bytes + 1);
-        keep(framed);
-    }
-    keep(framer.finish());
-    (lines, refused)
-}
+use crate::event::Decoding;
+use crate::event::fuzz::framing::frame;
 
 proptest! {
     #![proptest_config(crate::testing::seeded(60))]
@@ -44,6 +24,6 @@ proptest! {
         let kept = texts.iter().zip(&lines).filter(|(_, (len, _))| (1..=max_line_bytes).contains(len));
         let refused = (1..).zip(&lines).filter(|(_, (len, _))| *len > max_line_bytes);
         let expected = (kept.map(|(text, _)| text.clone()).collect(), refused.map(|(number, _)| number).collect());
-        prop_assert!(frame(&input, &reads, max_line_bytes) == expected);
+        prop_assert!(frame(&Decoding::default(), &input, &reads, max_line_bytes) == expected);
     }
 }

@@ -1,24 +1,16 @@
 //! Which lines `multiline_start` joins into one event.
 
-use std::io::Read;
-
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::event::{Decoding, Format, Framed, Framing, LineRegex};
+use crate::event::fuzz::framing::frame;
+use crate::event::{Decoding, Format, Framing, LineRegex};
 
 fn join(input: &str, most_per_read: usize, max_line_bytes: usize) -> Vec<String> {
     let framing = Framing::Newline { multiline_start: Some(LineRegex::new("^S").unwrap()) };
-    let mut framer = Decoding { framing, format: Format::Text }.framer(max_line_bytes);
-    let (mut input, mut events) = (input.as_bytes(), Vec::new());
-    let mut keep = |Framed { batch, .. }| {
-        events.extend((0..batch.len()).map(|index| String::from_utf8_lossy(batch.line(index)).into_owned()));
-    };
-    while let Some(framed) = framer.read(|buffer| input.read(&mut buffer[..most_per_read])).unwrap() {
-        keep(framed);
-    }
-    keep(framer.finish());
-    events
+    let decoding = Decoding { framing, format: Format::Text };
+    let (events, _) = frame(&decoding, input.as_bytes(), &[most_per_read], max_line_bytes);
+    events.into_iter().map(|event| String::from_utf8(event).unwrap()).collect()
 }
 
 #[test]

@@ -138,7 +138,7 @@ impl<'a> Message<'a> {
         Ok(())
     }
 
-    /// `plain` is the body, decompressed if need be. `now` supplies the time of entries that have no time.
+    /// `plain` is the body, decompressed if need be. `now` is the clock for entries that have no time.
     pub fn entries<'b>(&self, plain: &'b [u8], now: fn() -> Timestamp) -> Result<Entries<'b>, DecodeError>
     where
         'a: 'b,

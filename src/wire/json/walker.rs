@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::event::StringBitmap;
 use crate::event::grammar::{Invalid, Nesting, Visitor, is_space, visit_value};
 
-/// The grammar's scratch space, which is worth keeping from one line to the next.
+/// Runs the JSON grammar over a text. Keep one for many lines, since it reuses its allocations.
 #[derive(Default)]
 pub struct Walker {
     strings: StringBitmap,
