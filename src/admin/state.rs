@@ -11,7 +11,7 @@ use crate::config::Pipeline;
 use crate::control::{ChangeRequest, LiveProcessors};
 use crate::flow_control::FlowController;
 use crate::status::{Counters, Readiness, Reloads, SinkStates, SnapshotReader};
-use crate::store::Redis;
+use crate::store::RedisStore;
 
 pub type Shared = State<Arc<AdminState>>;
 
@@ -25,7 +25,7 @@ pub struct AdminState {
     pub rate_limit: ApiRateLimit,
     pub readiness: Readiness,
     pub reloads: Mutex<Reloads>,
-    pub redis: Option<Arc<Redis>>,
+    pub redis: Option<Arc<RedisStore>>,
     /// For the token, which a reload can change.
     pub pipeline: watch::Receiver<Arc<Pipeline>>,
 }

@@ -16,7 +16,7 @@ pub fn install() {
 }
 
 /// Leaves only warnings and errors.
-pub fn quieten() {
+pub fn set_quiet() {
     log::set_max_level(LevelFilter::Warn);
 }
 

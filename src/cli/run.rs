@@ -27,7 +27,7 @@ fn try_run(
     let report_file =
         options.report.as_ref().map(|path| files.create_report("--report", path)).transpose()?;
     if options.quiet {
-        logger::quieten();
+        logger::set_quiet();
     }
     let counters = Counters::default();
     let status_line = if options.quiet { None } else { status::start_status_line(&counters) };

@@ -11,21 +11,21 @@ pub struct Error {
 
 /// The way from the root of a tree to one of its values, shown as `processors[0].window`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct KeyPath(pub(super) Vec<Step>);
+pub struct KeyPath(pub(super) Vec<PathSegment>);
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Step {
+pub(super) enum PathSegment {
     Key(String),
     Index(usize),
 }
 
 impl KeyPath {
     pub fn key(&self, key: &str) -> Self {
-        self.then(Step::Key(key.to_owned()))
+        self.then(PathSegment::Key(key.to_owned()))
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.then(Step::Index(index))
+        self.then(PathSegment::Index(index))
     }
 
     pub fn starts_with(&self, outer: &Self) -> bool {
@@ -36,7 +36,7 @@ impl KeyPath {
         Error { path: self.clone(), problem: problem.to_string() }
     }
 
-    fn then(&self, step: Step) -> Self {
+    fn then(&self, step: PathSegment) -> Self {
         Self(self.0.iter().cloned().chain([step]).collect())
     }
 }
@@ -45,9 +45,9 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         for (depth, step) in self.path.0.iter().enumerate() {
             match step {
-                Step::Key(key) if depth == 0 => f.write_str(&shorten(key))?,
-                Step::Key(key) => write!(f, ".{}", shorten(key))?,
-                Step::Index(index) => write!(f, "[{index}]")?,
+                PathSegment::Key(key) if depth == 0 => f.write_str(&shorten(key))?,
+                PathSegment::Key(key) => write!(f, ".{}", shorten(key))?,
+                PathSegment::Index(index) => write!(f, "[{index}]")?,
             }
         }
         let separator = if self.path.0.is_empty() { "" } else { ": " };

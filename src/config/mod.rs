@@ -27,6 +27,5 @@ pub use file::{FileError, PipelineFile};
 pub use network::*;
 pub use pipeline::*;
 pub use processor::*;
-pub type Processor = ProcessorConfig;
 pub use store_url::StoreUrl;
 pub use warnings::{dry_run_warnings, warnings};

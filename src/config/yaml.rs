@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqA
 use serde_json::{Map, Number, Value};
 
 use super::KeyPath;
-use super::error::{Step, shorten};
+use super::error::{PathSegment, shorten};
 use crate::fixed_limits::{PIPELINE_EXPANDED_BYTES, PIPELINE_FILE_LEVELS};
 
 /// Lines and columns count from 1.
@@ -248,7 +248,7 @@ impl<F: FnOnce(&str) -> bool> Visitor<'_> for RejectKeyIf<F> {
 }
 
 /// Follows a key path as far as it exists and fails there, so that the error has that position.
-struct FailAt<'a>(&'a [Step]);
+struct FailAt<'a>(&'a [PathSegment]);
 
 impl<'de> DeserializeSeed<'de> for FailAt<'_> {
     type Value = ();
@@ -266,7 +266,7 @@ impl<'de> Visitor<'de> for FailAt<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
-        if let [Step::Index(index), rest @ ..] = self.0 {
+        if let [PathSegment::Index(index), rest @ ..] = self.0 {
             for _ in 0..*index {
                 access.next_element::<IgnoredAny>()?;
             }
@@ -276,7 +276,7 @@ impl<'de> Visitor<'de> for FailAt<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<(), A::Error> {
-        if let [Step::Key(wanted), rest @ ..] = self.0 {
+        if let [PathSegment::Key(wanted), rest @ ..] = self.0 {
             while let Some(key) =
                 access.next_key_seed(RejectKeyIf(|key: &str| key == wanted && rest.is_empty()))?
             {

@@ -56,7 +56,7 @@ impl EmergencyOverride {
     }
 
     /// Reads it again, for the throttle's new settings.
-    pub fn follow(&mut self, processor: &ProcessorConfig) -> Result<(), Error> {
+    pub fn reread(&mut self, processor: &ProcessorConfig) -> Result<(), Error> {
         self.rule = rule(&self.written, self.syntax, processor)?;
         Ok(())
     }

@@ -125,7 +125,7 @@ impl LiveProcessors {
         let mut ended = Vec::new();
         self.emergencies.retain_mut(|emergency| {
             let outcome = match self.processors.iter().find(|each| each.id == emergency.processor) {
-                Some(processor) => emergency.follow(processor).map_err(|error| error.to_string()),
+                Some(processor) => emergency.reread(processor).map_err(|error| error.to_string()),
                 None => Err("its processor is gone".into()),
             };
             outcome.map_err(|cause| ended.push(format!("{emergency} has ended: {cause}"))).is_ok()
@@ -171,7 +171,7 @@ impl LiveProcessors {
         self.processors = self.read(trees)?;
         let processor = &self.processors[place];
         for emergency in self.emergencies.iter_mut().filter(|each| each.processor == processor.id) {
-            let outcome = emergency.follow(processor);
+            let outcome = emergency.reread(processor);
             outcome
                 .map_err(|error| ChangeError::Invalid(format!("this would break {emergency}: {error}")))?;
         }

@@ -15,7 +15,7 @@ use super::reload::Reload;
 use crate::admin::AdminState;
 use crate::config::Pipeline;
 use crate::control::{Change, ChangeError, ChangeRequest, LiveProcessors};
-use crate::store::Disk;
+use crate::store::DiskStore;
 use crate::tls;
 
 pub struct Control {
@@ -24,7 +24,7 @@ pub struct Control {
     pub live: watch::Sender<LiveProcessors>,
     pub admin: Arc<AdminState>,
     pub engine: mpsc::Sender<Reconfigure>,
-    pub disk: Disk,
+    pub disk: DiskStore,
     pub clock: Clock,
     pub frozen: CancellationToken,
 }

@@ -1,7 +1,7 @@
 //! What the engine asks of a store, and what comes back. The disk and Redis answer the same requests.
 
 use crate::config::Scope;
-use crate::limiter::{Claim, Draw, Drawn, Share};
+use crate::limiter::{BucketGrant, BucketRequest, QuotaClaim, QuotaShare};
 
 #[derive(Clone, Debug)]
 pub struct LeaseRequest {
@@ -19,9 +19,9 @@ pub struct LeaseRequest {
 #[derive(Clone, Debug)]
 pub enum Claims {
     /// By the bucket's name, which is the same on every worker.
-    Rate(Vec<(Vec<u8>, Draw)>),
+    Rate(Vec<(Vec<u8>, BucketRequest)>),
     /// By partition key, for a day counted from 1970 in UTC.
-    Quota { day: u64, claims: Vec<(Vec<u8>, Claim)> },
+    Quota { day: u64, claims: Vec<(Vec<u8>, QuotaClaim)> },
 }
 
 #[derive(Clone, Debug)]
@@ -36,11 +36,11 @@ pub struct LeaseAnswer {
 /// In the order of the claims.
 #[derive(Clone, Debug)]
 pub enum Grants {
-    Rate(Vec<Drawn>),
+    Rate(Vec<BucketGrant>),
     Quota {
         /// The day that was asked for, or a later one if the store has seen it.
         day: u64,
-        shares: Vec<Share>,
+        shares: Vec<QuotaShare>,
         /// The store had less on record than it once granted.
         has_lost_data: bool,
     },

@@ -15,7 +15,7 @@ impl Day {
 
     /// Returns whether a new day begins. Setting the clock back never begins one. After a step back of more
     /// than a day, the clock's next midnight does; otherwise one wrong date would freeze the usage.
-    pub fn follow(&mut self, today: u64) -> bool {
+    pub fn advance(&mut self, today: u64) -> bool {
         let is_new = today > self.number || (self.is_far_ahead_of(today) && today > self.by_clock);
         *self = Self { number: if is_new { today } else { self.number }, by_clock: today };
         is_new

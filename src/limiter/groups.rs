@@ -15,14 +15,14 @@ const GROUPS_BEFORE_FORGETTING: usize = 50_000;
 const GROUPS_WORTH_PREFETCHING: usize = 30_000;
 
 /// Where a new group goes in the table.
-pub enum Place {
-    Fresh,
+pub enum GroupSlot {
+    New,
     /// In place of this group, which is to be forgotten.
     Replacing(GroupId),
     Spill,
 }
 
-pub struct Groups {
+pub struct GroupTable {
     /// The hash is kept, so that growing the table reads no key.
     index: HashTable<(GroupId, u32)>,
     /// Indexed by [`GroupId`]. A UUID fits without an allocation.
@@ -30,14 +30,14 @@ pub struct Groups {
     idle: IdleGroups,
 }
 
-impl Default for Groups {
+impl Default for GroupTable {
     fn default() -> Self {
         let spill_key = SmallVec::new();
         Self { index: HashTable::new(), keys: vec![spill_key], idle: IdleGroups::default() }
     }
 }
 
-impl Groups {
+impl GroupTable {
     pub fn len(&self) -> usize {
         self.index.len()
     }
@@ -66,14 +66,14 @@ impl Groups {
 
     /// Adds a key that [`find`](Self::find) did not know.
     #[inline]
-    pub fn insert(&mut self, key: &[u8], hash: u32, place: Place) -> GroupId {
+    pub fn insert(&mut self, key: &[u8], hash: u32, place: GroupSlot) -> GroupId {
         let group = match place {
-            Place::Spill => return GroupId::SPILL,
-            Place::Fresh => {
+            GroupSlot::Spill => return GroupId::SPILL,
+            GroupSlot::New => {
                 self.keys.push(SmallVec::from_slice(key));
                 GroupId(self.keys.len() as u32 - 1)
             }
-            Place::Replacing(group) => {
+            GroupSlot::Replacing(group) => {
                 let old = std::mem::replace(&mut self.keys[group.index()], SmallVec::from_slice(key));
                 let old_hash = widen(KeyHasher::shared().hash(&old));
                 if let Ok(entry) = self.index.find_entry(old_hash, |entry| entry.0 == group) {
@@ -94,19 +94,19 @@ impl Groups {
     }
 
     /// Decides where a new group goes. The caller must forget a group that is replaced.
-    pub fn find_place(
+    pub fn find_slot(
         &mut self,
         max_groups: usize,
         forgets_early: bool,
         now: u64,
         idle_from: impl Fn(GroupId) -> u64,
-    ) -> Place {
+    ) -> GroupSlot {
         let is_full = self.len() >= max_groups;
         let may_forget = is_full || (forgets_early && self.len() >= GROUPS_BEFORE_FORGETTING);
         match may_forget.then(|| self.idle.take(now, idle_from)).flatten() {
-            Some(group) => Place::Replacing(group),
-            None if is_full => Place::Spill,
-            None => Place::Fresh,
+            Some(group) => GroupSlot::Replacing(group),
+            None if is_full => GroupSlot::Spill,
+            None => GroupSlot::New,
         }
     }
 }

@@ -21,7 +21,7 @@ const MIN_LEASES_PER_BURST: u64 = 50;
 
 /// A request to take capacity from one bucket in the store, or to return some.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Draw {
+pub struct BucketRequest {
     pub unit: Unit,
     pub burst: u64,
     pub per_second: f64,
@@ -33,9 +33,9 @@ pub struct Draw {
     pub is_mirror_binding: bool,
 }
 
-/// The store's answer to a [`Draw`].
+/// The store's answer to a [`BucketRequest`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Drawn {
+pub struct BucketGrant {
     pub amount: u64,
     /// What is left in the store's bucket.
     pub level: f64,
@@ -103,9 +103,9 @@ impl Leases {
                 lease.demand += cost[each.unit];
                 urgency = urgency.max(Urgency::of(lease.balance, lease.size));
             }
-            let is_futile = urgency != Urgency::None && !self.may_draw(group, 1, now);
+            let is_futile = urgency != Urgency::None && !self.may_request(group, 1, now);
             (Verdict::Admit, if is_futile { Urgency::None } else { urgency })
-        } else if self.may_draw(group, size, now) {
+        } else if self.may_request(group, size, now) {
             (Verdict::Wait, Urgency::Now)
         } else {
             (Verdict::Excess, Urgency::None)
@@ -114,7 +114,7 @@ impl Leases {
 
     /// Decides during an outage. The mirror is charged as if every worker had sent this event, which leaves
     /// each worker an equal share.
-    pub fn spend_alone(&mut self, group: GroupId, size: u64, workers: u64, now: u64) -> Verdict {
+    pub fn spend_offline(&mut self, group: GroupId, size: u64, workers: u64, now: u64) -> Verdict {
         let cost = Usage::of_event(size);
         let lacking =
             |each: &UnitLeases| cost[each.unit].saturating_sub(each.balances.get(group).balance) * workers;
@@ -146,7 +146,7 @@ impl Leases {
 
     /// Whether the store may have what an event of this size lacks.
     #[inline]
-    pub fn may_draw(&self, group: GroupId, size: u64, now: u64) -> bool {
+    pub fn may_request(&self, group: GroupId, size: u64, now: u64) -> bool {
         let has_room = |each: &UnitLeases| {
             let (lease, cost) = (each.balances.get(group), each.unit.cost(size));
             let lacking = cost.saturating_sub(lease.balance).max(1);
@@ -156,7 +156,7 @@ impl Leases {
     }
 
     /// The draws that bring the group's balances to `needed`, and a lease beyond it that follows demand.
-    pub fn renew(&mut self, group: GroupId, needed: Usage, workers: u64, now: u64) -> Vec<Draw> {
+    pub fn renew(&mut self, group: GroupId, needed: Usage, workers: u64, now: u64) -> Vec<BucketRequest> {
         let horizon = (self.fill_nanos / LEASES_PER_BURST).min(SECOND) as f64;
         let elapsed = self.renewals.get_mut(group).drawn_at.replace(now).map(|then| now - then);
         let growth = elapsed.map_or(0.0, |elapsed| (horizon / elapsed.max(1) as f64).min(MAX_GROWTH as f64));
@@ -169,7 +169,7 @@ impl Leases {
     }
 
     /// The draws that give back all that the group holds.
-    pub fn give_back(&mut self, group: GroupId, now: u64) -> Vec<Draw> {
+    pub fn give_back(&mut self, group: GroupId, now: u64) -> Vec<BucketRequest> {
         self.draws(group, now, |_, _| 0)
     }
 
@@ -178,7 +178,7 @@ impl Leases {
         group: GroupId,
         now: u64,
         target: impl Fn(&UnitLeases, &mut LeaseBalance) -> u64,
-    ) -> Vec<Draw> {
+    ) -> Vec<BucketRequest> {
         let is_mirror_binding = self.renewals.get(group).has_spent_offline;
         let draw = |each: &mut UnitLeases| {
             let mut lease = each.balances.get(group);
@@ -187,12 +187,19 @@ impl Leases {
             *each.balances.get_mut(group) = LeaseBalance { balance: lease.balance.min(target), ..lease };
             let UnitLeases { unit, per_second, allowance: Allowance { burst, .. }, .. } = *each;
             let mirror = each.rate.level(lease.mirror, now).max(0.0);
-            Draw { unit, burst, per_second, amount, mirror, is_mirror_binding }
+            BucketRequest { unit, burst, per_second, amount, mirror, is_mirror_binding }
         };
         self.units.iter_mut().map(draw).collect()
     }
 
-    pub fn receive(&mut self, group: GroupId, draw: &Draw, drawn: Drawn, workers: u64, now: u64) {
+    pub fn receive(
+        &mut self,
+        group: GroupId,
+        draw: &BucketRequest,
+        drawn: BucketGrant,
+        workers: u64,
+        now: u64,
+    ) {
         let Some(each) = self.units.iter_mut().find(|each| each.unit == draw.unit) else { return };
         let lease = each.balances.get_mut(group);
         lease.balance += drawn.amount;

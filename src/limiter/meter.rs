@@ -82,7 +82,7 @@ impl IndexMut<Unit> for Usage {
 
 /// A meter's request to a store: what it has spent today, and how much more it wants reserved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Claim {
+pub struct QuotaClaim {
     pub limit: DailyLimit,
     /// Kept in both units, so that usage survives a change of the enforced unit.
     pub spent: Usage,
@@ -91,12 +91,12 @@ pub struct Claim {
     /// An event did not fit, which ends the day under this limit.
     pub is_closed: bool,
     /// The store's last answer, from which a store that lost its data can rebuild the day's usage.
-    pub last_share: Option<Share>,
+    pub last_share: Option<QuotaShare>,
 }
 
-/// A store's answer to a [`Claim`].
+/// A store's answer to a [`QuotaClaim`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Share {
+pub struct QuotaShare {
     /// What this meter may have spent in all.
     pub own: Usage,
     /// What other meters, such as those of earlier runs, have taken.
@@ -105,7 +105,7 @@ pub struct Share {
     pub closed_under: Option<DailyLimit>,
 }
 
-impl Share {
+impl QuotaShare {
     /// A higher limit, or one in the other unit, opens the day again.
     #[inline]
     fn is_closed(&self, limit: DailyLimit) -> bool {
@@ -115,13 +115,13 @@ impl Share {
 
 /// One partition's usage for the day, in a store that serves one meter, the `holder`, at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Account {
+pub struct QuotaAccount {
     pub holder: u64,
-    pub share: Share,
+    pub share: QuotaShare,
 }
 
-impl Account {
-    pub fn grant(&mut self, holder: u64, claim: Claim) -> Share {
+impl QuotaAccount {
+    pub fn grant(&mut self, holder: u64, claim: QuotaClaim) -> QuotaShare {
         let share = &mut self.share;
         if std::mem::replace(&mut self.holder, holder) != holder {
             share.others += share.own;
@@ -141,13 +141,13 @@ impl Account {
 
 /// Counts what one worker spends of one partition's quota, within the share that the store has granted.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Meter {
+pub struct QuotaMeter {
     spent: Usage,
-    share: Share,
+    share: QuotaShare,
     has_share: bool,
 }
 
-impl Meter {
+impl QuotaMeter {
     /// How far a share may run ahead of spending, and so the most that a crash loses: 1% of the limit. A
     /// fleet's `workers` divide that, and each starts small, since the others cannot use what one holds.
     #[inline]
@@ -203,7 +203,7 @@ impl Meter {
 
     /// The total that this meter may spend during an outage: its share and an equal part of the rest.
     pub fn outage_budget(&self, limit: DailyLimit, workers: u64) -> u64 {
-        let Share { own, others, .. } = self.share;
+        let QuotaShare { own, others, .. } = self.share;
         own[limit.enforce] + limit.limit.saturating_sub((own + others)[limit.enforce]) / workers
     }
 
@@ -212,34 +212,34 @@ impl Meter {
     }
 
     /// Spends beyond the share, during an outage. The next claim tells the store.
-    pub fn spend_alone(&mut self, size: u64) {
+    pub fn spend_offline(&mut self, size: u64) {
         self.spent += Usage::of_event(size);
     }
 
     /// A claim for one more lease, or for `needed` if that is more.
-    pub fn renewal(&self, limit: DailyLimit, needed: u64, workers: Option<u64>) -> Claim {
+    pub fn renewal(&self, limit: DailyLimit, needed: u64, workers: Option<u64>) -> QuotaClaim {
         let report = self.report(limit);
         let wanted = if report.is_closed { 0 } else { self.lease(limit, workers).max(needed) };
-        Claim { ahead: wanted.max(report.ahead), ..report }
+        QuotaClaim { ahead: wanted.max(report.ahead), ..report }
     }
 
     /// A claim for the current share. It never asks for less, since spending goes on while the store writes.
-    pub fn report(&self, limit: DailyLimit) -> Claim {
+    pub fn report(&self, limit: DailyLimit) -> QuotaClaim {
         let held = self.share.own[limit.enforce].saturating_sub(self.spent[limit.enforce]);
-        Claim { ahead: held, ..self.closing(limit) }
+        QuotaClaim { ahead: held, ..self.closing(limit) }
     }
 
     /// A claim that gives back what was not spent. Nothing may be spent after it.
-    pub fn closing(&self, limit: DailyLimit) -> Claim {
+    pub fn closing(&self, limit: DailyLimit) -> QuotaClaim {
         let (is_closed, last_share) = (self.share.is_closed(limit), self.has_share.then_some(self.share));
-        Claim { limit, spent: self.spent, ahead: 0, is_closed, last_share }
+        QuotaClaim { limit, spent: self.spent, ahead: 0, is_closed, last_share }
     }
 
     /// Takes the store's answer. Returns whether the store has yet to learn that the day is closed.
-    pub fn receive(&mut self, share: Share, limit: DailyLimit) -> bool {
+    pub fn receive(&mut self, share: QuotaShare, limit: DailyLimit) -> bool {
         let is_unreported = self.share.is_closed(limit) && !share.is_closed(limit);
         let closed_under = if is_unreported { Some(limit) } else { share.closed_under };
-        (self.share, self.has_share) = (Share { closed_under, ..share }, true);
+        (self.share, self.has_share) = (QuotaShare { closed_under, ..share }, true);
         is_unreported
     }
 }

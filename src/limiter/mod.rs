@@ -18,12 +18,12 @@ pub use buckets::{Buckets, Limit};
 pub use day::Day;
 pub use gcra::Allowance;
 pub use group_stats::{GroupStats, Ranking};
-pub use groups::{Groups, Place};
+pub use groups::{GroupSlot, GroupTable};
 pub use key::{KeyHasher, KeyWriter, key_values};
-pub use leases::{Draw, Drawn, LEASE_LIFETIME, Leases};
-pub use meter::{Account, Claim, DailyLimit, Meter, Share, Unit, Usage};
+pub use leases::{BucketGrant, BucketRequest, LEASE_LIFETIME, Leases};
+pub use meter::{DailyLimit, QuotaAccount, QuotaClaim, QuotaMeter, QuotaShare, Unit, Usage};
 pub use per_group::{GroupId, PerGroup};
-pub use total::Total;
+pub use total::TotalLimiter;
 
 /// What a limit says about one event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

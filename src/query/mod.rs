@@ -51,11 +51,11 @@ impl Query {
     }
 
     pub fn everything() -> Self {
-        Self::fields_fit(&[])
+        Self::fields_match(&[])
     }
 
     /// Matches where every field has its value, in which only `*` is a wildcard.
-    pub fn fields_fit(pairs: &[(Path, String)]) -> Self {
+    pub fn fields_match(pairs: &[(Path, String)]) -> Self {
         let (mut written, mut terms) = (Vec::new(), Vec::new());
         for (path, value) in pairs {
             let symbol = |c| if c == '*' { Symbol::AnyRun } else { Symbol::Char(c) };

@@ -9,7 +9,7 @@ use super::input::{MergedBatch, UNTIMED};
 use super::stats::{ProcessorStats, TimeSeries};
 use crate::config::{Pipeline, Scope};
 use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
-use crate::limiter::{Account, Claim};
+use crate::limiter::{QuotaAccount, QuotaClaim};
 use crate::status::Totals;
 
 pub struct Replay {
@@ -87,8 +87,8 @@ fn grant(request: &LeaseRequest) -> LeaseAnswer {
     let holder = request.holder;
     let grants = match &request.claims {
         Claims::Quota { day, claims } => {
-            let share = |(_, claim): &(_, Claim)| {
-                Account::default().grant(holder, Claim { ahead: claim.limit.limit, ..*claim })
+            let share = |(_, claim): &(_, QuotaClaim)| {
+                QuotaAccount::default().grant(holder, QuotaClaim { ahead: claim.limit.limit, ..*claim })
             };
             Grants::Quota { day: *day, shares: claims.iter().map(share).collect(), has_lost_data: false }
         }

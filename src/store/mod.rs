@@ -7,20 +7,23 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
-pub use self::disk::{Disk, DiskError};
-pub use self::redis::Redis;
+pub use self::disk::{DiskError, DiskStore};
+pub use self::redis::RedisStore;
 use crate::config::{Pipeline, Scope};
 use crate::engine::{LeaseAnswer, LeaseRequest};
 
 #[derive(Clone)]
 pub struct Store {
-    pub disk: Disk,
-    pub redis: Option<Arc<Redis>>,
+    pub disk: DiskStore,
+    pub redis: Option<Arc<RedisStore>>,
 }
 
 impl Store {
     pub fn open(pipeline: &Pipeline) -> Result<Self, DiskError> {
-        Ok(Self { disk: Disk::open(pipeline)?, redis: pipeline.store.clone().map(Redis::new).map(Arc::new) })
+        Ok(Self {
+            disk: DiskStore::open(pipeline)?,
+            redis: pipeline.store.clone().map(RedisStore::new).map(Arc::new),
+        })
     }
 
     /// The disk retries until it has written. If Redis fails, the answer is an outage.
@@ -28,7 +31,8 @@ impl Store {
         match (scope, &self.redis) {
             (Scope::Fleet, Some(redis)) => {
                 // Sent concurrently, so that an unresponsive server costs only one timeout.
-                let call = |(redis, request): (Arc<Redis>, _)| async move { redis.lease(&request).await };
+                let call =
+                    |(redis, request): (Arc<RedisStore>, _)| async move { redis.lease(&request).await };
                 let calls: JoinSet<_> = std::iter::repeat(redis.clone()).zip(requests).map(call).collect();
                 calls.join_all().await
             }

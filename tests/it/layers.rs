@@ -1,5 +1,6 @@
 //! Imports point one way.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -41,4 +42,48 @@ fn modules_use_only_those_below_them() {
             check(entry.file_name().to_str().unwrap(), &entry.path(), &import);
         }
     }
+}
+
+/// For each file or folder in `folder`, the others there that it imports, by name or through `mod.rs`.
+fn imports_within(folder: &Path) -> BTreeMap<String, BTreeSet<String>> {
+    let (word, export) =
+        (Regex::new(r"\w+").unwrap(), Regex::new(r"use (?:self::)?(\w+)::([^;]+);").unwrap());
+    let words = |text: &str| word.find_iter(text).map(|word| word.as_str().to_owned()).collect::<Vec<_>>();
+    let paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let name_of = |path: &Path| path.file_stem().unwrap().to_str().unwrap().to_owned();
+    let mut homes: BTreeMap<_, _> = paths.iter().map(|path| (name_of(path), name_of(path))).collect();
+    for found in export.captures_iter(&fs::read_to_string(folder.join("mod.rs")).unwrap_or_default()) {
+        if homes.get(&found[1]).is_some_and(|home| *home == found[1]) {
+            words(&found[2])
+                .into_iter()
+                .for_each(|item| _ = homes.entry(item).or_insert(found[1].to_owned()));
+        }
+    }
+    let module = folder.strip_prefix(project_path("src")).unwrap().to_str().unwrap().replace('/', "::");
+    let import = Regex::new(&format!(r"\b(?:super|crate::{module})::(\{{[^;]+\}}|\w+)")).unwrap();
+    let imports_of = |path: &Path| {
+        let text = fs::read_to_string(if path.is_dir() { path.join("mod.rs") } else { path.into() });
+        let text = text.unwrap_or_default();
+        let code =
+            text.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
+        let names = import.captures_iter(&code).flat_map(|found| words(&found[1]));
+        names.filter_map(|name| homes.get(&name).cloned()).collect()
+    };
+    paths.iter().map(|path| (name_of(path), imports_of(path))).collect()
+}
+
+#[test]
+fn no_two_files_of_a_folder_import_each_other() {
+    let (mut folders, mut circles) = (vec![project_path("src")], Vec::new());
+    while let Some(folder) = folders.pop() {
+        let imports = imports_within(&folder);
+        for (one, others) in &imports {
+            let mutual = others.iter().filter(|other| one < *other && imports[*other].contains(one));
+            circles.extend(mutual.map(|other| format!("{}: {one} and {other}", folder.display())));
+        }
+        folders.extend(
+            fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()),
+        );
+    }
+    assert!(circles.is_empty(), "{circles:#?}");
 }

@@ -118,10 +118,6 @@ impl ProcessorConfig {
         let quota = self.quota().filter(|_| is_past_max_groups);
         quota.map_or(self.overflow_action, |quota| quota.too_many_buckets_action)
     }
-
-    pub fn type_name(&self) -> &'static str {
-        self.type_name
-    }
 }
 
 /// Whom a limit counts for.

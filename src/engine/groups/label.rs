@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use crate::config::ProcessorConfig;
-use crate::limiter::{GroupId, Groups, key_values};
+use crate::limiter::{GroupId, GroupTable, key_values};
 
 const MISSING: &str = "(missing)";
 
@@ -21,7 +21,7 @@ impl Label {
         Self(key.map(|key| names.zip(key_values(key)).collect()))
     }
 
-    pub fn new(settings: &ProcessorConfig, groups: &Groups, group: GroupId) -> Self {
+    pub fn new(settings: &ProcessorConfig, groups: &GroupTable, group: GroupId) -> Self {
         Self::of_key(settings, (group != GroupId::SPILL).then(|| groups.key(group)))
     }
 

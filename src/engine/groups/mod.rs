@@ -13,10 +13,10 @@ use summary::Summary;
 use super::classified::Match;
 use super::{Now, Output};
 use crate::config::ProcessorConfig;
-use crate::limiter::{GroupId, GroupStats, Groups, Usage};
+use crate::limiter::{GroupId, GroupStats, GroupTable, Usage};
 
 pub struct GroupTracker {
-    pub groups: Groups,
+    pub groups: GroupTable,
     pub admitted: Usage,
     pub excess: Usage,
     /// Kept only if the API can ask for the top groups.
@@ -31,7 +31,7 @@ pub struct GroupTracker {
 impl GroupTracker {
     pub fn new(config: &ProcessorConfig, ranks_groups: bool, now: Now) -> Self {
         Self {
-            groups: Groups::default(),
+            groups: GroupTable::default(),
             admitted: Usage::default(),
             excess: Usage::default(),
             stats: ranks_groups.then(GroupStats::default),
@@ -66,7 +66,7 @@ impl GroupTracker {
 
     /// Forgets every group, and keeps the totals.
     pub fn clear(&mut self) {
-        self.groups = Groups::default();
+        self.groups = GroupTable::default();
         self.stats.iter_mut().for_each(|stats| *stats = GroupStats::default());
     }
 

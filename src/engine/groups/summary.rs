@@ -11,7 +11,7 @@ use super::label::Label;
 use crate::config::{OverflowAction, ProcessorConfig};
 use crate::engine::Now;
 use crate::event::{Batch, BatchBuilder, Format};
-use crate::limiter::{GroupId, Groups, Usage};
+use crate::limiter::{GroupId, GroupTable, Usage};
 
 const NAMED_GROUPS: usize = 20;
 
@@ -57,7 +57,7 @@ impl Summary {
     }
 
     /// The events for all excess since the last call, if there was any.
-    pub fn take(&mut self, settings: &ProcessorConfig, groups: &Groups, now: Now) -> Option<Batch> {
+    pub fn take(&mut self, settings: &ProcessorConfig, groups: &GroupTable, now: Now) -> Option<Batch> {
         let spilled = self.excess.remove(&GroupId::SPILL).unwrap_or_default();
         let mut rest = spilled;
         let mut named: Vec<_> = self.excess.drain().collect();

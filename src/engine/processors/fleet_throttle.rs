@@ -10,7 +10,9 @@ use super::{Context, Leasing, Pause, Processor};
 use crate::config::{Clock, ProcessorConfig, Scope, ThrottleConfig};
 use crate::engine::classified::{Match, Selection};
 use crate::engine::{Claims, Grants, Job, LeaseAnswer, LeaseRequest, Now, QuotaUsage, unique_id};
-use crate::limiter::{Draw, GroupId, Groups, LEASE_LIFETIME, Leases, Place, Urgency, Usage, Verdict};
+use crate::limiter::{
+    BucketRequest, GroupId, GroupSlot, GroupTable, LEASE_LIFETIME, Leases, Urgency, Usage, Verdict,
+};
 
 /// A group under one of the throttle's limits.
 type Bucket = (usize, GroupId);
@@ -27,7 +29,7 @@ pub struct FleetThrottle {
     /// What the events from the one that waits onwards will cost.
     upcoming: HashMap<Bucket, Usage>,
     /// The draws of the request that is under way. `None` if a reload took the limit away.
-    requested: Vec<Option<(Bucket, Draw)>>,
+    requested: Vec<Option<(Bucket, BucketRequest)>>,
     /// When each lease will have gone stale, unless it is renewed.
     expiries: VecDeque<(u64, Bucket)>,
 }
@@ -52,8 +54,8 @@ impl FleetThrottle {
         }
     }
 
-    fn request(&self, groups: &Groups, is_last: bool) -> LeaseRequest {
-        let named = |&((tier, group), draw): &(Bucket, Draw)| {
+    fn request(&self, groups: &GroupTable, is_last: bool) -> LeaseRequest {
+        let named = |&((tier, group), draw): &(Bucket, BucketRequest)| {
             let tier = self.tiers[tier].0.as_bytes();
             ([&(tier.len() as u32).to_le_bytes(), tier, groups.key(group)].concat(), draw)
         };
@@ -115,7 +117,7 @@ impl Limit for FleetThrottle {
         let (tier, size) = (found.tier as usize, u64::from(found.size));
         let leases = &mut self.tiers[tier].1;
         if self.link.state == LinkState::Alone {
-            return leases.spend_alone(group, size, self.link.workers, now);
+            return leases.spend_offline(group, size, self.link.workers, now);
         }
         let (verdict, urgency) = leases.spend(group, size, now);
         if urgency != Urgency::None {
@@ -128,15 +130,15 @@ impl Limit for FleetThrottle {
         verdict
     }
 
-    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, now: u64) -> Place {
+    fn make_room(&mut self, groups: &mut GroupTable, max_groups: usize, now: u64) -> GroupSlot {
         let idle_from = |group| {
             let is_awaited = (0..self.tiers.len()).any(|tier| self.upcoming.contains_key(&(tier, group)));
             let idle_from = self.tiers.iter().map(|(_, leases)| leases.idle_from(group)).max().unwrap_or(0);
             // A group that was added for an event further on has no state yet.
             if is_awaited { idle_from.max(now + 1) } else { idle_from }
         };
-        let place = groups.find_place(max_groups, true, now, idle_from);
-        if let Place::Replacing(group) = place {
+        let place = groups.find_slot(max_groups, true, now, idle_from);
+        if let GroupSlot::Replacing(group) = place {
             self.tiers.iter_mut().for_each(|(_, leases)| leases.forget(group));
         }
         place
@@ -146,14 +148,14 @@ impl Limit for FleetThrottle {
         let (bucket, size) = ((found.tier as usize, group), u64::from(found.size));
         let (leases, cost) = (&self.tiers[bucket.0].1, self.upcoming.entry(bucket).or_default());
         *cost += Usage::of_event(size);
-        if !leases.covers(group, *cost) && leases.may_draw(group, size, now) {
+        if !leases.covers(group, *cost) && leases.may_request(group, size, now) {
             self.to_request.insert(bucket);
         }
     }
 }
 
 impl Leasing for FleetThrottle {
-    fn lease_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest> {
+    fn lease_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest> {
         let is_urgent = std::mem::take(&mut self.is_urgent) && self.link.state != LinkState::Alone;
         if !self.link.take_heartbeat() && !is_urgent {
             return None;
@@ -178,7 +180,7 @@ impl Leasing for FleetThrottle {
         Some(self.request(groups, false))
     }
 
-    fn closing_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest> {
+    fn closing_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest> {
         self.requested.clear();
         for (tier, (_, leases)) in self.tiers.iter_mut().enumerate() {
             for group in groups.ids().chain([GroupId::SPILL]) {

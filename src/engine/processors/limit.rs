@@ -5,7 +5,7 @@ use crate::config::OverflowAction;
 use crate::engine::classified::{Match, Selection};
 use crate::engine::{Disposition, Job, Output};
 use crate::event::Batch;
-use crate::limiter::{GroupId, Groups, Place, Verdict};
+use crate::limiter::{GroupId, GroupSlot, GroupTable, Verdict};
 
 /// How many matches past a paused one are searched for other leases to ask for.
 const LOOKAHEAD: usize = 4096;
@@ -20,7 +20,7 @@ pub trait Limit {
     fn judge(&mut self, group: GroupId, found: &Match, time: u64) -> Verdict;
 
     /// Decides where a new group goes, and forgets the group that it replaces.
-    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, time: u64) -> Place;
+    fn make_room(&mut self, groups: &mut GroupTable, max_groups: usize, time: u64) -> GroupSlot;
 
     /// Notes that an event further on will need a lease, so that the requests go out together.
     fn anticipate(&mut self, _: GroupId, _: &Match, _now: u64) {}
@@ -87,8 +87,8 @@ fn add_group<L: Limit>(limit: &mut L, key: &[u8], hash: u32, time: u64, cx: &mut
     let (id, max_groups) = (&cx.config.id, cx.config.max_groups);
     let place = limit.make_room(&mut cx.tracker.groups, max_groups, time);
     match place {
-        Place::Replacing(group) => cx.tracker.forget(group),
-        Place::Spill if !std::mem::replace(&mut cx.tracker.has_spilled, true) => {
+        GroupSlot::Replacing(group) => cx.tracker.forget(group),
+        GroupSlot::Spill if !std::mem::replace(&mut cx.tracker.has_spilled, true) => {
             let (effect, advice) = (L::PAST_MAX_GROUPS, "Raise max_groups, or group by fewer values");
             let warning =
                 format!("{id} has reached max_groups ({max_groups}), so new groups {effect}. {advice}");

@@ -18,7 +18,7 @@ use super::groups::GroupTracker;
 use super::{Job, LeaseAnswer, LeaseRequest, Now, Output, QuotaUsage};
 use crate::config::{Clock, ProcessorConfig, ProcessorKind, Scope};
 use crate::event::{Batch, OwnedEvent};
-use crate::limiter::{GroupId, Groups};
+use crate::limiter::{GroupId, GroupTable};
 
 pub fn build(config: &ProcessorConfig, clock: Clock, now: Now) -> Box<dyn Processor> {
     match (&config.kind, config.scope) {
@@ -102,10 +102,10 @@ pub trait Delaying {
 
 pub trait Leasing {
     /// It is not asked again until the request is answered.
-    fn lease_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest>;
+    fn lease_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest>;
 
     /// Gives back what was leased and not spent.
-    fn closing_request(&mut self, groups: &Groups, now: u64) -> Option<LeaseRequest>;
+    fn closing_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest>;
 
     /// The answer may be to another processor's request.
     fn grant(&mut self, answer: &LeaseAnswer, now: u64);

@@ -11,7 +11,7 @@ use crate::engine::{
     Claims, ClassifiedBatch, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch,
 };
 use crate::event::{BatchBuilder, Format};
-use crate::limiter::{Account, Day};
+use crate::limiter::{Day, QuotaAccount};
 
 pub const MILLI: u64 = 1_000_000;
 pub const SECOND: u64 = 1000 * MILLI;
@@ -39,7 +39,7 @@ pub struct Rig {
     pub warnings: Vec<String>,
     /// The store's day, and its accounts by partition.
     day: Day,
-    accounts: HashMap<Vec<u8>, Account>,
+    accounts: HashMap<Vec<u8>, QuotaAccount>,
     pub is_store_up: bool,
 }
 
@@ -139,7 +139,7 @@ impl Rig {
     fn lease(&mut self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
         let answer = |LeaseRequest { holder, claims, .. }| {
             let Claims::Quota { day, claims } = claims else { panic!("only quotas lease from the disk") };
-            if self.day.follow(day) {
+            if self.day.advance(day) {
                 self.accounts.clear();
             }
             let day = self.day.number;

@@ -13,14 +13,14 @@ use super::{Buckets, GroupId, Limit};
 /// The total's buckets hold a single entry, under this id.
 const ALL: GroupId = GroupId::SPILL;
 
-pub struct Total {
+pub struct TotalLimiter {
     buckets: Buckets,
     fairness: Vec<Fairness>,
     /// The total's time never runs backwards, whatever the events' times do.
     latest: u64,
 }
 
-impl Total {
+impl TotalLimiter {
     /// Without groups there is nothing to share, and the total is a plain bucket.
     pub fn new(limit: &Limit, has_groups: bool) -> Self {
         let shared = limit.allowances().filter(|_| has_groups);

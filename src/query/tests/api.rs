@@ -34,7 +34,7 @@ fn lists_each_field_once() {
 
 #[test]
 fn fields_fit_knows_only_the_star() {
-    let query = Query::fields_fit(&[(Path::key("a.b"), "(x? y)*".into()), (Path::key("n"), "200".into())]);
+    let query = Query::fields_match(&[(Path::key("a.b"), "(x? y)*".into()), (Path::key("n"), "200".into())]);
     assert!(matches(&query, r#"{"a.b":"(x? y)z","n":200}"#));
     assert!(!matches(&query, r#"{"a.b":"(xx y)z","n":200}"#));
     assert!(!matches(&query, r#"{"a.b":"(x? y)z"}"#));

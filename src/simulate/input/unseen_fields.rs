@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use crate::config::{Pipeline, Processor};
+use crate::config::{Pipeline, ProcessorConfig};
 use crate::event::{Batch, Field, FieldSet, Path, Reader, Value};
 use crate::query::Query;
 
@@ -23,7 +23,9 @@ impl UnseenFields {
         let mut fields = FieldSet::new(&pipeline.event_fields.message_fields);
         let mut named = Vec::new();
         let mut add = |field, warning| named.push(NamedField { field, is_seen: false.into(), warning });
-        for processor @ Processor { id, group_by, .. } in pipeline.processors.iter().filter(|it| it.enabled) {
+        for processor @ ProcessorConfig { id, group_by, .. } in
+            pipeline.processors.iter().filter(|it| it.enabled)
+        {
             for (verb, paths) in [("matches on", &queried_paths(processor)), ("groups by", group_by)] {
                 for path in paths {
                     let advice = "Check the field's spelling and the format";
@@ -65,7 +67,7 @@ impl UnseenFields {
     }
 }
 
-fn queried_paths(processor: &Processor) -> Vec<Path> {
+fn queried_paths(processor: &ProcessorConfig) -> Vec<Path> {
     let mut seen = hashbrown::HashSet::new();
     processor.queries().iter().flat_map(Query::paths).filter(|path| seen.insert(path.clone())).collect()
 }

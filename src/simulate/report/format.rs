@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use indicatif::HumanCount;
 use jiff::fmt::friendly::{Spacing, SpanPrinter};
 
-use crate::config::{Allowance, DailyLimit, Limit, OverflowAction, Processor, Unit};
+use crate::config::{Allowance, DailyLimit, Limit, OverflowAction, ProcessorConfig, Unit};
 use crate::event::Path;
 
 pub fn count(count: u64) -> String {
@@ -72,18 +72,18 @@ pub fn printable(text: &str, max_chars: usize) -> String {
 }
 
 /// What the excess is called. It is lost only if it is dropped.
-pub fn excess(processor: &Processor) -> &'static str {
+pub fn excess(processor: &ProcessorConfig) -> &'static str {
     if processor.overflow_action == OverflowAction::Drop { "lost" } else { "excess" }
 }
 
 /// The names of what the processor groups events by.
-pub fn grouping(processor: &Processor) -> Vec<String> {
+pub fn grouping(processor: &ProcessorConfig) -> Vec<String> {
     let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
     processor.group_by.iter().map(Path::to_string).chain(pattern).collect()
 }
 
 /// Describes the processor's limit, as in "100 events per minute for each service".
-pub fn limit(processor: &Processor) -> String {
+pub fn limit(processor: &ProcessorConfig) -> String {
     let fields = grouping(processor);
     let each = if fields.is_empty() { String::new() } else { format!(" for each {}", fields.join(" and ")) };
     let (mut description, overrides) = match (processor.throttle(), processor.quota()) {
@@ -102,7 +102,7 @@ pub fn limit(processor: &Processor) -> String {
             let DailyLimit { enforce, limit } = quota.limit;
             (format!("{} a day{each}", amount(enforce, limit)), quota.overrides.len())
         }
-        _ => (format!("a {}{each}", processor.type_name()), 0),
+        _ => (format!("a {}{each}", processor.type_name), 0),
     };
     description.extend((overrides > 0).then(|| format!(", with {}", counted(overrides as u64, "override"))));
     description.extend(

@@ -15,19 +15,19 @@ pub use series::{TimeBin, TimeSeries};
 pub use threshold_search::Suggestion;
 use threshold_search::ThresholdSearch;
 
-use crate::config::Processor;
+use crate::config::ProcessorConfig;
 use crate::engine::{Counts, Decision, Label};
 use crate::fixed_limits::{CHARTED_GROUPS, SIMULATED_GROUPS};
-use crate::limiter::{GroupId, Groups, PerGroup, Place};
+use crate::limiter::{GroupId, GroupSlot, GroupTable, PerGroup};
 
 pub struct ProcessorStats {
-    pub settings: Processor,
+    pub settings: ProcessorConfig,
     /// What peaks are counted in: the throttle's window, or a quota's day.
     pub window: Duration,
     pub whole: GroupTotals,
     pub chart: ChartData,
     /// Separate from the engine's table, which forgets idle groups and clears a quota's each day.
-    groups: Groups,
+    groups: GroupTable,
     group_totals: PerGroup<GroupTotals>,
     /// Only the busiest groups have one: all that rank above `floor`.
     charts: HashMap<GroupId, ChartData>,
@@ -70,7 +70,7 @@ impl GroupTotals {
 }
 
 impl ProcessorStats {
-    pub fn new(settings: &Processor) -> Self {
+    pub fn new(settings: &ProcessorConfig) -> Self {
         let (window, is_unlimited) = match settings.throttle() {
             Some(it) => (it.limit.window, it.limit.events.or(it.limit.bytes).is_none() && it.total.is_none()),
             None => (Duration::from_secs(86_400), false),
@@ -80,7 +80,7 @@ impl ProcessorStats {
             window,
             whole: GroupTotals::default(),
             chart: ChartData::new(TimeSeries::fine()),
-            groups: Groups::default(),
+            groups: GroupTable::default(),
             group_totals: PerGroup::default(),
             charts: HashMap::new(),
             floor: (0, 0),
@@ -120,7 +120,7 @@ impl ProcessorStats {
     fn find_or_insert(&mut self, key: &[u8], hash: u32) -> GroupId {
         self.groups.find(key, hash).unwrap_or_else(|| {
             self.has_overflowed |= self.groups.len() >= self.settings.max_groups.max(SIMULATED_GROUPS);
-            self.groups.insert(key, hash, if self.has_overflowed { Place::Spill } else { Place::Fresh })
+            self.groups.insert(key, hash, if self.has_overflowed { GroupSlot::Spill } else { GroupSlot::New })
         })
     }
 
@@ -179,7 +179,7 @@ impl ProcessorStats {
     }
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let Processor { id, .. } = &self.settings;
+        let ProcessorConfig { id, .. } = &self.settings;
         let overflow = self.has_overflowed.then(|| {
             let groups = HumanCount(self.groups.len() as u64);
             format!("{id} met more than {groups} groups, and the report counts the later ones as one")

@@ -114,7 +114,7 @@ mod tests {
     use proptest::sample::select;
 
     use super::*;
-    use crate::limiter::{Allowance, Buckets, Groups, Limit, Place};
+    use crate::limiter::{Allowance, Buckets, GroupSlot, GroupTable, Limit};
 
     fn lost_by_real_buckets(events: &[(GroupId, u64)], threshold: u64, window: Duration) -> u64 {
         let allowance = Allowance { threshold, burst: threshold };
@@ -133,8 +133,8 @@ mod tests {
             window in select(&[1_000u64, 1_000_000_007, 60_000_000_000]),
             bursts in prop::collection::vec((0..3usize, 1..700u64, select(&[0, 1, 10, 50, 100, 130, 700])), 1..8),
         ) {
-            let mut table = Groups::default();
-            let groups = [0, 1, 2].map(|key| table.insert(&[key], key.into(), Place::Fresh));
+            let mut table = GroupTable::default();
+            let groups = [0, 1, 2].map(|key| table.insert(&[key], key.into(), GroupSlot::New));
             let (mut events, mut start) = (Vec::new(), 1 << 63);
             for (group, count, percent_of_window) in bursts {
                 let length = window * percent_of_window / 100;

@@ -9,7 +9,7 @@ use redb::{Database, ReadableTable, TableDefinition};
 use super::error::{DiskError, OpenError};
 use super::format::{self, FORMAT_VERSION, META};
 use crate::engine::Grants;
-use crate::limiter::{Account, Claim, DailyLimit, Day, Share, Unit, Usage};
+use crate::limiter::{DailyLimit, Day, QuotaAccount, QuotaClaim, QuotaShare, Unit, Usage};
 use crate::store::safe_name;
 
 /// Each partition's account, by its key.
@@ -52,7 +52,12 @@ impl QuotaFile {
     }
 
     /// Answers the claims. The shares are on disk when this returns.
-    pub fn grant(&mut self, holder: u64, day: u64, claims: &[(Vec<u8>, Claim)]) -> Result<Grants, DiskError> {
+    pub fn grant(
+        &mut self,
+        holder: u64,
+        day: u64,
+        claims: &[(Vec<u8>, QuotaClaim)],
+    ) -> Result<Grants, DiskError> {
         let mut attempt = || {
             let database = self.database.take().map_or_else(|| open_database(&self.path), Ok)?;
             let shares = commit_claims(&database, holder ^ self.salt, day, claims)?;
@@ -67,7 +72,7 @@ fn commit_claims(
     database: &Database,
     holder: u64,
     today: u64,
-    claims: &[(Vec<u8>, Claim)],
+    claims: &[(Vec<u8>, QuotaClaim)],
 ) -> Result<Grants, redb::Error> {
     let transaction = database.begin_write()?;
     let (mut day, mut shares);
@@ -76,7 +81,7 @@ fn commit_claims(
         let stored_day = meta.get("day")?.map_or(0, |day| day.value());
         let by_clock = meta.get("clock_day")?.map_or(stored_day, |day| day.value());
         day = Day { number: stored_day, by_clock };
-        if day.follow(today) {
+        if day.advance(today) {
             meta.insert("day", day.number)?;
             transaction.delete_table(ACCOUNTS)?;
         }
@@ -87,7 +92,7 @@ fn commit_claims(
         shares = Vec::with_capacity(claims.len());
         for (key, claim) in claims {
             let mut account =
-                accounts.get(&key[..])?.map_or_else(Account::default, |row| from_row(row.value()));
+                accounts.get(&key[..])?.map_or_else(QuotaAccount::default, |row| from_row(row.value()));
             shares.push(account.grant(holder, *claim));
             accounts.insert(&key[..], to_row(account))?;
         }
@@ -119,18 +124,18 @@ fn open_database(path: &Path) -> Result<Database, redb::Error> {
     Ok(database)
 }
 
-fn to_row(Account { holder, share }: Account) -> AccountRow {
+fn to_row(QuotaAccount { holder, share }: QuotaAccount) -> AccountRow {
     let pair = |usage: Usage| (usage.events, usage.bytes);
     let closed = share.closed_under.map(|limit| (limit.enforce == Unit::Bytes, limit.limit));
     (holder, pair(share.own), pair(share.others), closed)
 }
 
-fn from_row((holder, own, others, closed): AccountRow) -> Account {
+fn from_row((holder, own, others, closed): AccountRow) -> QuotaAccount {
     let usage = |(events, bytes)| Usage { events, bytes };
     let limit =
         |(is_bytes, limit)| DailyLimit { enforce: if is_bytes { Unit::Bytes } else { Unit::Events }, limit };
-    Account {
+    QuotaAccount {
         holder,
-        share: Share { own: usage(own), others: usage(others), closed_under: closed.map(limit) },
+        share: QuotaShare { own: usage(own), others: usage(others), closed_under: closed.map(limit) },
     }
 }

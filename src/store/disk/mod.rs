@@ -16,13 +16,13 @@ pub use error::DiskError;
 use file::QuotaFile;
 use tokio::sync::Mutex;
 
-use crate::config::{Pipeline, Processor, ProcessorKind, Scope};
+use crate::config::{Pipeline, ProcessorConfig, Scope};
 use crate::engine::{Claims, LeaseAnswer, LeaseRequest};
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
-pub struct Disk {
+pub struct DiskStore {
     /// By quota name.
     files: Arc<Mutex<HashMap<String, QuotaFile>>>,
     directory: Option<PathBuf>,
@@ -30,7 +30,7 @@ pub struct Disk {
     pub is_failing: Arc<AtomicBool>,
 }
 
-impl Disk {
+impl DiskStore {
     /// Opens what the pipeline's quotas need. Without a quota, it touches nothing.
     pub fn open(pipeline: &Pipeline) -> Result<Self, DiskError> {
         let (mut files, directory) = (HashMap::new(), pipeline.data_dir.clone().or_else(default_directory));
@@ -39,7 +39,7 @@ impl Disk {
     }
 
     /// Opens the files of quotas that a reload adds. None is closed: a removed quota still returns its lease.
-    pub async fn open_more(&self, processors: Vec<Processor>) -> Result<(), DiskError> {
+    pub async fn open_more(&self, processors: Vec<ProcessorConfig>) -> Result<(), DiskError> {
         let (names, directory) = (quota_names(&processors), self.directory.clone());
         if names.is_empty() {
             return Ok(());
@@ -82,14 +82,9 @@ impl Disk {
     }
 }
 
-fn quota_names(processors: &[Processor]) -> Vec<String> {
-    let name = |processor: &Processor| match &processor.kind {
-        ProcessorKind::Quota(quota) if processor.enabled && processor.scope == Scope::Worker => {
-            Some(quota.name.clone())
-        }
-        _ => None,
-    };
-    processors.iter().filter_map(name).collect()
+fn quota_names(processors: &[ProcessorConfig]) -> Vec<String> {
+    let local = processors.iter().filter(|processor| processor.enabled && processor.scope == Scope::Worker);
+    local.filter_map(|processor| Some(processor.quota()?.name.clone())).collect()
 }
 
 /// Opens the files that are not open yet. If one fails, none is added.

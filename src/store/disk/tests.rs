@@ -6,10 +6,10 @@ use tempfile::TempDir;
 use super::file::QuotaFile;
 use crate::engine::Grants;
 use crate::event::Value;
-use crate::limiter::{Claim, DailyLimit, KeyWriter, Unit, Usage};
+use crate::limiter::{DailyLimit, KeyWriter, QuotaClaim, Unit, Usage};
 
 const LIMIT: DailyLimit = DailyLimit { enforce: Unit::Bytes, limit: 5000 };
-const CLAIM: Claim = Claim {
+const CLAIM: QuotaClaim = QuotaClaim {
     limit: LIMIT,
     spent: Usage { events: 2, bytes: 70 },
     ahead: 50,
@@ -18,7 +18,7 @@ const CLAIM: Claim = Claim {
 };
 
 /// Makes one claim as a new process would. Returns the store's day and what earlier ones took.
-fn claim_afresh(directory: &TempDir, day: u64, key: &[u8], claim: Claim) -> (u64, u64) {
+fn claim_afresh(directory: &TempDir, day: u64, key: &[u8], claim: QuotaClaim) -> (u64, u64) {
     let mut file = QuotaFile::open(directory.path(), "team/budget").unwrap();
     match file.grant(1, day, &[(key.to_vec(), claim)]) {
         Ok(Grants::Quota { day, shares, .. }) => (day, shares[0].others.bytes),
@@ -31,7 +31,7 @@ fn the_file_name_and_the_rows_are_those_of_format_1() {
     type Row = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
     let directory = TempDir::new().unwrap();
     claim_afresh(&directory, 20_000, b"key", CLAIM);
-    claim_afresh(&directory, 20_000, b"key", Claim { ahead: 0, is_closed: true, ..CLAIM });
+    claim_afresh(&directory, 20_000, b"key", QuotaClaim { ahead: 0, is_closed: true, ..CLAIM });
 
     let database = Database::open(directory.path().join("quota-team-budget-8d289bcdf0cfd5c4.redb")).unwrap();
     let transaction = database.begin_read().unwrap();

@@ -15,7 +15,7 @@ use crate::config::StoreUrl;
 use crate::engine::{Grants, LeaseAnswer, LeaseRequest};
 use crate::fixed_limits::STORE_ANSWER;
 
-pub struct Redis {
+pub struct RedisStore {
     url: StoreUrl,
     /// A random id that tells this process from the other workers.
     worker: u64,
@@ -42,7 +42,7 @@ pub struct StoreHealth {
     pub errors: u64,
 }
 
-impl Redis {
+impl RedisStore {
     /// Connects at the first request.
     pub fn new(url: StoreUrl) -> Self {
         let worker = RandomState::new().hash_one(0);

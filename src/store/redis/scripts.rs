@@ -9,7 +9,7 @@ use redis::{Script, ScriptInvocation};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::engine::{Claims, Grants, LeaseAnswer, LeaseRequest};
-use crate::limiter::{Claim, DailyLimit, Draw, Drawn, Share, Unit, Usage};
+use crate::limiter::{BucketGrant, BucketRequest, DailyLimit, QuotaClaim, QuotaShare, Unit, Usage};
 use crate::store::safe_name;
 
 const FORMAT_VERSION: u32 = 1;
@@ -44,7 +44,10 @@ pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'stati
         Claims::Rate(draws) => chunks(draws)
             .map(|draws| {
                 let mut call = start(&THROTTLE);
-                for &(ref name, Draw { unit, burst, per_second, amount, mirror, is_mirror_binding }) in draws
+                for &(
+                    ref name,
+                    BucketRequest { unit, burst, per_second, amount, mirror, is_mirror_binding },
+                ) in draws
                 {
                     call.key(key(if unit == Unit::Events { "events" } else { "bytes" }, name));
                     call.arg((burst, per_second, amount, mirror, is_mirror_binding));
@@ -56,7 +59,7 @@ pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'stati
             .map(|claims| {
                 let (mut call, pair) = (start(&QUOTA), |usage: Usage| (usage.events, usage.bytes));
                 call.arg(request.holder);
-                for &(ref name, Claim { limit, spent, ahead, is_closed, last_share }) in claims {
+                for &(ref name, QuotaClaim { limit, spent, ahead, is_closed, last_share }) in claims {
                     let unit = if limit.enforce == Unit::Events { 1 } else { 2 };
                     let last = last_share.unwrap_or_default();
                     call.key(key(&day.to_string(), name));
@@ -80,7 +83,7 @@ pub fn answer(request: &LeaseRequest, replies: &[Vec<f64>]) -> LeaseAnswer {
     let numbers: Vec<f64> = replies.iter().flat_map(|reply| reply.iter().skip(1)).copied().collect();
     let grants = match request.claims {
         Claims::Rate(_) => {
-            let drawn = |&[amount, level]: &[f64; 2]| Drawn { amount: amount as u64, level };
+            let drawn = |&[amount, level]: &[f64; 2]| BucketGrant { amount: amount as u64, level };
             Grants::Rate(numbers.as_chunks().0.iter().map(drawn).collect())
         }
         Claims::Quota { day, .. } => {
@@ -92,9 +95,9 @@ pub fn answer(request: &LeaseRequest, replies: &[Vec<f64>]) -> LeaseAnswer {
     LeaseAnswer { holder: request.holder, workers, grants }
 }
 
-fn share([events, bytes, other_events, other_bytes, closed_unit, limit, _]: [u64; 7]) -> Share {
+fn share([events, bytes, other_events, other_bytes, closed_unit, limit, _]: [u64; 7]) -> QuotaShare {
     let enforce = if closed_unit == 1 { Unit::Events } else { Unit::Bytes };
-    Share {
+    QuotaShare {
         own: Usage { events, bytes },
         others: Usage { events: other_events, bytes: other_bytes },
         closed_under: (closed_unit > 0).then_some(DailyLimit { enforce, limit }),

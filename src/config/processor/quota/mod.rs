@@ -80,7 +80,7 @@ impl ProcessorSettings for QuotaConfig {
     fn overrides(&self, config: &ProcessorConfig) -> Vec<(Query, Option<String>)> {
         self.overrides
             .iter()
-            .map(|it| (Query::fields_fit(&it.fields), it.key_suffix(&config.group_by)))
+            .map(|it| (Query::fields_match(&it.fields), it.key_suffix(&config.group_by)))
             .collect()
     }
 }

@@ -11,7 +11,9 @@ use super::{Context, Leasing, Pause, Processor};
 use crate::config::{Clock, ProcessorConfig, QuotaConfig, Scope};
 use crate::engine::classified::{Match, Selection};
 use crate::engine::{Claims, Grants, Job, LeaseAnswer, LeaseRequest, Now, QuotaUsage, unique_id};
-use crate::limiter::{Claim, DailyLimit, Day, GroupId, Groups, Meter, PerGroup, Place, Urgency, Verdict};
+use crate::limiter::{
+    DailyLimit, Day, GroupId, GroupSlot, GroupTable, PerGroup, QuotaClaim, QuotaMeter, Urgency, Verdict,
+};
 
 pub struct Quota {
     name: String,
@@ -20,7 +22,7 @@ pub struct Quota {
     day: Day,
     holder: u64,
     /// With the limit that the partition last came under.
-    meters: PerGroup<(Meter, Option<DailyLimit>)>,
+    meters: PerGroup<(QuotaMeter, Option<DailyLimit>)>,
     /// The meters that the next request renews.
     to_request: HashMap<GroupId, Demand>,
     is_urgent: bool,
@@ -57,9 +59,9 @@ impl Quota {
 
     fn request(
         &mut self,
-        groups: &Groups,
+        groups: &GroupTable,
         members: impl IntoIterator<Item = GroupId>,
-        claim: impl Fn(GroupId, Meter, DailyLimit) -> Claim,
+        claim: impl Fn(GroupId, QuotaMeter, DailyLimit) -> QuotaClaim,
     ) -> LeaseRequest {
         let claim_of = |group| {
             let (meter, limit) = self.meters.get(group);
@@ -111,7 +113,7 @@ impl Processor for Quota {
         self.is_urgent |= today != self.day.by_clock;
         // After a clock that was far ahead, a fleet's worker goes back to today, where the others count.
         let rejoins_fleet = self.fleet.is_some() && self.day.is_far_ahead_of(today);
-        let is_new_day = self.day.follow(today) || rejoins_fleet;
+        let is_new_day = self.day.advance(today) || rejoins_fleet;
         if is_new_day {
             (self.day, self.holder) = (Day::new(today), unique_id());
             (self.meters, self.to_request) = Default::default();
@@ -153,8 +155,8 @@ impl Limit for Quota {
         verdict
     }
 
-    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, _: u64) -> Place {
-        if groups.len() < max_groups { Place::Fresh } else { Place::Spill }
+    fn make_room(&mut self, groups: &mut GroupTable, max_groups: usize, _: u64) -> GroupSlot {
+        if groups.len() < max_groups { GroupSlot::New } else { GroupSlot::Spill }
     }
 
     fn anticipate(&mut self, group: GroupId, found: &Match, _: u64) {
@@ -170,7 +172,7 @@ impl Limit for Quota {
 }
 
 impl Leasing for Quota {
-    fn lease_request(&mut self, groups: &Groups, _: u64) -> Option<LeaseRequest> {
+    fn lease_request(&mut self, groups: &GroupTable, _: u64) -> Option<LeaseRequest> {
         let reports = self.fleet.as_mut().and_then(|fleet| fleet.reports(groups));
         if !std::mem::take(&mut self.is_urgent) && reports.is_none() {
             return None;
@@ -180,14 +182,14 @@ impl Leasing for Quota {
         }
         let (to_request, workers) = (std::mem::take(&mut self.to_request), self.workers());
         let reports = reports.into_iter().flatten().filter(|group| !to_request.contains_key(group));
-        let claim = |group, meter: Meter, limit| match to_request.get(&group) {
+        let claim = |group, meter: QuotaMeter, limit| match to_request.get(&group) {
             Some(demand) => meter.renewal(limit, demand.needed, workers),
             None => meter.report(limit),
         };
         Some(self.request(groups, to_request.keys().copied().chain(reports), claim))
     }
 
-    fn closing_request(&mut self, groups: &Groups, _: u64) -> Option<LeaseRequest> {
+    fn closing_request(&mut self, groups: &GroupTable, _: u64) -> Option<LeaseRequest> {
         let request = self.request(groups, groups.ids(), |_, meter, limit| meter.closing(limit));
         (self.fleet.is_some() || !self.requested.is_empty())
             .then_some(LeaseRequest { is_last: true, ..request })

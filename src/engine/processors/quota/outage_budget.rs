@@ -3,7 +3,7 @@
 
 use crate::engine::LeaseAnswer;
 use crate::engine::processors::store_link::{LinkState, StoreLink};
-use crate::limiter::{DailyLimit, GroupId, Groups, Meter, PerGroup, Verdict};
+use crate::limiter::{DailyLimit, GroupId, GroupTable, PerGroup, QuotaMeter, Verdict};
 
 /// Each heartbeat asks after this many partitions in turn, so that a worker knows roughly what is
 /// left of those that it has not used for a while.
@@ -37,7 +37,7 @@ impl OutageBudget {
     pub fn judge(
         &mut self,
         group: GroupId,
-        meter: &mut Meter,
+        meter: &mut QuotaMeter,
         limit: DailyLimit,
         size: u64,
     ) -> Option<Verdict> {
@@ -47,7 +47,7 @@ impl OutageBudget {
         } else if !meter.stays_within(outage_budget, limit, size) {
             Some(Verdict::Excess)
         } else if self.link.state == LinkState::Alone {
-            meter.spend_alone(size);
+            meter.spend_offline(size);
             Some(Verdict::Admit)
         } else {
             None
@@ -57,7 +57,7 @@ impl OutageBudget {
     /// The budget, during an outage. It is fixed at the first call, which must come before the meter hears from
     /// the store again, which by then may offer it what other workers spent in the outage.
     #[inline]
-    pub fn budget_for(&mut self, group: GroupId, meter: &Meter, limit: DailyLimit) -> Option<u64> {
+    pub fn budget_for(&mut self, group: GroupId, meter: &QuotaMeter, limit: DailyLimit) -> Option<u64> {
         let is_in_outage = matches!(self.link.state, LinkState::Alone | LinkState::Rejoining { .. });
         let workers = self.link.workers;
         is_in_outage
@@ -76,7 +76,7 @@ impl OutageBudget {
     }
 
     /// The partitions to report to the store though they need no lease, if a call is due.
-    pub fn reports(&mut self, groups: &Groups) -> Option<Vec<GroupId>> {
+    pub fn reports(&mut self, groups: &GroupTable) -> Option<Vec<GroupId>> {
         if std::mem::take(&mut self.must_report_all) {
             return Some(groups.ids().collect());
         }

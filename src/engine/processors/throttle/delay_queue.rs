@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use crate::event::{Batch, OwnedEvent};
-use crate::limiter::{Buckets, GroupId, Total};
+use crate::limiter::{Buckets, GroupId, TotalLimiter};
 
 /// A timer fires a little late. A release within this long of its time is charged as at that
 /// time, or a small burst would fall short of the rate.
@@ -49,7 +49,7 @@ impl DelayQueue {
     }
 
     /// When the group whose turn it is has room in its own buckets and in the total.
-    pub fn next_due(&self, total: Option<&Total>) -> Option<u64> {
+    pub fn next_due(&self, total: Option<&TotalLimiter>) -> Option<u64> {
         let Reverse((due, _, group)) = self.due.peek()?;
         let first = self.queues.get(group)?.front()?;
         Some(total.map_or(0, |total| total.ready_at(first.size)).max(*due))
@@ -74,7 +74,7 @@ impl DelayQueue {
     pub fn release(
         &mut self,
         tiers: &mut [Buckets],
-        mut total: Option<&mut Total>,
+        mut total: Option<&mut TotalLimiter>,
         now: u64,
     ) -> Vec<OwnedEvent> {
         let mut released = Vec::new();

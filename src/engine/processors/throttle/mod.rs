@@ -10,12 +10,12 @@ use crate::config::{Clock, OverflowAction, ProcessorConfig, ThrottleConfig};
 use crate::engine::classified::{Match, Selection};
 use crate::engine::{Disposition, Job, Now, QuotaUsage};
 use crate::event::{Batch, OwnedEvent};
-use crate::limiter::{Buckets, GroupId, Groups, PerGroup, Place, Total, Verdict};
+use crate::limiter::{Buckets, GroupId, GroupSlot, GroupTable, PerGroup, TotalLimiter, Verdict};
 
 pub struct Throttle {
     /// The throttle's own limit, then each override's.
     tiers: Vec<Buckets>,
-    total: Option<Total>,
+    total: Option<TotalLimiter>,
     /// On event time, each group's latest time, which its next event may not precede.
     latest: Option<PerGroup<u64>>,
     delayed: DelayQueue,
@@ -28,7 +28,7 @@ impl Throttle {
         let overrides = settings.overrides.iter().map(|rule| Buckets::new(&rule.limit, true));
         Self {
             tiers: [Buckets::new(&settings.limit, false)].into_iter().chain(overrides).collect(),
-            total: settings.total.as_ref().map(|limit| Total::new(limit, processor.has_groups())),
+            total: settings.total.as_ref().map(|limit| TotalLimiter::new(limit, processor.has_groups())),
             latest: (clock == Clock::Event).then(PerGroup::default),
             delayed: DelayQueue::default(),
             max_delay_bytes: (processor.enabled && processor.overflow_action == OverflowAction::Delay)
@@ -113,14 +113,14 @@ impl Limit for Throttle {
         }
     }
 
-    fn make_room(&mut self, groups: &mut Groups, max_groups: usize, now: u64) -> Place {
+    fn make_room(&mut self, groups: &mut GroupTable, max_groups: usize, now: u64) -> GroupSlot {
         let idle_from = |group| {
             let full_at = self.tiers.iter().map(|tier| tier.full_at(group)).max().unwrap_or(0);
             let full_at = full_at.max(self.total.as_ref().map_or(0, |total| total.idle_from(group)));
             if self.delayed.has_events_of(group) { full_at.max(now + 1) } else { full_at }
         };
-        let place = groups.find_place(max_groups, self.latest.is_none(), now, idle_from);
-        if let Place::Replacing(group) = place {
+        let place = groups.find_slot(max_groups, self.latest.is_none(), now, idle_from);
+        if let GroupSlot::Replacing(group) = place {
             self.tiers.iter_mut().for_each(|tier| tier.forget(group));
             self.total.iter_mut().for_each(|total| total.forget(group));
             self.latest.iter_mut().for_each(|latest| _ = latest.take(group));

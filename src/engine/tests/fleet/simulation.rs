@@ -7,7 +7,7 @@ use crate::config::Scope;
 use crate::engine::tests::rig::{SECOND, pipeline};
 use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Scratch};
 use crate::event::{BatchBuilder, Format};
-use crate::limiter::{Draw, Drawn, Unit};
+use crate::limiter::{BucketGrant, BucketRequest, Unit};
 
 pub struct Fleet {
     pub engines: Vec<Engine>,
@@ -97,13 +97,13 @@ impl Store {
         LeaseAnswer { holder: request.holder, workers, grants }
     }
 
-    fn draw(&mut self, name: Vec<u8>, draw: Draw, now: u64) -> Drawn {
+    fn draw(&mut self, name: Vec<u8>, draw: BucketRequest, now: u64) -> BucketGrant {
         let (level, since) =
             self.buckets.entry((name, draw.unit == Unit::Bytes)).or_insert((draw.mirror, now));
         let refill = (now - std::mem::replace(since, now)) as f64 * draw.per_second / SECOND as f64;
         *level = (*level + refill).min(if draw.is_mirror_binding { draw.mirror } else { draw.burst as f64 });
         let taken = (*level + 1e-9).floor().min(draw.amount as f64);
         *level = (*level - taken).min(draw.burst as f64);
-        Drawn { amount: taken as u64, level: *level }
+        BucketGrant { amount: taken as u64, level: *level }
     }
 }
