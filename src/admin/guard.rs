@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::rate_limit::Access;
 use super::{AdminState, ApiError};
-use crate::config::read::api::REQUEST_QUOTAS;
+use crate::config::REQUEST_QUOTAS;
 use crate::config::{Token, is_loopback};
 use crate::fixed_limits::API_REQUEST_TIME;
 

@@ -8,7 +8,7 @@ use super::AdminState;
 use super::body::Body;
 use super::error::ApiResult;
 use super::state::Shared;
-use crate::config::read::Node;
+use crate::config::Node;
 use crate::control::{Change, ChangeError, ChangeRequest};
 use crate::engine::{GroupReport, Label};
 use crate::fixed_limits::TOP_GROUPS;

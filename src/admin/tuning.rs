@@ -8,8 +8,8 @@ use super::body::Body;
 use super::error::ApiResult;
 use super::rate_limit::Access;
 use super::state::Shared;
-use crate::config::read::Node;
-use crate::config::read::api::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted};
+use crate::config::Node;
+use crate::config::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted};
 
 pub async fn list(State(admin): Shared) -> Json<Value> {
     let (settings, runs) = (admin.flow_control.settings(), admin.flow_control.runs());

@@ -1,13 +1,12 @@
 //! Says in plain words what a pipeline would do.
 
-use super::endpoints::{sink, source};
 use crate::config::units::size;
-use crate::config::{Api, Clock, EventFields, FlowControl, Pipeline};
+use crate::config::{Api, Clock, EventFields, FlowControl, Pipeline, Sink, Source};
 use crate::event::Path;
 use crate::query::Syntax;
 
 pub fn describe(pipeline: &Pipeline) -> String {
-    let mut sections = vec![section("sources", pipeline.sources.iter().map(source))];
+    let mut sections = vec![section("sources", pipeline.sources.iter().map(Source::describe))];
     if pipeline.has_listener() {
         sections.push(section("flow control", flow_control(pipeline.flow_control)));
     }
@@ -19,9 +18,9 @@ pub fn describe(pipeline: &Pipeline) -> String {
         ));
     }
     sections.extend(pipeline.processors.iter().map(|each| section(&each.heading(), each.describe(pipeline))));
-    sections.push(section("sinks", pipeline.sinks.iter().flat_map(sink)));
+    sections.push(section("sinks", pipeline.sinks.iter().flat_map(Sink::describe)));
     if !pipeline.overflow.is_empty() {
-        sections.push(section("overflow sinks", pipeline.overflow.iter().flat_map(sink)));
+        sections.push(section("overflow sinks", pipeline.overflow.iter().flat_map(Sink::describe)));
     }
     sections.extend(pipeline.api.iter().map(|settings| section("api", api(settings))));
     sections.concat()

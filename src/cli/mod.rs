@@ -2,7 +2,6 @@
 
 mod args;
 mod check;
-mod endpoints;
 mod error;
 mod files;
 mod logger;

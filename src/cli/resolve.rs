@@ -229,7 +229,7 @@ fn from_file(file: &PipelineFile, files: &[PathBuf]) -> Result<SettingsTree> {
     if !files.is_empty() {
         let replaced = settings.tree["sources"].take();
         write_files(&mut settings, files);
-        for key in read::lines::KEYS {
+        for key in crate::config::DECODING_KEYS {
             settings.set_in_sources("FILE", key, &replaced[0][key]);
         }
     }

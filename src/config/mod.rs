@@ -4,14 +4,18 @@
 //! Its errors carry a [`KeyPath`], which the tree's maker turns into a line or the name of a flag.
 
 mod api;
-mod delivery;
 mod error;
 mod file;
+mod flow_control;
+mod ids;
 mod network;
+mod node;
 mod pipeline;
-mod processor;
+mod processors;
 pub mod read;
 pub mod scalar;
+mod sinks;
+mod sources;
 mod store_url;
 #[cfg(test)]
 mod tests;
@@ -21,11 +25,17 @@ mod warnings;
 mod yaml;
 
 pub use api::*;
-pub use delivery::*;
 pub use error::{Error, KeyPath, shorten};
 pub use file::{FileError, PipelineFile};
-pub use network::*;
+pub use flow_control::FlowControl;
+use ids::Ids;
+pub use network::{ClientTls, Identity, Listen, Proxy, Remote, ServerTls};
+pub use node::Node;
 pub use pipeline::*;
-pub use processor::*;
+pub use processors::*;
+pub use sinks::*;
+pub use sources::*;
 pub use store_url::StoreUrl;
 pub use warnings::{dry_run_warnings, warnings};
+
+type Result<T, E = Error> = std::result::Result<T, E>;

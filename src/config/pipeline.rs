@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Api, Delivery, ForwardSink, HttpSink, Listen, ProcessorConfig, Remote, StoreUrl, Token};
-use crate::event::{Decoding, Path};
+use super::{Api, FlowControl, ProcessorConfig, Sink, SinkKind, Source, SourceKind, StoreUrl, Token};
+use crate::event::Path;
 use crate::query::Syntax;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,31 +25,14 @@ pub struct Pipeline {
     pub api: Option<Api>,
 }
 
-/// How many runs, which are connections or requests, the worker takes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FlowControl {
-    pub launch_threshold: usize,
-    pub runs_threshold: usize,
-    pub backlog: usize,
-    pub launch_timeout: Duration,
-}
-
-impl Default for FlowControl {
-    fn default() -> Self {
-        let launch_timeout = Duration::from_secs(30);
-        Self { launch_threshold: 1_000, runs_threshold: 10_000, backlog: 100_000, launch_timeout }
-    }
-}
-
 impl Pipeline {
     /// Takes from a reloaded `file` the tokens, and where and with which headers each `http` sink sends.
     pub fn take_credentials(&mut self, file: &Self) {
         for (source, new) in self.sources.iter_mut().zip(&file.sources) {
-            if let (SourceKind::Http { listen, token }, SourceKind::Http { listen: same, token: new }) =
-                (&mut source.kind, &new.kind)
-                && listen.address == same.address
+            if let (SourceKind::Http(http), SourceKind::Http(new)) = (&mut source.kind, &new.kind)
+                && http.listen.address == new.listen.address
             {
-                rotate(token, new);
+                rotate(&mut http.token, &new.token);
             }
         }
         if let Some((api, new)) = self.api.as_mut().zip(file.api.as_ref()) {
@@ -113,7 +96,7 @@ impl Pipeline {
     }
 }
 
-/// Adding or removing a token takes a restart, so that a half-edited file cannot open or shut the door.
+/// Adding or removing a token takes a restart, so that a half-edited file cannot switch authentication on or off.
 fn rotate(token: &mut Option<Token>, new: &Option<Token>) {
     if token.is_some() && new.is_some() {
         token.clone_from(new);
@@ -134,60 +117,4 @@ pub struct EventFields {
 pub enum Clock {
     Arrival,
     Event,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Source {
-    pub kind: SourceKind,
-    pub decoding: Decoding,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum SourceKind {
-    Stdin,
-    File { path: PathBuf },
-    Tcp(Listen),
-    Http { listen: Listen, token: Option<Token> },
-    Forward { listen: Listen, dedupe: bool },
-}
-
-impl SourceKind {
-    pub fn token(&self) -> Option<&Token> {
-        if let Self::Http { token, .. } = self { token.as_ref() } else { None }
-    }
-
-    pub fn listen(&self) -> Option<&Listen> {
-        match self {
-            Self::Stdin | Self::File { .. } => None,
-            Self::Tcp(listen) | Self::Http { listen, .. } | Self::Forward { listen, .. } => Some(listen),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Sink {
-    /// Unique among sinks and overflow sinks.
-    pub id: String,
-    pub kind: SinkKind,
-    pub delivery: Delivery,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum SinkKind {
-    Stdout,
-    File { path: PathBuf },
-    Tcp(Remote),
-    Http(HttpSink),
-    Forward(ForwardSink),
-}
-
-impl SinkKind {
-    pub fn remote(&self) -> Option<&Remote> {
-        match self {
-            Self::Stdout | Self::File { .. } => None,
-            Self::Tcp(remote)
-            | Self::Http(HttpSink { remote, .. })
-            | Self::Forward(ForwardSink { remote, .. }) => Some(remote),
-        }
-    }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::config::read::Node;
+use crate::config::Node;
 use crate::config::{Error, Override, ProcessorConfig, shorten, throttle};
 use crate::query::Syntax;
 

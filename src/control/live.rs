@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::emergency::EmergencyOverride;
-use crate::config::read::Node;
+use crate::config::Node;
 use crate::config::{Error, Pipeline, ProcessorConfig, ProcessorContext, read_processors, shorten};
 use crate::fixed_limits::EMERGENCY_OVERRIDES;
 

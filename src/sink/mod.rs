@@ -31,10 +31,11 @@ use crate::fixed_limits::SINK_CONCURRENCY;
 
 /// How many files and connections the sink may need at once.
 pub fn most_open_files(sink: &Sink) -> usize {
-    let connections = match (&sink.kind, sink.delivery.concurrency) {
-        (SinkKind::Http(_), Concurrency::Fixed(requests)) => requests,
-        (SinkKind::Http(_), Concurrency::Auto) => SINK_CONCURRENCY,
-        _ => 1,
+    let has_many_connections = sink.kind.network().is_some_and(|sink| !sink.is_pipelined());
+    let connections = match sink.delivery.concurrency {
+        _ if !has_many_connections => 1,
+        Concurrency::Fixed(requests) => requests,
+        Concurrency::Auto => SINK_CONCURRENCY,
     };
     connections + usize::from(sink.delivery.dead_letter.is_some())
 }
@@ -48,8 +49,8 @@ fn start(sink: &Sink, context: SinkContext) -> io::Result<()> {
                 false => driver::start(LossyFile::new(file), sink, context),
             }
         }
-        SinkKind::Tcp(remote) => {
-            driver::start(Pipelined::new(remote, Tcp::new(transport::encode_lines))?, sink, context)
+        SinkKind::Tcp(settings) => {
+            driver::start(Pipelined::new(&settings.remote, Tcp::new(transport::encode_lines))?, sink, context)
         }
         SinkKind::Http(settings) => driver::start(Http::new(settings, &context)?, sink, context),
         SinkKind::Forward(settings) if settings.require_ack => {

@@ -27,7 +27,7 @@ pub use local::{OVERLONG_LINES_NAMED, overlong_message};
 pub use stream::{LocalStream, name_of};
 use tokio::sync::watch;
 
-use crate::config::{Pipeline, SinkKind, SourceKind};
+use crate::config::{ForwardSource, HttpSource, Pipeline, SinkKind, SourceKind, TcpSource};
 use crate::wire::Protocol;
 
 /// Starts every source. The input has ended once they have all dropped their intake, which a
@@ -49,15 +49,15 @@ pub async fn start(
         let (decoding, context) = (source.decoding.clone(), context.clone());
         match &source.kind {
             SourceKind::Stdin | SourceKind::File { .. } => locals.push(source.clone()),
-            SourceKind::Tcp(listen) => {
+            SourceKind::Tcp(TcpSource { listen }) => {
                 servers.push(Box::pin(tcp::serve(bind(Protocol::Lines, listen).await?, decoding, context)));
             }
-            SourceKind::Http { listen, .. } => {
+            SourceKind::Http(HttpSource { listen, .. }) => {
                 let (listener, running) = (bind(Protocol::Http, listen).await?, running.clone());
                 let token = Box::new(move || running.borrow().sources[index].kind.token().cloned());
                 servers.push(Box::pin(http::serve(listener, decoding, token, dedup.clone(), context)));
             }
-            SourceKind::Forward { listen, dedupe } => {
+            SourceKind::Forward(ForwardSource { listen, dedupe }) => {
                 let (listener, dedup) =
                     (bind(Protocol::Forward, listen).await?, dedupe.then(|| dedup.clone()));
                 servers.push(Box::pin(forward::serve(listener, dedup, keeps_records, context)));

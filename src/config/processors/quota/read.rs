@@ -1,9 +1,9 @@
 //! Reads a quota's limit and its overrides.
 
 use super::{QuotaConfig, QuotaOverride};
-use crate::config::processor::schema::{self, ProcessorContext, ProcessorSchema};
-use crate::config::read::{Node, Result};
+use crate::config::processors::schema::{self, ProcessorContext, ProcessorSchema};
 use crate::config::{DailyLimit, OverflowAction, ProcessorKind, Unit};
+use crate::config::{Node, Result};
 use crate::event::Path;
 
 pub const SCHEMA: ProcessorSchema = ProcessorSchema {

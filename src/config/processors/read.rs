@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::{OverflowAction, ProcessorConfig, ProcessorContext, ProcessorKind, Scope, TYPES};
-use crate::config::read::{Ids, Node, Result, type_name};
 use crate::config::shorten;
+use crate::config::{Ids, Node, Result};
 use crate::fixed_limits;
 use crate::query::{Query, Syntax};
 
@@ -28,7 +28,7 @@ pub fn read_processors(nodes: &[Node], context: ProcessorContext) -> Result<Vec<
     let mut ids = Ids::reserve(nodes)?;
     let mut quota_names = HashSet::new();
     let read = |node| {
-        let processor = one(node, ids.of(node, &type_name(node)?)?, context)?;
+        let processor = one(node, ids.of(node, &node.type_name()?)?, context)?;
         if let Some(quota) = processor.quota()
             && !quota_names.insert(quota.name.clone())
         {

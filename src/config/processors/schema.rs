@@ -1,8 +1,8 @@
 //! What the reader of one type of processor is given, and must provide.
 
 use super::{OverflowAction, ProcessorKind};
-use crate::config::read::{Node, Result};
 use crate::config::{Clock, Pipeline};
+use crate::config::{Node, Result};
 use crate::query::Syntax;
 
 /// How one type of processor is written in a pipeline file.

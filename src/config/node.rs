@@ -22,6 +22,9 @@ pub struct Node<'a> {
     path: KeyPath,
 }
 
+/// One `type` of source or sink: its name, its own keys, and how to read them.
+pub type TypeEntry<Kind> = (&'static str, (&'static [&'static [&'static str]], fn(&Node) -> Result<Kind>));
+
 impl<'a> Node<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self { value, path: KeyPath::default() }
@@ -199,6 +202,26 @@ impl<'a> Node<'a> {
         } else {
             Ok(vec![self.field()?])
         }
+    }
+
+    /// Reads a mapping as whichever of `types` its `type` names.
+    pub fn typed<Kind>(&self, shared_keys: &[&str], types: &[TypeEntry<Kind>]) -> Result<Kind> {
+        let (keys, read) = self.required("type", "file")?.choice(types)?;
+        self.allow_keys(&[shared_keys, &keys.concat()])?;
+        read(self)
+    }
+
+    /// A mapping's `type`, which its default id is made from.
+    pub fn type_name(&self) -> Result<String> {
+        Ok(self.required("type", "throttle")?.name()?.trim().to_lowercase())
+    }
+
+    /// For lists with a default, where an empty one cannot be what was meant.
+    pub fn not_empty<T>(&self, items: Vec<T>) -> Result<Vec<T>> {
+        if items.is_empty() {
+            return Err(self.error("the list is empty; add to it, or remove the key to get the default"));
+        }
+        Ok(items)
     }
 }
 

@@ -3,28 +3,17 @@
 //! To add a key, put it in the list that its mapping allows, and read it below that. Then add it to
 //! `docs/pipeline.schema.json` and `fixtures/every-key.yaml`.
 
-pub mod api;
-mod delivery;
-mod endpoints;
-pub mod flow_control;
-mod ids;
-pub mod lines;
-mod network;
-mod node;
-mod url;
-
 use std::time::Duration;
 
-pub use ids::Ids;
-pub use node::Node;
 use serde_json::Value;
 
-use super::{Clock, Error, EventFields, FlowControl, Pipeline, ProcessorContext, Source, read_processors};
+use super::{
+    Clock, EventFields, FlowControl, Node, Pipeline, ProcessorContext, Result, Source, read_api,
+    read_processors, read_sinks, read_sources,
+};
 use crate::event::Path;
 use crate::fixed_limits;
 use crate::query::Syntax;
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 const KEYS: &[&str] = &[
     "sources",
@@ -65,7 +54,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
     }
     root.allow_keys(&[KEYS])?;
     let Input { sources, message_fields, max_line_bytes, syntax } = input(tree)?;
-    let (sinks, overflow) = endpoints::sinks(&root, &sources)?;
+    let (sinks, overflow) = read_sinks(&root, &sources)?;
     let clocks = [("arrival", Clock::Arrival), ("event", Clock::Event)];
     let event_fields = EventFields {
         message_fields,
@@ -99,9 +88,9 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         data_dir: root.optional("data_dir", Node::file_path)?,
         store,
         flow_control: root
-            .optional("flow_control", |node| flow_control::over(FlowControl::default(), node))?
+            .optional("flow_control", |node| FlowControl::default().with_keys(node))?
             .unwrap_or_default(),
-        api: root.optional("api", api::read)?,
+        api: root.optional("api", read_api)?,
     })
 }
 
@@ -110,7 +99,7 @@ pub fn input(tree: &Value) -> Result<Input> {
     let max_line_bytes =
         root.optional("max_line_bytes", |node| node.size(1..=fixed_limits::LINE_BYTES as u64))?;
     Ok(Input {
-        sources: endpoints::sources(&root)?,
+        sources: read_sources(&root)?,
         message_fields: root
             .optional("message_field", some_fields)?
             .unwrap_or_else(|| ["message", "msg", "log", "MESSAGE"].map(Path::key).into()),
@@ -127,18 +116,5 @@ pub(super) fn default_time_fields() -> Vec<Path> {
 }
 
 fn some_fields(node: &Node) -> Result<Vec<Path>> {
-    not_empty(node, node.fields()?)
-}
-
-/// For lists with a default, where an empty one cannot be what was meant.
-fn not_empty<T>(node: &Node, items: Vec<T>) -> Result<Vec<T>> {
-    if items.is_empty() {
-        return Err(node.error("the list is empty; add to it, or remove the key to get the default"));
-    }
-    Ok(items)
-}
-
-/// What a default id is made from.
-pub fn type_name(node: &Node) -> Result<String> {
-    Ok(node.required("type", "throttle")?.name()?.trim().to_lowercase())
+    node.not_empty(node.fields()?)
 }

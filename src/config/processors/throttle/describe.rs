@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::ThrottleConfig;
-use crate::config::processor::describe::groups;
+use crate::config::processors::describe::groups;
 use crate::config::units::{PERIODS, size, span};
 use crate::config::{Allowance, Limit, ProcessorConfig, Unit};
 

@@ -1,10 +1,10 @@
 //! Reads the keys that say how a source's events are framed and formatted.
 
-use super::{Node, Result};
+use crate::config::{Node, Result};
 use crate::event::{Decoding, Format, Framing, LineRegex, formats};
 use crate::fixed_limits::REGEX_BYTES;
 
-pub const KEYS: &[&str] = &["format", "regex", "multiline_start"];
+pub const DECODING_KEYS: &[&str] = &["format", "regex", "multiline_start"];
 
 pub fn decoding(source: &Node) -> Result<Decoding> {
     Ok(Decoding { format: format(source)?, framing: framing(source)? })

@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{Node, Result, flow_control};
-use crate::config::{Api, ApiQuotas, FlowControl, Token, is_loopback};
+use super::{Api, ApiQuotas, Token, is_loopback};
+use crate::config::{FlowControl, Node, Result};
 use crate::fixed_limits;
 
 pub const RUN_QUOTAS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
@@ -12,10 +12,10 @@ const REQUEST_KEYS: &[&str] = &["reads_per_minute", "writes_per_minute"];
 const BLANK_TOKEN: &str = "is empty; give a token, or remove the key";
 const DEFAULT_ADDRESS: &str = "127.0.0.1:9686";
 
-pub(super) fn read(node: &Node) -> Result<Api> {
+pub fn read_api(node: &Node) -> Result<Api> {
     node.allow_keys(&[&["address", "token"], REQUEST_KEYS])?;
     let address = node.optional("address", Node::address)?.map_or(DEFAULT_ADDRESS.into(), |(text, _)| text);
-    let token = token(node)?;
+    let token = read_token(node)?;
     if token.is_none() && !is_loopback(&address) {
         let problem = format!(
             "other machines could change the limits through {address}; listen on 127.0.0.1, or set \
@@ -27,7 +27,7 @@ pub(super) fn read(node: &Node) -> Result<Api> {
 }
 
 /// Reads the `token` key of `owner`. One that is there but blank must not leave the door open.
-pub(super) fn token(owner: &Node) -> Result<Option<Token>> {
+pub fn read_token(owner: &Node) -> Result<Option<Token>> {
     if !owner.entries()?.contains_key("token") {
         return Ok(None);
     }
@@ -60,7 +60,7 @@ pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(
         part.insert(name.trim_start_matches("api.").to_owned(), value.clone());
     }
     Ok((
-        flow_control::over(runs, &Node::root(&Value::Object(of_runs)))?,
+        runs.with_keys(&Node::root(&Value::Object(of_runs)))?,
         request_quotas(requests, &Node::root(&Value::Object(of_requests)))?,
     ))
 }

@@ -1,8 +1,11 @@
 //! The settings of the HTTP API.
 
+mod read;
+
 use std::fmt;
 use std::net::IpAddr;
 
+pub use read::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted, read_api, read_token};
 use subtle::ConstantTimeEq;
 
 #[derive(Clone, Debug, PartialEq)]

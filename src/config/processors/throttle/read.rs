@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{Override, ThrottleConfig};
-use crate::config::processor::schema::{ProcessorContext, ProcessorSchema, action};
-use crate::config::read::{Ids, Node, Result};
+use crate::config::processors::schema::{ProcessorContext, ProcessorSchema, action};
 use crate::config::{Allowance, Clock, Limit, OverflowAction, ProcessorKind, Unit};
+use crate::config::{Ids, Node, Result};
 use crate::fixed_limits;
 use crate::query::Syntax;
 

@@ -1,0 +1,97 @@
+//! How a sink sizes, paces and gives up on its requests.
+
+use std::path::PathBuf;
+
+use super::NetworkSink;
+use crate::config::units::size;
+use crate::config::{Node, Result};
+use crate::fixed_limits::{MESSAGE_BYTES, SINK_CONCURRENCY, SINK_MESSAGE_BYTES};
+
+/// Of every sink that uses the network.
+pub const NETWORK_KEYS: &[&str] =
+    &["tls", "proxy", "concurrency", "max_request_bytes", "max_request_events", "dead_letter"];
+const WHEN_DOWN: &[(&str, WhenDown)] = &[("wait", WhenDown::Wait), ("drop", WhenDown::Drop)];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Delivery {
+    pub when_down: WhenDown,
+    pub concurrency: Concurrency,
+    pub max_request: RequestSize,
+    /// The file for events that the receiver rejects for good.
+    pub dead_letter: Option<PathBuf>,
+}
+
+impl Default for Delivery {
+    fn default() -> Self {
+        Self {
+            when_down: WhenDown::Wait,
+            concurrency: Concurrency::Fixed(1),
+            max_request: RequestSize { bytes: SINK_MESSAGE_BYTES, events: usize::MAX },
+            dead_letter: None,
+        }
+    }
+}
+
+impl Delivery {
+    pub fn read(node: &Node, sink: Option<&dyn NetworkSink>) -> Result<Self> {
+        let default = Self::default();
+        let is_pipelined = sink.is_some_and(NetworkSink::is_pipelined);
+        let default_concurrency = if is_pipelined { Concurrency::Auto } else { default.concurrency };
+        let bytes = node.optional("max_request_bytes", |node| node.size(1..=MESSAGE_BYTES as u64))?;
+        let events = node.optional("max_request_events", |node| node.count(1..=u32::MAX.into()))?;
+        Ok(Self {
+            when_down: node
+                .optional("when_down", |node| node.choice(WHEN_DOWN))?
+                .unwrap_or(default.when_down),
+            concurrency: node.optional("concurrency", concurrency)?.unwrap_or(default_concurrency),
+            max_request: RequestSize {
+                bytes: bytes.map_or(default.max_request.bytes, |bytes| bytes as usize),
+                events: events.map_or(default.max_request.events, |events| events as usize),
+            },
+            dead_letter: node.optional("dead_letter", Node::named_file)?,
+        })
+    }
+
+    pub fn describe(&self) -> String {
+        let Self { concurrency, max_request, dead_letter, .. } = self;
+        let at_a_time = match concurrency {
+            Concurrency::Fixed(1) => "one request at a time".into(),
+            Concurrency::Fixed(count) => format!("{count} requests at a time"),
+            Concurrency::Auto => "as many requests at a time as the receiver keeps up with".into(),
+        };
+        let events = (max_request.events < usize::MAX).then(|| format!(" and {} events", max_request.events));
+        let rejected = dead_letter.as_ref().map(|path| format!("is appended to {}", path.display()));
+        format!(
+            "{at_a_time}, of at most {}{}; what is rejected for good {}",
+            size(max_request.bytes as u128),
+            events.unwrap_or_default(),
+            rejected.as_deref().unwrap_or("is lost, and counted"),
+        )
+    }
+}
+
+fn concurrency(node: &Node) -> Result<Concurrency> {
+    let fixed = || node.count(1..=SINK_CONCURRENCY as u64).map(|count| Concurrency::Fixed(count as usize));
+    (node.choice(&[("auto", Concurrency::Auto)]).or_else(|_| fixed()))
+        .map_err(|_| node.error(format!("give `auto`, or a whole number from 1 to {SINK_CONCURRENCY}")))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenDown {
+    Wait,
+    Drop,
+}
+
+/// How many requests may be in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Concurrency {
+    Fixed(usize),
+    Auto,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RequestSize {
+    /// Before compression. An event that is larger goes alone.
+    pub bytes: usize,
+    pub events: usize,
+}

@@ -1,0 +1,50 @@
+//! Reads the lists of sinks, and refuses one that would feed a source.
+
+use std::path::{Component, Path};
+
+use super::{Delivery, Sink, SinkKind, TYPES};
+use crate::config::{Ids, Node, Result, Source, SourceKind};
+
+const KEYS: &[&str] = &["type", "id", "when_down"];
+
+/// The sinks, and the overflow sinks.
+pub fn read_sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> {
+    let main = root.optional("sinks", |list| list.not_empty(list.items()?))?.unwrap_or_default();
+    let overflow = root.list("overflow")?;
+    let mut ids = Ids::reserve(main.iter().chain(&overflow))?;
+    let mut sinks = Vec::new();
+    if main.is_empty() {
+        sinks.push(Sink {
+            id: ids.of(root, "stdout")?,
+            kind: SinkKind::Stdout,
+            delivery: Delivery::default(),
+        });
+    }
+    for (nodes, prefix) in [(&main, ""), (&overflow, "overflow-")] {
+        for node in nodes {
+            let kind = node.typed(KEYS, TYPES)?;
+            if kind == SinkKind::Stdout && sinks.iter().any(|sink| sink.kind == kind) {
+                return Err(node.error("stdout is a sink already, and two would mix their lines; use a file"));
+            }
+            if sources.iter().any(|source| feeds(&kind, &source.kind)) {
+                return Err(node
+                    .error("this is also a source, so its events would go round for ever; write elsewhere"));
+            }
+            let id = ids.of(node, &format!("{prefix}{}", node.type_name()?))?;
+            sinks.push(Sink { id, delivery: Delivery::read(node, kind.network())?, kind });
+        }
+    }
+    let overflow = sinks.split_off(sinks.len() - overflow.len());
+    Ok((sinks, overflow))
+}
+
+/// Goes by what is written, since nothing is opened here.
+fn feeds(sink: &SinkKind, source: &SourceKind) -> bool {
+    fn parts(path: &Path) -> impl Iterator<Item = Component<'_>> {
+        path.components().filter(|part| *part != Component::CurDir)
+    }
+    match (sink, source) {
+        (SinkKind::File { path: written }, SourceKind::File { path: read }) => parts(written).eq(parts(read)),
+        _ => sink.remote().zip(source.listen()).is_some_and(|(to, from)| to.address == from.address),
+    }
+}

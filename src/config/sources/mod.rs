@@ -1,0 +1,99 @@
+//! The settings of sources. Each network protocol has a file that reads and describes its own.
+
+mod decoding;
+mod forward;
+mod http;
+mod tcp;
+
+use std::path::PathBuf;
+
+pub use decoding::DECODING_KEYS;
+pub use forward::ForwardSource;
+pub use http::HttpSource;
+pub use tcp::TcpSource;
+
+use super::node::TypeEntry;
+use super::{Listen, Node, Result, Token};
+use crate::event::Decoding;
+
+/// Every source `type`.
+const TYPES: &[TypeEntry<SourceKind>] = &[
+    ("stdin", (&[], |_| Ok(SourceKind::Stdin))),
+    (
+        "file",
+        (&[&["path"]], |node| Ok(SourceKind::File { path: node.required("path", "app.log")?.named_file()? })),
+    ),
+    ("tcp", (tcp::KEYS, |node| tcp::read(node).map(SourceKind::Tcp))),
+    ("http", (http::KEYS, |node| http::read(node).map(SourceKind::Http))),
+    ("forward", (forward::KEYS, |node| forward::read(node).map(SourceKind::Forward))),
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum SourceKind {
+    Stdin,
+    File { path: PathBuf },
+    Tcp(TcpSource),
+    Http(HttpSource),
+    Forward(ForwardSource),
+}
+
+impl SourceKind {
+    fn network(&self) -> Option<&dyn NetworkSource> {
+        match self {
+            Self::Stdin | Self::File { .. } => None,
+            Self::Tcp(source) => Some(source),
+            Self::Http(source) => Some(source),
+            Self::Forward(source) => Some(source),
+        }
+    }
+
+    pub fn listen(&self) -> Option<&Listen> {
+        self.network().map(NetworkSource::listen)
+    }
+
+    pub fn token(&self) -> Option<&Token> {
+        if let Self::Http(http) = self { http.token.as_ref() } else { None }
+    }
+}
+
+/// The settings of a source that senders connect to.
+trait NetworkSource {
+    fn listen(&self) -> &Listen;
+
+    /// What it takes, in words.
+    fn describe(&self, decoding: &Decoding) -> String;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub kind: SourceKind,
+    pub decoding: Decoding,
+}
+
+impl Source {
+    /// What it takes, in words, for `check`.
+    pub fn describe(&self) -> String {
+        let Self { kind, decoding } = self;
+        match (kind, kind.network()) {
+            (_, Some(source)) => source.describe(decoding),
+            (SourceKind::File { path }, _) => format!("the file {}, as {decoding}", path.display()),
+            _ => format!("stdin, as {decoding}"),
+        }
+    }
+}
+
+pub fn read_sources(root: &Node) -> Result<Vec<Source>> {
+    let Some(list) = root.get("sources") else {
+        return Ok(vec![Source { kind: SourceKind::Stdin, decoding: Decoding::default() }]);
+    };
+    let mut sources: Vec<Source> = Vec::new();
+    for node in list.not_empty(list.items()?)? {
+        let kind = node.typed(&[&["type"], DECODING_KEYS].concat(), TYPES)?;
+        if kind == SourceKind::Stdin && sources.iter().any(|source| source.kind == kind) {
+            return Err(node.error("stdin can be read only once; name it once"));
+        }
+        let decoding = decoding::decoding(&node)?;
+        sources.push(Source { kind, decoding });
+    }
+    Ok(sources)
+}
