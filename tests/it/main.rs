@@ -27,6 +27,7 @@ mod query;
 mod quota;
 mod quota_store;
 mod recipes;
+mod release;
 mod reload;
 mod schema;
 mod shutdown;

@@ -8,7 +8,7 @@ mod throttle;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-pub use server::free_port;
+pub use server::{Redis, free_port};
 
 use crate::client::Api;
 use crate::harness::{Finished, Sandbox, Worker, events};
