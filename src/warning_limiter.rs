@@ -1,11 +1,11 @@
-//! Keeps a fault that recurs from flooding stderr, without letting it hide another.
+//! Rate-limits warnings by kind, so that one that recurs neither floods stderr nor hides another.
 
 use std::time::Duration;
 
 use hashbrown::HashSet;
 use tokio::time::Instant;
 
-const MOST_KINDS: usize = 20;
+const MAX_KINDS: usize = 20;
 
 pub struct WarningLimiter {
     interval: Duration,
@@ -18,11 +18,16 @@ impl WarningLimiter {
         Self { interval, since: Instant::now(), kinds: HashSet::new() }
     }
 
+    /// Starts a new interval now.
+    pub fn reset(&mut self) {
+        *self = Self::new(self.interval);
+    }
+
     /// True for the first warning of each kind in an interval.
     pub fn admits(&mut self, kind: &str) -> bool {
         if self.since.elapsed() >= self.interval {
-            *self = Self::new(self.interval);
+            self.reset();
         }
-        self.kinds.len() < MOST_KINDS && self.kinds.insert(kind.to_owned())
+        self.kinds.len() < MAX_KINDS && self.kinds.insert(kind.to_owned())
     }
 }

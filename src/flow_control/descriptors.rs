@@ -1,31 +1,32 @@
-//! Each run, queued or not, holds a file descriptor, and the process has only so many.
+//! Fits the `flow_control` settings to the limit on file descriptors, since each run holds one, queued or not.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::config::FlowControl;
 
 /// For the standard streams, the runtimes, the store, name lookups and the API's clients.
-const KEPT: usize = 64;
+const RESERVED: usize = 64;
 /// A sink may open its next file or connection before it closes the last.
-const KEPT_FOR_EACH_ENDPOINT: usize = 2;
+const RESERVED_PER_ENDPOINT: usize = 2;
 
-/// Raises the limit as far as the system allows. The sources and sinks keep `endpoint_files` open.
-pub fn room_for_runs(endpoint_files: usize) -> usize {
+/// Raises the limit as far as the system allows, and returns how many descriptors that leaves for runs.
+/// `endpoint_files` is how many the sources and sinks keep open.
+pub fn raise_limit(endpoint_files: usize) -> usize {
     let maximum = getrlimit(Resource::Nofile).maximum;
-    // If this is refused, the present limit is read below and stands.
+    // If this fails, the old limit applies.
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     let limit = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
-    limit.saturating_sub(KEPT + KEPT_FOR_EACH_ENDPOINT * endpoint_files).max(1)
+    limit.saturating_sub(RESERVED + RESERVED_PER_ENDPOINT * endpoint_files).max(1)
 }
 
-/// The backlog gives way first. If the thresholds must too, a small backlog stays: silent runs are
-/// only closed for queued ones.
-pub fn fit(wanted: FlowControl, room: usize) -> FlowControl {
-    if wanted.runs_threshold <= room {
-        return FlowControl { backlog: wanted.backlog.min(room - wanted.runs_threshold), ..wanted };
+/// Cuts the backlog first. If the thresholds must be cut too, a small backlog stays, because a silent run
+/// is only ever closed for a queued one.
+pub fn fit(wanted: FlowControl, available: usize) -> FlowControl {
+    if wanted.runs_threshold <= available {
+        return FlowControl { backlog: wanted.backlog.min(available - wanted.runs_threshold), ..wanted };
     }
-    let backlog = wanted.backlog.min(room / 8);
-    let runs_threshold = room - backlog;
+    let backlog = wanted.backlog.min(available / 8);
+    let runs_threshold = available - backlog;
     FlowControl {
         launch_threshold: wanted.launch_threshold.min(runs_threshold),
         runs_threshold,

@@ -1,9 +1,10 @@
-//! The gate that admits runs: connections, or requests. This is the clock and the wakers around [`Rules`].
+//! Limits how many runs are served at once, and queues or rejects the rest. A run is a TCP or Forward
+//! connection, or an HTTP request. [`Scheduler`] decides; this file gives it a lock, a clock and wakers.
 
 mod descriptors;
 mod rejections;
-mod rules;
 mod run;
+mod scheduler;
 #[cfg(test)]
 mod tests;
 
@@ -16,8 +17,8 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 pub use rejections::Rejection;
 use rejections::Rejections;
-use rules::{Id, Rules, Threshold};
 pub use run::Run;
+use scheduler::{RunId, Scheduler, Threshold};
 use serde::Serialize;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -31,20 +32,22 @@ pub struct FlowController(Arc<Shared>);
 struct Shared {
     state: Mutex<State>,
     origin: Instant,
-    alarm_moved: Notify,
+    timer_changed: Notify,
 }
 
 #[derive(Default)]
 struct State {
-    rules: Rules,
+    scheduler: Scheduler,
     wanted: FlowControl,
-    wakers: HashMap<Id, Waker>,
-    alarm: Option<Duration>,
+    wakers: HashMap<RunId, Waker>,
+    /// When [`FlowController::keep_time`] wakes next, as a span from `origin`.
+    timer: Option<Duration>,
     rejections: Rejections,
-    /// How many runs the descriptor limit has room for.
+    /// How many runs the limit on file descriptors allows, once that is known.
     descriptors: Option<usize>,
 }
 
+/// A snapshot of the runs, for the API.
 #[derive(Clone, Debug, Serialize)]
 pub struct Runs {
     pub launching: usize,
@@ -57,7 +60,7 @@ pub struct Runs {
 
 impl FlowController {
     pub fn new(settings: FlowControl) -> Self {
-        let shared = Shared { state: Mutex::default(), origin: Instant::now(), alarm_moved: Notify::new() };
+        let shared = Shared { state: Mutex::default(), origin: Instant::now(), timer_changed: Notify::new() };
         let flow_control = Self(Arc::new(shared));
         flow_control.adjust(settings);
         flow_control
@@ -65,50 +68,50 @@ impl FlowController {
 
     /// The settings in force, which the descriptor limit may have cut.
     pub fn settings(&self) -> FlowControl {
-        self.0.state.lock().rules.settings
+        self.0.state.lock().scheduler.settings
     }
 
-    /// The settings as they were asked for. A change starts from these, so that a cut can grow back.
+    /// The settings before any cut. A change starts from these, so that a cut is not made permanent.
     pub fn wanted(&self) -> FlowControl {
         self.0.state.lock().wanted
     }
 
     /// Raising a threshold starts queued runs at once. Lowering one ends none.
     pub fn adjust(&self, wanted: FlowControl) {
-        let room = self.0.state.lock().descriptors;
-        let settings = room.map_or(wanted, |room| descriptors::fit(wanted, room));
+        let available = self.0.state.lock().descriptors;
+        let settings = available.map_or(wanted, |available| descriptors::fit(wanted, available));
         if (wanted, settings) != (self.wanted(), self.settings()) {
             descriptors::report_cut(wanted, settings);
         }
-        self.update(|state, _| (state.wanted, state.rules.settings) = (wanted, settings));
+        self.update(|state, _| (state.wanted, state.scheduler.settings) = (wanted, settings));
     }
 
     /// Raises the descriptor limit, and from now on cuts the settings to what it leaves for runs.
     pub fn fit_descriptors(&self, endpoint_files: usize) {
-        self.0.state.lock().descriptors = Some(descriptors::room_for_runs(endpoint_files));
+        self.0.state.lock().descriptors = Some(descriptors::raise_limit(endpoint_files));
         self.adjust(self.settings());
     }
 
     /// Of the descriptors that are set aside for runs, how many no run holds.
     pub fn spare_descriptors(&self) -> usize {
         let state = self.0.state.lock();
-        state.descriptors.unwrap_or(usize::MAX).saturating_sub(state.rules.counts().iter().sum())
+        state.descriptors.unwrap_or(usize::MAX).saturating_sub(state.scheduler.counts().iter().sum())
     }
 
     pub fn runs(&self) -> Runs {
         self.update(|state, now| {
-            state.rules.advance(now);
-            let [launching, running, queued] = state.rules.counts();
+            state.scheduler.advance(now);
+            let [launching, running, queued] = state.scheduler.counts();
             let (rejected, recent_rejections) = (state.rejections.count(), state.rejections.recent());
             Runs { launching, running, queued, rejected, recent_rejections }
         })
     }
 
-    /// Takes a place in line, in the order of the calls. Read nothing before [`Run::started`].
+    /// Queues a new run, or rejects it if the backlog is full. Read nothing before [`Run::started`].
     pub fn enter(&self, peer: SocketAddr) -> Result<Run, Rejection> {
         let entered = self.update(|state, now| {
-            let entered = state.rules.enter(now, state.descriptors.unwrap_or(usize::MAX));
-            entered.map_err(|threshold| state.rejections.record(peer, state.reason(threshold), now))
+            let entered = state.scheduler.enter(now, state.descriptors.unwrap_or(usize::MAX));
+            entered.map_err(|threshold| state.rejections.record(peer, state.reason(threshold)))
         });
         entered.map(|id| Run::new(self.clone(), id, peer)).map_err(|(rejection, warning)| {
             // Outside the lock, since stderr may block.
@@ -117,31 +120,31 @@ impl FlowController {
         })
     }
 
-    /// Acts on the timeouts until `stop`, then lets the queue drain.
+    /// Runs the scheduler's timers until `stop`, then lets the queue drain.
     pub async fn keep_time(self, stop: CancellationToken) {
         while !stop.is_cancelled() {
-            let alarm = self.update(|state, now| {
-                state.rules.advance(now);
-                state.alarm = state.rules.next_wake(now);
-                state.alarm.map_or(Duration::MAX, |alarm| alarm - now)
+            let timer = self.update(|state, now| {
+                state.scheduler.advance(now);
+                state.timer = state.scheduler.next_wake(now);
+                state.timer.map_or(Duration::MAX, |timer| timer - now)
             });
-            stop.run_until_cancelled(tokio::time::timeout(alarm, self.0.alarm_moved.notified())).await;
+            stop.run_until_cancelled(tokio::time::timeout(timer, self.0.timer_changed.notified())).await;
         }
-        self.update(|state, _| state.rules.is_draining = true);
+        self.update(|state, _| state.scheduler.is_draining = true);
     }
 
-    /// Makes a change, and wakes whatever it concerns.
+    /// Applies `change` under the lock, then wakes the runs that it affects and reschedules the timer.
     fn update<T>(&self, change: impl FnOnce(&mut State, Duration) -> T) -> T {
         let state = &mut *self.0.state.lock();
         let now = self.0.origin.elapsed();
         let result = change(state, now);
-        state.rules.advance(now);
-        state.rules.changed.drain(..).filter_map(|id| state.wakers.remove(&id)).for_each(Waker::wake);
-        if let Some(wake) = state.rules.next_wake(now)
-            && state.alarm.is_none_or(|alarm| wake < alarm)
+        state.scheduler.advance(now);
+        state.scheduler.changed.drain(..).filter_map(|id| state.wakers.remove(&id)).for_each(Waker::wake);
+        if let Some(wake) = state.scheduler.next_wake(now)
+            && state.timer.is_none_or(|timer| wake < timer)
         {
-            state.alarm = Some(wake);
-            self.0.alarm_moved.notify_one();
+            state.timer = Some(wake);
+            self.0.timer_changed.notify_one();
         }
         result
     }
@@ -149,13 +152,13 @@ impl FlowController {
 
 impl State {
     fn reason(&self, threshold: Threshold) -> String {
-        let FlowControl { launch_threshold, runs_threshold, backlog, .. } = self.rules.settings;
+        let FlowControl { launch_threshold, runs_threshold, backlog, .. } = self.scheduler.settings;
         let threshold = match threshold {
             Threshold::Launch => format!("launch_threshold ({launch_threshold})"),
             Threshold::Runs => format!("runs_threshold ({runs_threshold})"),
         };
         let backlog_state = if backlog == 0 { "is off".into() } else { format!("({backlog}) is full") };
-        let is_cut = self.descriptors.is_some_and(|room| self.rules.len() >= room);
+        let is_cut = self.descriptors.is_some_and(|max| self.scheduler.len() >= max);
         let cause = if is_cut { "; the descriptor limit (ulimit -n) has room for no more" } else { "" };
         format!("{threshold} is reached and the backlog {backlog_state}{cause}")
     }

@@ -1,4 +1,4 @@
-//! The record of runs that were rejected, or closed to make room.
+//! Counts the runs that were rejected, or closed for a queued one, and words the warnings about them.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -8,8 +8,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::fixed_limits::{RECENT_REJECTIONS, SILENCE};
+use crate::warning_limiter::WarningLimiter;
 
-const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Rejection {
@@ -20,24 +21,32 @@ pub struct Rejection {
     pub reason: String,
 }
 
-#[derive(Default)]
 pub struct Rejections {
     count: u64,
     recent: VecDeque<Rejection>,
-    next_warning: Duration,
+    warnings: WarningLimiter,
     closed: u64,
-    next_closing_warning: Duration,
+    closing_warnings: WarningLimiter,
+}
+
+impl Default for Rejections {
+    fn default() -> Self {
+        let [warnings, closing_warnings] = [WARNING_INTERVAL; 2].map(WarningLimiter::new);
+        Self { count: 0, recent: VecDeque::new(), warnings, closed: 0, closing_warnings }
+    }
 }
 
 impl Rejections {
-    /// Also gives a warning for the log, unless the last one is recent and has the same reason.
-    pub fn record(&mut self, peer: SocketAddr, reason: String, now: Duration) -> (Rejection, Option<String>) {
+    /// Also returns a warning to log, if the reason is new or the last warning is old.
+    pub fn record(&mut self, peer: SocketAddr, reason: String) -> (Rejection, Option<String>) {
         self.count += 1;
-        let is_new = self.recent.iter().all(|earlier| earlier.reason != reason);
-        let warning = (is_new || now >= self.next_warning).then(|| {
-            self.next_warning = now + BETWEEN_WARNINGS;
-            format!("rejected {peer}: {reason}. Rejected so far: {}. See flow_control", self.count)
-        });
+        if self.recent.iter().all(|earlier| earlier.reason != reason) {
+            self.warnings.reset();
+        }
+        let warning = self
+            .warnings
+            .admits("rejected")
+            .then(|| format!("rejected {peer}: {reason}. Rejected so far: {}. See flow_control", self.count));
         let rejection = Rejection { time: format!("{:.3}", Timestamp::now()), peer, reason };
         if self.recent.len() == RECENT_REJECTIONS {
             self.recent.pop_front();
@@ -46,11 +55,13 @@ impl Rejections {
         (rejection, warning)
     }
 
-    /// Gives a warning for the log, unless the last one is recent.
-    pub fn record_closing(&mut self, peer: SocketAddr, now: Duration) -> Option<String> {
+    /// Returns a warning to log, unless the last one is recent.
+    pub fn record_closing(&mut self, peer: SocketAddr) -> Option<String> {
+        if self.closed == 0 {
+            self.closing_warnings.reset();
+        }
         self.closed += 1;
-        (now >= self.next_closing_warning).then(|| {
-            self.next_closing_warning = now + BETWEEN_WARNINGS;
+        self.closing_warnings.admits("closed").then(|| {
             format!(
                 "closed {peer} after {SILENCE:?} of silence, to make room for a queued run. Closed so far: {}. \
                  See flow_control",

@@ -1,3 +1,5 @@
+//! The scheduler on a made-up clock, and the controller around it.
+
 use std::net::SocketAddr;
 use std::pin::pin;
 use std::task::{Context, Waker};
@@ -6,7 +8,7 @@ use std::time::Duration;
 use proptest::prelude::*;
 
 use super::rejections::Rejections;
-use super::rules::{Id, Rules, Threshold};
+use super::scheduler::{RunId, Scheduler, Threshold};
 use super::{FlowController, descriptors};
 use crate::config::FlowControl;
 use crate::fixed_limits::{RECENT_REJECTIONS, SILENCE};
@@ -27,27 +29,27 @@ fn settings(launch_threshold: usize, runs_threshold: usize, backlog: usize) -> F
     FlowControl { launch_threshold, runs_threshold, backlog, launch_timeout: seconds(30) }
 }
 
-impl Rules {
+impl Scheduler {
     fn with(settings: FlowControl) -> Self {
-        let mut rules = Self::default();
-        rules.settings = settings;
-        rules
+        let mut scheduler = Self::default();
+        scheduler.settings = settings;
+        scheduler
     }
 
-    fn arrive(&mut self, now: Duration) -> Result<Id, Threshold> {
+    fn arrive(&mut self, now: Duration) -> Result<RunId, Threshold> {
         self.enter(now, usize::MAX).inspect(|_| self.advance(now))
     }
 
     /// A run that starts, sends something and falls silent.
-    fn idle(&mut self, now: Duration) -> Id {
+    fn idle(&mut self, now: Duration) -> RunId {
         let id = self.arrive(now).unwrap();
         self.launched(id);
-        self.fall_silent(id, now);
+        self.start_silence(id, now);
         self.changed.clear();
         id
     }
 
-    fn changes_at(&mut self, now: Duration) -> Vec<Id> {
+    fn changes_at(&mut self, now: Duration) -> Vec<RunId> {
         self.advance(now);
         std::mem::take(&mut self.changed)
     }
@@ -59,113 +61,113 @@ fn a_threshold_of_n_admits_exactly_n_and_the_backlog_holds_exactly_its_size() {
         for (settings, threshold) in
             [(settings(n, 99, backlog), Threshold::Launch), (settings(99, n, backlog), Threshold::Runs)]
         {
-            let mut rules = Rules::with(settings);
-            assert!((0..n + backlog).all(|_| rules.arrive(START).is_ok()));
-            assert_eq!((rules.arrive(START), rules.counts()), (Err(threshold), [n, 0, backlog]));
+            let mut scheduler = Scheduler::with(settings);
+            assert!((0..n + backlog).all(|_| scheduler.arrive(START).is_ok()));
+            assert_eq!((scheduler.arrive(START), scheduler.counts()), (Err(threshold), [n, 0, backlog]));
         }
     }
 }
 
 #[test]
 fn a_run_stops_launching_at_its_first_data_or_at_the_timeout() {
-    let mut rules = Rules::with(settings(1, 9, 9));
-    let [first, second, third] = [(); 3].map(|()| rules.arrive(START).unwrap());
-    assert_eq!(rules.changes_at(START), [first]);
-    rules.launched(first);
-    assert_eq!(rules.changes_at(seconds(5)), [second]);
+    let mut scheduler = Scheduler::with(settings(1, 9, 9));
+    let [first, second, third] = [(); 3].map(|()| scheduler.arrive(START).unwrap());
+    assert_eq!(scheduler.changes_at(START), [first]);
+    scheduler.launched(first);
+    assert_eq!(scheduler.changes_at(seconds(5)), [second]);
     // The time in the queue does not count.
-    assert_eq!(rules.next_wake(seconds(5)), Some(seconds(35)));
-    assert!(rules.changes_at(seconds(35) - TICK).is_empty());
-    assert_eq!((rules.changes_at(seconds(35)), rules.counts()), (vec![third], [1, 2, 0]));
+    assert_eq!(scheduler.next_wake(seconds(5)), Some(seconds(35)));
+    assert!(scheduler.changes_at(seconds(35) - TICK).is_empty());
+    assert_eq!((scheduler.changes_at(seconds(35)), scheduler.counts()), (vec![third], [1, 2, 0]));
 }
 
 #[test]
 fn a_silent_run_is_closed_only_for_a_queued_one_and_the_longest_silent_goes_first() {
-    let mut rules = Rules::with(settings(9, 3, 9));
-    let [first, second, _third] = [0, 1, 2].map(|time| rules.idle(seconds(time)));
-    rules.end_silence(first);
-    rules.fall_silent(first, seconds(3));
-    assert_eq!((rules.next_wake(seconds(999)), rules.changes_at(seconds(999))), (None, vec![]));
+    let mut scheduler = Scheduler::with(settings(9, 3, 9));
+    let [first, second, _third] = [0, 1, 2].map(|time| scheduler.idle(seconds(time)));
+    scheduler.end_silence(first);
+    scheduler.start_silence(first, seconds(3));
+    assert_eq!((scheduler.next_wake(seconds(999)), scheduler.changes_at(seconds(999))), (None, vec![]));
 
-    let queued = rules.arrive(seconds(999)).unwrap();
-    assert_eq!(rules.changes_at(seconds(999)), [second]);
-    assert!(rules.must_close(second) && rules.is_queued(queued));
-    rules.leave(second);
-    assert_eq!(rules.changes_at(seconds(999)), [queued]);
+    let queued = scheduler.arrive(seconds(999)).unwrap();
+    assert_eq!(scheduler.changes_at(seconds(999)), [second]);
+    assert!(scheduler.must_close(second) && scheduler.is_queued(queued));
+    scheduler.leave(second);
+    assert_eq!(scheduler.changes_at(seconds(999)), [queued]);
 }
 
 #[test]
 fn a_run_that_speaks_before_it_closes_is_spared() {
-    let mut rules = Rules::with(settings(9, 1, 9));
-    let talker = rules.idle(START);
-    rules.arrive(START).unwrap();
-    assert_eq!(rules.next_wake(START), Some(SILENCE));
-    assert!(rules.changes_at(SILENCE - TICK).is_empty());
-    assert_eq!(rules.changes_at(SILENCE), [talker]);
-    rules.end_silence(talker);
+    let mut scheduler = Scheduler::with(settings(9, 1, 9));
+    let talker = scheduler.idle(START);
+    scheduler.arrive(START).unwrap();
+    assert_eq!(scheduler.next_wake(START), Some(SILENCE));
+    assert!(scheduler.changes_at(SILENCE - TICK).is_empty());
+    assert_eq!(scheduler.changes_at(SILENCE), [talker]);
+    scheduler.end_silence(talker);
     // Until it is silent again it may be waiting for a sink, which is not its fault.
-    assert!(rules.changes_at(SILENCE * 9).is_empty() && !rules.must_close(talker));
+    assert!(scheduler.changes_at(SILENCE * 9).is_empty() && !scheduler.must_close(talker));
 }
 
 #[test]
-fn a_silent_run_gives_up_its_launching_place_too() {
-    let mut rules = Rules::with(FlowControl { launch_timeout: SILENCE * 9, ..settings(1, 9, 9) });
-    let [silent, queued] = [(); 2].map(|()| rules.arrive(START).unwrap());
-    rules.fall_silent(silent, START);
-    rules.changed.clear();
-    assert_eq!(rules.changes_at(SILENCE), [silent, queued]);
-    assert!(rules.must_close(silent));
+fn a_silent_run_is_closed_for_the_launch_threshold_too() {
+    let mut scheduler = Scheduler::with(FlowControl { launch_timeout: SILENCE * 9, ..settings(1, 9, 9) });
+    let [silent, queued] = [(); 2].map(|()| scheduler.arrive(START).unwrap());
+    scheduler.start_silence(silent, START);
+    scheduler.changed.clear();
+    assert_eq!(scheduler.changes_at(SILENCE), [silent, queued]);
+    assert!(scheduler.must_close(silent));
 }
 
 #[test]
 fn a_threshold_of_zero_closes_nobody_since_that_would_make_no_room() {
-    let mut rules = Rules::with(settings(9, 1, 9));
-    rules.idle(START);
-    rules.settings.runs_threshold = 0;
-    rules.arrive(START).unwrap();
-    assert!(rules.changes_at(SILENCE).is_empty());
+    let mut scheduler = Scheduler::with(settings(9, 1, 9));
+    scheduler.idle(START);
+    scheduler.settings.runs_threshold = 0;
+    scheduler.arrive(START).unwrap();
+    assert!(scheduler.changes_at(SILENCE).is_empty());
 }
 
 #[test]
 fn a_drain_starts_the_whole_queue_in_order_past_idle_runs() {
-    let mut rules = Rules::with(settings(9, 1, 9));
-    rules.idle(START);
-    let [second, third] = [(); 2].map(|()| rules.arrive(START).unwrap());
-    rules.is_draining = true;
-    assert_eq!(rules.changes_at(START), [second]);
-    rules.fall_silent(second, START);
-    assert_eq!(rules.changes_at(START), [third]);
+    let mut scheduler = Scheduler::with(settings(9, 1, 9));
+    scheduler.idle(START);
+    let [second, third] = [(); 2].map(|()| scheduler.arrive(START).unwrap());
+    scheduler.is_draining = true;
+    assert_eq!(scheduler.changes_at(START), [second]);
+    scheduler.start_silence(second, START);
+    assert_eq!(scheduler.changes_at(START), [third]);
 }
 
 proptest! {
     #![proptest_config(seeded(256))]
 
     #[test]
-    fn whatever_happens_runs_start_in_order_within_the_thresholds_and_no_place_stays_empty(
+    fn whatever_happens_runs_start_in_order_within_the_thresholds_and_none_waits_needlessly(
         (launches, runs, backlog) in (0..4usize, 0..6usize, 0..6usize),
         steps in prop::collection::vec((0..7, any::<usize>()), 0..200),
     ) {
-        let (mut rules, mut now) = (Rules::with(settings(launches, runs, backlog)), START);
-        let mut present: Vec<Id> = Vec::new();
+        let (mut scheduler, mut now) = (Scheduler::with(settings(launches, runs, backlog)), START);
+        let mut present: Vec<RunId> = Vec::new();
         for (step, pick) in steps {
             match (step, present.get(pick % present.len().max(1)).copied()) {
-                (0 | 1, _) | (_, None) => present.extend(rules.arrive(now)),
-                (2, Some(id)) => rules.launched(id),
-                (3, Some(id)) => rules.fall_silent(id, now),
-                (4, Some(id)) => rules.end_silence(id),
+                (0 | 1, _) | (_, None) => present.extend(scheduler.arrive(now)),
+                (2, Some(id)) => scheduler.launched(id),
+                (3, Some(id)) => scheduler.start_silence(id, now),
+                (4, Some(id)) => scheduler.end_silence(id),
                 (5, Some(id)) => {
-                    rules.leave(id);
+                    scheduler.leave(id);
                     present.retain(|other| *other != id);
                 }
                 _ => now += seconds(pick as u64 % 40),
             }
-            rules.advance(now);
-            let [launching, running, queued] = rules.counts();
+            scheduler.advance(now);
+            let [launching, running, queued] = scheduler.counts();
             prop_assert_eq!(launching + running + queued, present.len());
             prop_assert!(launching <= launches && launching + running <= runs && queued <= backlog);
             prop_assert!(queued == 0 || launching == launches || launching + running == runs);
-            prop_assert!(present.is_sorted_by_key(|id| rules.is_queued(*id)));
-            prop_assert!(rules.next_wake(now).is_none_or(|wake| wake > now));
+            prop_assert!(present.is_sorted_by_key(|id| scheduler.is_queued(*id)));
+            prop_assert!(scheduler.next_wake(now).is_none_or(|wake| wake > now));
         }
     }
 }
@@ -189,7 +191,7 @@ fn runs_that_a_lowered_threshold_spares_still_count_against_the_descriptors() {
 }
 
 #[test]
-fn a_place_is_held_until_its_last_clone_is_dropped() {
+fn a_run_counts_until_its_last_clone_is_dropped() {
     let flow_control = FlowController::new(settings(9, 1, 1));
     let [first, second] = [(); 2].map(|()| flow_control.enter(peer()).unwrap());
     let has_started = || pin!(second.started()).poll(&mut Context::from_waker(Waker::noop())).is_ready();
@@ -200,14 +202,21 @@ fn a_place_is_held_until_its_last_clone_is_dropped() {
     assert!(has_started());
 }
 
-#[test]
-fn a_flood_of_rejections_gives_few_warnings_and_a_short_record() {
+#[tokio::test(start_paused = true)]
+async fn a_flood_of_rejections_gives_few_warnings_and_a_short_record() {
     let mut record = Rejections::default();
-    let mut warns = |reason: &str, time| record.record(peer(), reason.into(), seconds(time)).1.is_some();
-    assert_eq!((0..1000).filter(|_| warns("full", 0)).count(), 1);
-    assert_eq!([warns("other", 1), warns("full", 2), warns("full", 11)], [true, false, true]);
-    assert_eq!((record.count(), record.recent().len()), (1003, RECENT_REJECTIONS));
-
-    let closings = [0, 1, 10].map(|time| record.record_closing(peer(), seconds(time)));
-    assert!(matches!(&closings, [Some(_), None, Some(last)] if last.contains("Closed so far: 3")));
+    assert_eq!((0..1000).filter_map(|_| record.record(peer(), "full".into()).1).count(), 1);
+    for (pause, reason, warns, closing_warns) in [
+        (1, "other", true, true),
+        (9, "full", false, false),
+        (1, "full", true, true),
+        (0, "other", false, false),
+    ] {
+        tokio::time::advance(seconds(pause)).await;
+        assert_eq!(record.record(peer(), reason.into()).1.is_some(), warns);
+        assert_eq!(record.record_closing(peer()).is_some(), closing_warns);
+    }
+    assert_eq!((record.count(), record.recent().len()), (1004, RECENT_REJECTIONS));
+    tokio::time::advance(seconds(10)).await;
+    assert!(record.record_closing(peer()).unwrap().contains("Closed so far: 5"));
 }

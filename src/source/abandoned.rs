@@ -1,8 +1,7 @@
-//! Requests that entered the pipeline, but whose senders left before the answer.
+//! Remembers requests that entered the pipeline, but whose senders disconnected before the answer.
 //!
-//! Such a sender sends the request again. That copy takes the first one's outcome, so it is neither
-//! charged to a limit nor delivered. Each abandoned request stands in for one copy only, so every
-//! acknowledgement still has a delivery of its own, even among senders whose logs are identical.
+//! Such a sender retries. The retry gets the original's outcome, so it is neither charged to a limit nor
+//! delivered. Each original matches one retry only, so that senders with identical logs lose nothing.
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
@@ -18,11 +17,11 @@ use super::draining::is_stopped;
 use super::fingerprint::Fingerprint;
 use crate::fixed_limits::{ABANDONED_REQUEST_MEMORY, ABANDONED_REQUESTS};
 
-/// A sender that closes its side sooner after a request has only finished sending, and still listens.
+/// A sender that closes its side within this time of a request has only half-closed, and awaits the answer.
 pub const HALF_CLOSE: Duration = Duration::from_millis(100);
 
-/// How long it may take the task of another connection to notice its end.
-const NOTICE_TIME: Duration = Duration::from_millis(25);
+/// How long a connection's task may take to notice that its sender has disconnected.
+const DISCONNECT_LATENCY: Duration = Duration::from_millis(25);
 
 /// Whether the way in which a connection ended shows that the sender has left.
 pub fn has_left(end: &io::Result<()>, is_after_silence: bool) -> bool {
@@ -33,7 +32,7 @@ pub fn has_left(end: &io::Result<()>, is_after_silence: bool) -> bool {
     }
 }
 
-/// Ends if the sender leaves. `has_more` waits for the connection's next byte, or gives false at its end.
+/// Resolves if the sender disconnects. `has_more` waits for the next byte, and is false at the end of input.
 pub async fn departure(has_more: impl Future<Output = io::Result<bool>>) {
     sleep(HALF_CLOSE).await;
     let mut has_more = std::pin::pin!(has_more);
@@ -49,37 +48,37 @@ pub async fn departure(has_more: impl Future<Output = io::Result<bool>>) {
 #[derive(Default)]
 pub struct AbandonedRequests {
     state: Mutex<State>,
-    /// Each request that has waited long enough for its sender to leave holds a clone.
-    at_risk: Arc<()>,
+    /// Its reference count tells how many requests have waited long enough that their senders may give up.
+    slow_requests: Arc<()>,
 }
 
 #[derive(Default)]
 struct State {
-    /// Each list is oldest first.
+    /// When each request was abandoned, and its outcome. Oldest first.
     by_content: HashMap<Fingerprint, VecDeque<(Instant, Completion)>>,
-    /// When each was added, taken or not. Oldest first.
+    /// For expiry, oldest first. Entries stay here after they are taken from `by_content`.
     order: VecDeque<(Instant, Fingerprint)>,
 }
 
 impl AbandonedRequests {
-    /// Runs a request's wait for the sinks, in which it may be [inserted](Self::insert).
+    /// Wraps a request's wait for the sinks, so that [`Self::catch_up`] knows that it may yet be abandoned.
     pub async fn watch<T>(&self, wait: impl Future<Output = T>) -> T {
-        let mark_at_risk = async {
+        let count_as_slow = async {
             sleep(HALF_CLOSE).await;
-            let _at_risk = self.at_risk.clone();
+            let _counted = self.slow_requests.clone();
             std::future::pending().await
         };
         tokio::select! {
             biased;
             outcome = wait => outcome,
-            never = mark_at_risk => never,
+            never = count_as_slow => never,
         }
     }
 
-    /// For a new connection. It may bring a retry, whose sender closed the last one only this moment.
+    /// Delays a new connection briefly, since it may bring a retry whose original is not recorded here yet.
     pub async fn catch_up(&self) {
-        if Arc::strong_count(&self.at_risk) > 1 {
-            sleep(NOTICE_TIME).await;
+        if Arc::strong_count(&self.slow_requests) > 1 {
+            sleep(DISCONNECT_LATENCY).await;
         }
     }
 
@@ -96,7 +95,7 @@ impl AbandonedRequests {
         state.by_content.is_empty()
     }
 
-    /// The outcome of a request of which this one is a copy. Usually there is none, and nothing is hashed.
+    /// The outcome of the abandoned request that this one repeats. Usually there is none, and nothing is hashed.
     pub fn take(&self, fingerprint: impl FnOnce() -> Fingerprint) -> Option<Completion> {
         if self.is_empty() {
             return None;

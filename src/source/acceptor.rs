@@ -1,4 +1,4 @@
-//! What a source's connections go through before their first message: TLS, and a look at what they speak.
+//! Prepares a new connection: does the TLS handshake, and checks that the sender speaks the source's protocol.
 
 use std::fmt::Display;
 use std::net::SocketAddr;
@@ -15,13 +15,13 @@ use crate::warning_limiter::WarningLimiter;
 use crate::wire::{Protocol, SNIFFED_BYTES};
 
 /// A sender retries, so each reason for a refusal is logged only once in this time.
-const BETWEEN_WARNINGS: Duration = Duration::from_secs(60);
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 
 impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Stream for S {}
 
-/// Its small buffer lets the next byte be seen without being taken.
+/// Buffered, so that the first bytes can be inspected without being consumed.
 pub type Connection = BufReader<Box<dyn Stream>>;
 
 pub struct Acceptor {
@@ -33,16 +33,16 @@ pub struct Acceptor {
 
 impl Acceptor {
     pub fn new(protocol: Protocol, tls: Option<TlsAcceptor>, counters: Counters) -> Self {
-        Self { protocol, tls, counters, warnings: WarningLimiter::new(BETWEEN_WARNINGS).into() }
+        Self { protocol, tls, counters, warnings: WarningLimiter::new(WARNING_INTERVAL).into() }
     }
 
-    /// `None` if the connection is refused, or ends without a word as a port probe does.
+    /// `None` if the connection is refused, or closes without sending anything, as a health check does.
     pub async fn open(&self, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
-        let Some(tls) = &self.tls else { return self.expect(self.protocol, stream, peer).await };
-        let stream = self.expect(Protocol::Tls, stream, peer).await?;
-        // Boxed, or every connection's task would have room for a handshake.
+        let Some(tls) = &self.tls else { return self.sniff(self.protocol, stream, peer).await };
+        let stream = self.sniff(Protocol::Tls, stream, peer).await?;
+        // Boxed, so that the handshake's large state does not enlarge every connection's task.
         let failure = match timeout(UNFINISHED_MESSAGE, Box::pin(tls.accept(stream))).await {
-            Ok(Ok(stream)) => return self.expect(self.protocol, stream, peer).await,
+            Ok(Ok(stream)) => return self.sniff(self.protocol, stream, peer).await,
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("unfinished after {UNFINISHED_MESSAGE:?}"),
         };
@@ -50,7 +50,7 @@ impl Acceptor {
         None
     }
 
-    /// Counts what never became events, and says why.
+    /// Counts `count` lines or messages as refused, and logs why.
     pub fn refuse(&self, peer: SocketAddr, count: usize, what: impl Display) {
         self.counters.refuse(count);
         self.warn(peer, format!("refused {what}"));
@@ -63,12 +63,12 @@ impl Acceptor {
         }
     }
 
-    async fn expect(&self, protocol: Protocol, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
+    async fn sniff(&self, protocol: Protocol, stream: impl Stream, peer: SocketAddr) -> Option<Connection> {
         let mut stream = Connection::with_capacity(SNIFFED_BYTES, Box::new(stream));
-        // The other protocols keep a silent connection open.
-        let patience = if self.protocol == Protocol::Http { UNFINISHED_MESSAGE } else { Duration::MAX };
+        // Only HTTP closes a connection that sends nothing.
+        let max_wait = if self.protocol == Protocol::Http { UNFINISHED_MESSAGE } else { Duration::MAX };
         let first =
-            timeout(patience, stream.fill_buf()).await.ok()?.ok().filter(|first| !first.is_empty())?;
+            timeout(max_wait, stream.fill_buf()).await.ok()?.ok().filter(|first| !first.is_empty())?;
         if let Some(mismatch) = protocol.mismatch(first) {
             self.refuse(peer, 1, format_args!("a connection that {mismatch}"));
             return None;
@@ -77,15 +77,15 @@ impl Acceptor {
     }
 }
 
-/// A close with input unread is a reset, which can destroy the last answer before it is read.
-/// Many senders read nothing until they have written all.
+/// Discards input until the sender pauses, then closes. Closing with input unread sends a reset, which can
+/// destroy the last answer, and many senders read nothing until they have written everything.
 pub async fn close_gently(mut connection: Connection) {
-    const SILENCE: Duration = Duration::from_secs(2);
+    const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
     const LINGER: Duration = Duration::from_secs(30);
     let linger = async {
-        let _ = timeout(SILENCE, connection.shutdown()).await;
-        let mut unwanted = vec![0; 8 << 10];
-        while let Ok(Ok(1..)) = timeout(SILENCE, connection.read(&mut unwanted)).await {}
+        let _ = timeout(IDLE_TIMEOUT, connection.shutdown()).await;
+        let mut discarded = vec![0; 8 << 10];
+        while let Ok(Ok(1..)) = timeout(IDLE_TIMEOUT, connection.read(&mut discarded)).await {}
     };
     let _ = timeout(LINGER, linger).await;
 }

@@ -1,4 +1,4 @@
-//! Reads a run's messages within the bounds on memory and time, whatever the protocol.
+//! Reads the messages of a connection or request within the bounds on memory and time, for any protocol.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -12,22 +12,22 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::event::Buffer;
 use crate::fixed_limits::{REQUEST_WAIT, UNFINISHED_MESSAGE};
 use crate::flow_control::Run;
-use crate::memory::{Charge, Memory, Unfinished};
+use crate::memory::{Charge, Memory, UnfinishedCharge};
 use crate::wire::{Compression, DecodeError, Inflater};
 
-/// A sender that is silent for this long gives up its turn.
-const TURN_SILENCE: Duration = Duration::from_millis(100);
+/// A sender that is silent for this long gives up its growth permit, so that it cannot stall the others.
+const PERMIT_IDLE_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct BoundedReader {
     run: Run,
     has_launched: bool,
     memory: Arc<Memory>,
-    unfinished: Unfinished,
-    /// On the unfinished message. Back-pressure is not the sender's fault, and does not count.
+    unfinished: UnfinishedCharge,
+    /// Time spent waiting for the sender on this message. Back-pressure is not its fault, and does not count.
     time_spent: Duration,
     whole: Option<Charge>,
-    turn: Option<OwnedSemaphorePermit>,
-    /// For waiting on the worker. The time that the sender takes is added to it.
+    permit: Option<OwnedSemaphorePermit>,
+    /// When to stop waiting for memory. It is extended by `time_spent`.
     deadline: Option<Instant>,
 }
 
@@ -35,7 +35,7 @@ pub struct BoundedReader {
 pub enum Interruption {
     TooSlow,
     NoMemory,
-    /// The worker has kept it waiting past its deadline.
+    /// Back-pressure has kept it waiting past its deadline.
     Busy,
     /// Its sender has stopped waiting for the worker.
     SenderLeft,
@@ -59,12 +59,12 @@ impl BoundedReader {
             unfinished,
             time_spent: Duration::ZERO,
             whole: None,
-            turn: None,
+            permit: None,
             deadline: None,
         }
     }
 
-    pub fn waiting_until(self, deadline: Instant) -> Self {
+    pub fn with_deadline(self, deadline: Instant) -> Self {
         Self { deadline: Some(deadline), ..self }
     }
 
@@ -72,18 +72,18 @@ impl BoundedReader {
         Some(self.deadline? + self.time_spent)
     }
 
-    /// Polls `read`, but only while there is room for what it may bring.
+    /// Polls `read`, but only while the bound on memory allows reading more.
     pub async fn next<T>(
         &mut self,
         mut read: impl FnMut(&mut Context) -> Poll<io::Result<T>>,
     ) -> Result<T, Interruption> {
-        if !self.memory.needs_turn(self.unfinished.bytes()) {
-            self.turn = None;
-        } else if self.turn.is_none() {
-            self.turn = Some(self.wait_for(self.memory.turn()).await?);
+        if !self.memory.needs_growth_permit(self.unfinished.bytes()) {
+            self.permit = None;
+        } else if self.permit.is_none() {
+            self.permit = Some(self.wait_for(self.memory.growth_permit()).await?);
         }
         loop {
-            // Asked at every poll: thousands of connections may have begun to wait while there was room.
+            // Checked at every poll, because thousands of connections may have begun to wait while there was room.
             let attempt = poll_fn(|cx| match self.memory.has_room() {
                 true => read(cx).map(Some),
                 false => Poll::Ready(None),
@@ -91,10 +91,10 @@ impl BoundedReader {
             let (start, is_inside_message) = (Instant::now(), self.unfinished.bytes() > 0);
             let read = tokio::select! {
                 biased;
-                () = self.unfinished.refused() => return Err(Interruption::NoMemory),
+                () = self.unfinished.evicted() => return Err(Interruption::NoMemory),
                 read = attempt => read,
-                () = sleep(TURN_SILENCE), if self.turn.is_some() => {
-                    self.turn = None;
+                () = sleep(PERMIT_IDLE_TIMEOUT), if self.permit.is_some() => {
+                    self.permit = None;
                     None
                 }
                 () = sleep(UNFINISHED_MESSAGE.saturating_sub(self.time_spent)), if is_inside_message => {
@@ -114,19 +114,19 @@ impl BoundedReader {
         }
     }
 
-    /// For a wait that is the worker's doing, not the sender's.
-    async fn wait_for<T>(&self, leave: impl Future<Output = T>) -> Result<T, Interruption> {
+    /// Waits for memory or a permit. That is not the sender's doing, so it does not count as silence.
+    async fn wait_for<T>(&self, ready: impl Future<Output = T>) -> Result<T, Interruption> {
         self.run.end_silence();
         let deadline = self.deadline();
         tokio::select! {
             biased;
-            () = self.unfinished.refused() => Err(Interruption::NoMemory),
-            leave = leave => Ok(leave),
+            () = self.unfinished.evicted() => Err(Interruption::NoMemory),
+            value = ready => Ok(value),
             () = sleep_until(deadline.unwrap_or_else(Instant::now)), if deadline.is_some() => Err(Interruption::Busy),
         }
     }
 
-    /// Decompresses within the same bounds. `held` is what the message takes besides.
+    /// Decompresses within the same bounds. `held` is the memory that the compressed message takes meanwhile.
     pub async fn inflate(
         &mut self,
         how: Compression,
@@ -144,30 +144,30 @@ impl BoundedReader {
         Ok(plain)
     }
 
-    /// Adds to an unfinished message that should come to `promised` bytes.
+    /// Adds to an unfinished message whose final size is `promised`, or 0 if unknown.
     pub fn append(&mut self, message: &mut Buffer, bytes: &[u8], promised: usize) {
         self.memory.make_room(message, bytes.len(), promised);
         message.extend_from_slice(bytes);
         self.hold(message.footprint());
     }
 
-    /// Says how much of an unfinished message is in memory.
+    /// Sets how many bytes the unfinished message takes.
     pub fn hold(&mut self, bytes: usize) {
         self.unfinished.set(bytes);
         self.whole = None;
     }
 
-    /// The message is whole. It will leave without more being read, so it is not refused to make room.
+    /// Sets how many bytes the message takes now that it is whole, and can no longer be evicted.
     pub fn hold_whole(&mut self, bytes: usize) {
         self.whole = Some(self.memory.charge(bytes));
         self.unfinished.set(0);
-        self.turn = None;
+        self.permit = None;
     }
 
-    /// The message is whole or thrown away, and the next one starts afresh.
+    /// Releases the message's memory, and resets the time limit for the next one.
     pub fn finish_message(&mut self) {
         self.hold(0);
-        (self.time_spent, self.turn) = (Duration::ZERO, None);
+        (self.time_spent, self.permit) = (Duration::ZERO, None);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The memory of completed requests, so that one that is sent again is not processed again.
+//! Remembers completed requests, so that one that is sent again is not processed again.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ pub struct DedupCache {
 #[derive(Default)]
 struct State {
     completed: Completed,
-    /// Each token is cancelled when its request ends, well or not.
+    /// Each token is cancelled when its request completes or fails.
     in_progress: HashMap<Fingerprint, CancellationToken>,
 }
 
@@ -29,8 +29,8 @@ impl DedupCache {
         Arc::new(Self { origin: Instant::now(), state: Mutex::default() })
     }
 
-    /// The right to process this request, or `None` if that has been done.
-    /// Waits while another has the right.
+    /// Claims the request for processing, or returns `None` if it was completed before.
+    /// Waits while an identical request is in progress.
     pub async fn claim(self: &Arc<Self>, id: Fingerprint) -> Option<Claim> {
         loop {
             let other = {
@@ -50,7 +50,7 @@ impl DedupCache {
     }
 }
 
-/// Dropping it lets a repeat take over.
+/// Marks a request as in progress. If it is dropped without being completed, a retry is processed anew.
 pub struct Claim {
     dedup: Arc<DedupCache>,
     id: Fingerprint,

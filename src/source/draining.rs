@@ -1,9 +1,9 @@
-//! A connection that, once the worker stops, gives what is on its way and then ends.
+//! Wraps a connection so that at shutdown it reads what is already on its way, and then fails.
 
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
@@ -11,26 +11,33 @@ use tokio::time::{Instant, Sleep};
 use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 
 /// A sender's last writes may still be in its own buffer, so wait this long, in all, for more.
-const PATIENCE: Duration = Duration::from_millis(250);
+const READ_GRACE: Duration = Duration::from_millis(250);
 /// More than the buffers at both ends hold, so only a sender that keeps writing is cut off.
-const LAST_BYTES: usize = 32 << 20;
+const MAX_DRAINED_BYTES: usize = 32 << 20;
 /// A sender that does not read its last acknowledgements must not hold up the exit.
-const WRITE_PATIENCE: Duration = Duration::from_secs(1);
+const WRITE_GRACE: Duration = Duration::from_secs(1);
 
 pub struct DrainingStream {
     stream: TcpStream,
-    /// `None` once it has come.
+    /// `None` once the shutdown has begun.
     stop: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
-    patience: Duration,
+    grace_left: Duration,
     bytes_left: usize,
-    timer: Option<Pin<Box<Sleep>>>,
+    read_timer: Option<Pin<Box<Sleep>>>,
     write_timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl DrainingStream {
     pub fn new(stream: TcpStream, stop: CancellationToken) -> Self {
         let stop = Some(Box::pin(stop.cancelled_owned()));
-        Self { stream, stop, patience: PATIENCE, bytes_left: LAST_BYTES, timer: None, write_timer: None }
+        Self {
+            stream,
+            stop,
+            grace_left: READ_GRACE,
+            bytes_left: MAX_DRAINED_BYTES,
+            read_timer: None,
+            write_timer: None,
+        }
     }
 }
 
@@ -47,12 +54,12 @@ impl AsyncRead for DrainingStream {
             return read;
         }
         if read.is_pending() {
-            let timer = this.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(this.patience)));
+            let timer = this.read_timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(this.grace_left)));
             ready!(timer.as_mut().poll(cx));
             return Poll::Ready(Err(stopped()));
         }
-        if let Some(timer) = this.timer.take() {
-            this.patience = timer.deadline().saturating_duration_since(Instant::now());
+        if let Some(timer) = this.read_timer.take() {
+            this.grace_left = timer.deadline().saturating_duration_since(Instant::now());
         }
         this.bytes_left = this.bytes_left.saturating_sub(buffer.filled().len() - before);
         read
@@ -66,8 +73,7 @@ impl AsyncWrite for DrainingStream {
         if written.is_pending() {
             this.stop.take_if(|stop| stop.as_mut().poll(cx).is_ready());
             if this.stop.is_none() {
-                let timer =
-                    this.write_timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(WRITE_PATIENCE)));
+                let timer = this.write_timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(WRITE_GRACE)));
                 return timer.as_mut().poll(cx).map(|()| Err(stopped()));
             }
         }
@@ -83,18 +89,11 @@ impl AsyncWrite for DrainingStream {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("logweir is shutting down")]
 struct Stopped;
 
-impl fmt::Display for Stopped {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("logweir is shutting down")
-    }
-}
-
-impl std::error::Error for Stopped {}
-
-/// An error rather than an end, so that half a line is not taken for a whole one.
+/// The error of a read at shutdown. An end of input would make half a line pass for a whole one.
 pub fn stopped() -> io::Error {
     io::Error::other(Stopped)
 }

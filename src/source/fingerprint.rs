@@ -1,4 +1,4 @@
-//! What a request is recognised by when it comes again.
+//! A hash by which a request is recognised when it is sent again.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ pub struct Fingerprint([u8; 16]);
 static SEED: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
 
 impl Fingerprint {
-    /// The content is always part of it, since senders do reuse a name for other events.
+    /// Hashes the content as well as the name, because some senders reuse an id for other events.
     pub fn of(name: &[&[u8]], content: &[u8]) -> Self {
         let mut hasher = Xxh3::with_seed(*SEED);
         for part in name {

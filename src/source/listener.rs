@@ -48,7 +48,8 @@ impl Listener {
         })
     }
 
-    /// For a protocol in which a connection is a run. `serve` gets each that has passed the gate and the entrance.
+    /// For protocols in which each connection is a run. `serve` gets those that flow control and the
+    /// [`Acceptor`] have let in.
     pub async fn serve_runs<Serving: Future<Output = ()> + Send>(
         self,
         context: &SourceContext,
@@ -70,7 +71,7 @@ impl Listener {
         self.accept_all(&context.stop, serve_one).await;
     }
 
-    /// Hands each connection to `serve` until `stop`, those that wait in the kernel by then included.
+    /// Calls `serve` with each connection until `stop`, and then with those still in the kernel's accept queue.
     pub async fn accept_all(
         self,
         stop: &CancellationToken,

@@ -1,4 +1,4 @@
-//! What a request is told.
+//! The `http` source's responses: a status, a JSON body and the headers that go with them.
 
 use hyper::header::{ALLOW, CONNECTION, CONTENT_TYPE, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
 use hyper::{Response, StatusCode};
@@ -19,14 +19,17 @@ impl Answer {
     }
 
     pub fn into_response(self, is_last: bool) -> Response<String> {
-        let particular = match self.status {
+        let status_header = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
             StatusCode::METHOD_NOT_ALLOWED => Some((ALLOW, "GET, HEAD, POST, PUT")),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "1")),
             _ => None,
         };
-        let headers =
-            [Some((CONTENT_TYPE, "application/json")), particular, is_last.then_some((CONNECTION, "close"))];
+        let headers = [
+            Some((CONTENT_TYPE, "application/json")),
+            status_header,
+            is_last.then_some((CONNECTION, "close")),
+        ];
         let mut response = Response::new(format!("{}\n", self.body));
         *response.status_mut() = self.status;
         response.headers_mut().extend(

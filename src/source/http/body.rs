@@ -1,4 +1,4 @@
-//! Reads a request's body, and makes lines of it.
+//! Reads a request's body, and turns it into lines.
 
 use std::io::{self, Read};
 use std::pin::Pin;
@@ -20,7 +20,7 @@ pub async fn read(
     bounded: &mut BoundedReader,
 ) -> Result<Buffer, Interruption> {
     let (mut body, promised) = (Buffer::default(), incoming.size_hint().lower() as usize);
-    // With the head read, the request is unfinished even before its first byte.
+    // Starts the time limit, which must also cover a body that never begins.
     bounded.hold(1);
     while let Some(frame) = bounded
         .next(|cx| Pin::new(&mut incoming).poll_frame(cx).map(|frame| frame.transpose().map_err(cause)))
@@ -42,7 +42,7 @@ fn cause(error: hyper::Error) -> io::Error {
     io::Error::other(std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string))
 }
 
-/// They count as input in memory for as long as any of their batches holds them.
+/// Converts a body to UTF-8 lines, which count against `memory` for as long as any batch holds them.
 pub fn as_lines(mut body: Buffer, memory: &Arc<Memory>) -> Bytes {
     if matches!(body.first(), Some(0xef | 0xfe | 0xff)) {
         let mut decoded = Buffer::default();

@@ -1,4 +1,5 @@
-//! A connection as hyper has it. hyper keeps its buffers while it has one, so it is taken back between requests.
+//! Lets hyper borrow a connection for a while. hyper holds large buffers as long as it has a connection,
+//! so an idle one is taken back.
 
 use std::io;
 use std::pin::Pin;
@@ -12,16 +13,16 @@ use crate::source::acceptor::Connection;
 
 pub struct BorrowedIo<'a, 'b> {
     pub connection: &'a Mutex<&'b mut Connection>,
-    /// Comes before what the connection has.
+    /// Bytes that were already taken from the connection, and are read first.
     pub unread: &'a [u8],
-    /// The most that one read may bring.
-    pub most_read: usize,
+    /// The most bytes that one read may return.
+    pub max_read: usize,
     /// Whether hyper holds output that the connection has not taken yet.
     pub is_blocked: &'a AtomicBool,
 }
 
 impl BorrowedIo<'_, '_> {
-    fn note<T>(&self, written: Poll<T>) -> Poll<T> {
+    fn track_blocking<T>(&self, written: Poll<T>) -> Poll<T> {
         self.is_blocked.store(written.is_pending(), Ordering::Relaxed);
         written
     }
@@ -30,8 +31,8 @@ impl BorrowedIo<'_, '_> {
 impl AsyncRead for BorrowedIo<'_, '_> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         match self.unread {
-            [] if self.most_read < buffer.remaining() => {
-                let mut part = ReadBuf::new(buffer.initialize_unfilled_to(self.most_read));
+            [] if self.max_read < buffer.remaining() => {
+                let mut part = ReadBuf::new(buffer.initialize_unfilled_to(self.max_read));
                 ready!(Pin::new(&mut **self.connection.lock()).poll_read(cx, &mut part))?;
                 let read = part.filled().len();
                 buffer.advance(read);
@@ -46,16 +47,16 @@ impl AsyncRead for BorrowedIo<'_, '_> {
 impl AsyncWrite for BorrowedIo<'_, '_> {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut **self.connection.lock()).poll_write(cx, bytes);
-        self.note(written)
+        self.track_blocking(written)
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
         let flushed = Pin::new(&mut **self.connection.lock()).poll_flush(cx);
-        self.note(flushed)
+        self.track_blocking(flushed)
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
         let closed = Pin::new(&mut **self.connection.lock()).poll_shutdown(cx);
-        self.note(closed)
+        self.track_blocking(closed)
     }
 }

@@ -1,4 +1,4 @@
-//! Bounds the connections that have no request, since the gate does not see them. The oldest gives way.
+//! Bounds the connections that are between requests, which flow control does not count, by closing the oldest.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,69 +10,70 @@ use tokio_util::sync::CancellationToken;
 use crate::fixed_limits::IDLE_HTTP_CONNECTIONS;
 use crate::flow_control::FlowController;
 
-/// Even when runs have all their descriptors, a few connections must get as far as their 429.
-const FEWEST: usize = 16;
+/// Even when runs hold all the descriptors, a few connections must be accepted to be answered with 429.
+const MIN_IDLE: usize = 16;
 
 pub struct IdleConnections {
     flow_control: FlowController,
-    next_place: AtomicU64,
+    next_key: AtomicU64,
+    /// Closes each idle connection. The lowest key has been idle for longest.
     evictions: Mutex<BTreeMap<u64, CancellationToken>>,
 }
 
 impl IdleConnections {
     pub fn new(flow_control: FlowController) -> Arc<Self> {
-        Arc::new(Self { flow_control, next_place: 0.into(), evictions: Mutex::default() })
+        Arc::new(Self { flow_control, next_key: 0.into(), evictions: Mutex::default() })
     }
 
-    pub fn admit(self: &Arc<Self>) -> IdleGuard {
-        let most = self.flow_control.spare_descriptors().clamp(FEWEST, IDLE_HTTP_CONNECTIONS);
+    pub fn register(self: &Arc<Self>) -> IdleGuard {
+        let max_idle = self.flow_control.spare_descriptors().clamp(MIN_IDLE, IDLE_HTTP_CONNECTIONS);
         let mut evictions = self.evictions.lock();
-        while evictions.len() >= most {
+        while evictions.len() >= max_idle {
             evictions.pop_first().inspect(|(_, eviction)| eviction.cancel());
         }
         drop(evictions);
-        let idle_guard = IdleGuard { all: self.clone(), place: 0.into(), eviction: CancellationToken::new() };
-        idle_guard.rest();
+        let idle_guard = IdleGuard { all: self.clone(), key: 0.into(), eviction: CancellationToken::new() };
+        idle_guard.mark_idle();
         idle_guard
     }
 }
 
-/// One connection.
+/// Lists one connection as idle, except while it has a request.
 pub struct IdleGuard {
     all: Arc<IdleConnections>,
-    place: AtomicU64,
+    key: AtomicU64,
     eviction: CancellationToken,
 }
 
 impl IdleGuard {
-    pub async fn until_evicted(&self, conversation: impl Future<Output = ()>) {
-        self.eviction.run_until_cancelled(conversation).await;
+    pub async fn until_evicted(&self, connection: impl Future<Output = ()>) {
+        self.eviction.run_until_cancelled(connection).await;
     }
 
     /// The connection cannot be evicted during `request`.
     pub async fn while_busy<T>(&self, request: impl Future<Output = T>) -> T {
-        if !self.leave() {
-            // Evicted this very moment, so the request must not begin.
+        if !self.unmark_idle() {
+            // It has just been evicted, so the request must not begin.
             return std::future::pending().await;
         }
         let answer = request.await;
-        self.rest();
+        self.mark_idle();
         answer
     }
 
-    fn rest(&self) {
-        let place = self.all.next_place.fetch_add(1, Ordering::Relaxed);
-        self.place.store(place, Ordering::Relaxed);
-        self.all.evictions.lock().insert(place, self.eviction.clone());
+    fn mark_idle(&self) {
+        let key = self.all.next_key.fetch_add(1, Ordering::Relaxed);
+        self.key.store(key, Ordering::Relaxed);
+        self.all.evictions.lock().insert(key, self.eviction.clone());
     }
 
-    fn leave(&self) -> bool {
-        self.all.evictions.lock().remove(&self.place.load(Ordering::Relaxed)).is_some()
+    fn unmark_idle(&self) -> bool {
+        self.all.evictions.lock().remove(&self.key.load(Ordering::Relaxed)).is_some()
     }
 }
 
 impl Drop for IdleGuard {
     fn drop(&mut self) {
-        self.leave();
+        self.unmark_idle();
     }
 }

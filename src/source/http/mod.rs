@@ -1,4 +1,4 @@
-//! The `http` source. Its connections are kept here; each request on one is a run of its own.
+//! The `http` source. This file serves connections; flow control counts each request on them as a run.
 
 mod answer;
 mod body;
@@ -7,6 +7,8 @@ mod buffers;
 mod delivery;
 mod idle;
 mod request;
+#[cfg(test)]
+mod tests;
 
 use std::convert::Infallible;
 use std::future::poll_fn;
@@ -31,16 +33,15 @@ use tokio::time::timeout;
 
 use super::SourceContext;
 use super::abandoned::{AbandonedRequests, departure};
-use super::acceptor::{Acceptor, Connection, close_gently};
+use super::acceptor::{Acceptor, Connection, Stream, close_gently};
 use super::bounded_reader::Interruption;
 use super::dedup::DedupCache;
-use super::draining::DrainingStream;
 use super::listener::Listener;
 use crate::config::Token;
 use crate::event::Decoding;
 use crate::fixed_limits::{HTTP_HEAD_BYTES, UNFINISHED_MESSAGE};
 
-/// Asked for each request, since a reload can change it.
+/// Called for each request, since a reload can change the token.
 type CurrentToken = Box<dyn Fn() -> Option<Token> + Send + Sync>;
 
 struct Server {
@@ -61,35 +62,38 @@ pub async fn serve(
     dedup: Arc<DedupCache>,
     context: SourceContext,
 ) {
-    let (address, acceptor) = (listener.address, listener.acceptor.clone());
     let idle = IdleConnections::new(context.flow_control.clone());
-    let server = Arc::new(Server {
-        decoding,
-        token,
-        address,
-        acceptor,
-        dedup,
-        abandoned: Default::default(),
-        buffers: BufferBudget::new(context.memory.clone()),
-        context,
-    });
+    let server =
+        Arc::new(Server::new(listener.address, listener.acceptor.clone(), decoding, token, dedup, context));
     let serve_one = |stream, peer| {
-        let (server, idle_guard) = (server.clone(), idle.admit());
-        tokio::spawn(
-            async move { idle_guard.until_evicted(server.converse(stream, peer, &idle_guard)).await },
-        );
+        let (server, idle_guard) = (server.clone(), idle.register());
+        tokio::spawn(async move {
+            idle_guard.until_evicted(server.serve_connection(stream, peer, &idle_guard)).await
+        });
     };
     listener.accept_all(&server.context.stop, serve_one).await;
 }
 
 impl Server {
-    async fn converse(&self, stream: DrainingStream, peer: SocketAddr, idle_guard: &IdleGuard) {
+    fn new(
+        address: SocketAddr,
+        acceptor: Arc<Acceptor>,
+        decoding: Decoding,
+        token: CurrentToken,
+        dedup: Arc<DedupCache>,
+        context: SourceContext,
+    ) -> Self {
+        let (abandoned, buffers) = (AbandonedRequests::default(), BufferBudget::new(context.memory.clone()));
+        Self { decoding, token, address, acceptor, dedup, abandoned, buffers, context }
+    }
+
+    async fn serve_connection(&self, stream: impl Stream, peer: SocketAddr, idle_guard: &IdleGuard) {
         let Some(mut connection) = self.acceptor.open(stream, peer).await else { return };
         self.abandoned.catch_up().await;
         let mut unread = Vec::new();
-        // Boxed, or every idle connection's task would have room for a request.
+        // Boxed, so that a request's large state does not enlarge every idle connection's task.
         while let Some(rest) =
-            Box::pin(self.answer_until_idle(&mut connection, &unread, peer, idle_guard)).await
+            Box::pin(self.serve_until_idle(&mut connection, &unread, peer, idle_guard)).await
         {
             unread = rest;
             if unread.is_empty() {
@@ -100,8 +104,9 @@ impl Server {
         close_gently(connection).await;
     }
 
-    /// Gives what has been read of the next request, or `None` if there will be no more.
-    async fn answer_until_idle(
+    /// Lets hyper serve requests until the connection is idle. Returns what has been read of the next request,
+    /// or `None` if the connection is to be closed.
+    async fn serve_until_idle(
         &self,
         connection: &mut Connection,
         unread: &[u8],
@@ -126,25 +131,25 @@ impl Server {
             }
         });
         let buffers = self.buffers.reserve().await;
-        let mut conversation = http1::Builder::new()
+        let mut http = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(UNFINISHED_MESSAGE)
             .max_header_size(HTTP_HEAD_BYTES)
             .max_buf_size(BUFFER_BYTES)
-            // hyper then does not watch for the client's going, so it never drops a request halfway.
+            // Otherwise hyper would drop a request's future halfway when the client disconnects.
             .half_close(true)
             .serve_connection(
-                TokioIo::new(BorrowedIo { connection, unread, most_read: buffers.most_read, is_blocked }),
+                TokioIo::new(BorrowedIo { connection, unread, max_read: buffers.max_read, is_blocked }),
                 service,
             );
-        let ending = poll_fn(|cx| match Pin::new(&mut conversation).poll(cx) {
+        let ending = poll_fn(|cx| match Pin::new(&mut http).poll(cx) {
             Poll::Pending if is_between_requests.load(Relaxed) && !is_blocked.load(Relaxed) => {
                 Poll::Ready(None)
             }
             ending => ending.map(Some),
         });
         let ending = ending.await;
-        let Parts { io, read_buf, .. } = conversation.into_parts();
+        let Parts { io, read_buf, .. } = http.into_parts();
         let Some(ending) = ending else { return Some([&read_buf, io.inner().unread].concat()) };
         let why = match ending.err()? {
             error if error.is_parse_too_large() => {

@@ -1,4 +1,4 @@
-//! One request. Its body is read whole before any of it enters, so a refusal costs the sender no capacity.
+//! Handles one request. Its body is read whole before any event enters, so a refused request is not charged.
 
 use std::net::SocketAddr;
 
@@ -15,7 +15,7 @@ use crate::source::bounded_reader::{BoundedReader, Interruption};
 use crate::wire::{Compression, DecodeError, is_msgpack};
 
 impl Server {
-    /// `departure` ends if the sender leaves.
+    /// `departure` resolves if the sender disconnects.
     pub(super) async fn answer(
         &self,
         request: Request<Incoming>,
@@ -24,7 +24,7 @@ impl Server {
     ) -> Answer {
         match *request.method() {
             Method::POST | Method::PUT => {
-                self.take(request, peer, departure).await.unwrap_or_else(|refusal| refusal)
+                self.ingest(request, peer, departure).await.unwrap_or_else(|refusal| refusal)
             }
             // Vector's health check is a HEAD that must get 200.
             Method::GET | Method::HEAD => {
@@ -34,7 +34,7 @@ impl Server {
         }
     }
 
-    async fn take(
+    async fn ingest(
         &self,
         request: Request<Incoming>,
         peer: SocketAddr,
@@ -49,7 +49,7 @@ impl Server {
         let run = self.context.flow_control.enter(peer);
         let run = run.map_err(|rejection| Answer::error(StatusCode::TOO_MANY_REQUESTS, rejection.reason))?;
         timeout_at(deadline, run.started()).await.map_err(busy)?;
-        let mut bounded = BoundedReader::new(run, &self.context.memory).waiting_until(deadline);
+        let mut bounded = BoundedReader::new(run, &self.context.memory).with_deadline(deadline);
         let body = body::read(body, compression, &mut bounded).await.map_err(interrupted)?;
         let deadline = bounded.deadline().unwrap_or(deadline);
         bounded.hold_whole(body.footprint());

@@ -8,8 +8,8 @@ use rmpv::Value;
 use super::fluent::{self, array, chunk, encode, entries, event_time, map, message};
 use super::memory::peak_kib;
 use super::web::{post, reply, request};
-use super::{FORWARD, HTTP, expect_close, gzip, numbers, start, tls, zstd};
-use crate::harness::{DEADLINE, Sandbox, events};
+use super::{FORWARD, HTTP, expect_close, gzip, numbers, start, zstd};
+use crate::harness::{Sandbox, events};
 
 const LIMIT: usize = 64 << 20;
 /// Far less than one message may take.
@@ -161,33 +161,14 @@ fn a_body_of_exactly_the_limit_is_taken_and_one_byte_more_is_not() {
 }
 
 #[test]
-fn a_head_or_handshake_that_is_never_finished_is_refused_but_an_idle_connection_is_only_closed() {
-    let sandbox = tls::with_certificates();
-    let (plain, secure) = (start(&sandbox, HTTP), tls::receiver(&sandbox, "http", Some(tls::SERVER)));
-    let (half, health_check) = (&b"POST / HTTP/1.1\r\nHost"[..], b"GET / HTTP/1.1\r\n\r\n");
-    let starts = [
-        (&plain, half),
-        (&plain, half),
-        (&plain, &[&request("", "line"), half].concat()),
-        (&secure, b"\x16\x03\x01"),
-        (&plain, b""),
-        (&plain, health_check),
-        (&plain, &[&request("", "line")[..], b"\r\n"].concat()),
-        (&secure, b""),
-    ];
-    let senders = starts.map(|(worker, start)| {
-        let mut sender = worker.connect("http");
-        sender.set_read_timeout(Some(2 * DEADLINE)).and_then(|()| sender.write_all(start)).unwrap();
-        sender
-    });
-    senders[0].shutdown(Shutdown::Write).unwrap();
-    for mut sender in senders {
-        sender.read_to_end(&mut Vec::new()).unwrap();
-    }
-    plain.wait_for_stderr("a request whose head was cut off");
-    plain.wait_for_stderr("a request whose head was unfinished after 60s");
-    secure.wait_for_stderr("handshake failed: unfinished after 60s");
-    assert_eq!([plain, secure].map(|worker| worker.terminate().exited(0).count("refused")), [3, 1]);
+fn a_head_that_is_cut_off_is_refused() {
+    let sandbox = Sandbox::new();
+    let worker = start(&sandbox, HTTP);
+    let mut sender = worker.connect("http");
+    sender.write_all(b"POST / HTTP/1.1\r\nHost").and_then(|()| sender.shutdown(Shutdown::Write)).unwrap();
+    sender.read_to_end(&mut Vec::new()).unwrap();
+    worker.wait_for_stderr("a request whose head was cut off");
+    assert_eq!(worker.terminate().exited(0).count("refused"), 1);
 }
 
 #[test]

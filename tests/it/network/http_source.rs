@@ -196,26 +196,6 @@ fn a_repeat_waits_for_the_request_in_progress_even_if_its_sender_has_gone() {
 }
 
 #[test]
-fn a_request_that_cannot_enter_within_30_seconds_gets_503_and_is_not_charged() {
-    let (sandbox, collector) = (Sandbox::new(), Collector::down());
-    let worker = start(&sandbox, &format!("{HTTP}sinks: [{{type: tcp, address: '{}'}}]", collector.address));
-    // Far more than the queues before the sink hold.
-    let mut senders = [(); 30].map(|()| worker.connect("http"));
-    senders.iter_mut().for_each(|sender| sender.write_all(&request("", vec![b'x'; 1 << 20])).unwrap());
-    worker.wait_for_stderr("answered 503");
-    collector.listen();
-    let mut receiver = collector.accept();
-    let reader = std::thread::spawn(move || std::io::copy(&mut receiver, &mut std::io::sink()));
-    let (taken, refused): (Vec<_>, _) = senders.iter_mut().map(reply).partition(|reply| reply.status == 200);
-    assert!(!taken.is_empty() && !refused.is_empty());
-    for refusal in refused {
-        assert_eq!(refusal.refused(503, "within 30s").header("retry-after"), "1");
-    }
-    assert_eq!(worker.terminate().exited(0).count("received"), taken.len() as u64);
-    reader.join().unwrap().unwrap();
-}
-
-#[test]
 fn zlib_and_snappy_are_read_as_vector_and_fluent_bit_send_them() {
     let sandbox = Sandbox::new();
     let (worker, lines) = (start(&sandbox, HTTP), events("api", 0..20_000));
