@@ -3,6 +3,8 @@
 mod abandoned;
 mod acceptor;
 mod ack;
+#[cfg(test)]
+mod ack_tests;
 mod bounded_reader;
 mod context;
 mod decode;

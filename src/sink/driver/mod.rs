@@ -4,6 +4,8 @@
 //! meanwhile goes in the next, so a busy stream gets large requests and a quiet one waits for nothing.
 //! This file has the state and the loop, and each step of the loop has a file of its own.
 
+#[cfg(test)]
+mod ack_tests;
 mod backlog;
 mod backoff;
 mod concurrency;
@@ -13,6 +15,8 @@ mod failure;
 mod input;
 mod isolation;
 mod rejection;
+#[cfg(test)]
+mod retry_tests;
 mod size_limit;
 mod success;
 #[cfg(test)]
