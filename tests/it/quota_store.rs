@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::Duration;
 
-use proptest::prelude::Rng;
-use proptest::test_runner::{RngAlgorithm, TestRng};
 use rustix::process::Signal;
 
-use crate::harness::{Finished, Sandbox, Worker, events};
+use crate::harness::{Finished, Sandbox, Worker, events, seed};
 use crate::quota::{ARGS, limit, set_quota, within_one_day};
 
 fn store_path(sandbox: &Sandbox) -> PathBuf {
@@ -33,8 +31,8 @@ fn a_kill_never_exceeds_the_limit_and_forfeits_at_most_one_percent() {
     within_one_day(|| {
         const EVENTS: usize = 10_000;
         const LINE: &str = "0123456789\n";
-        let mut rng = TestRng::from_seed(RngAlgorithm::ChaCha, &[3; 32]);
-        let mut below = |bound: usize| rng.next_u32() as usize % bound;
+        let mut rng = fastrand::Rng::with_seed(seed());
+        let mut below = |bound: usize| rng.usize(..bound);
         let lines = |run: Finished| run.text().matches('\n').count();
         for settings in [limit("events", EVENTS), limit("bytes", EVENTS * 10)] {
             let sandbox = with_quota(&settings);

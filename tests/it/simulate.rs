@@ -19,7 +19,7 @@ fn line(time: i64, service: &str) -> String {
 
 /// Five minutes of six services, of which `s0` floods for one. Some lines are late, and some have no time.
 fn storm() -> Vec<String> {
-    let (mut random, mut time) = (fastrand::Rng::with_seed(6), NOON);
+    let (mut random, mut time) = (fastrand::Rng::with_seed(crate::harness::seed()), NOON);
     let mut event = || {
         let is_flood = (120_000..180_000).contains(&(time - NOON));
         time += random.i64(0..if is_flood { 20 } else { 100 });

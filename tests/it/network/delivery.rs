@@ -104,7 +104,7 @@ fn insist(protocol: Protocol, port: u16, connection: &mut Option<TcpStream>, req
 }
 
 /// The receiver is a second logweir, which writes a file.
-fn survive_kills(source: Protocol, sink: Protocol, seed: u64) {
+fn survive_kills(source: Protocol, sink: Protocol) {
     const BATCH: usize = 50;
     let (sandbox, ports) = (Sandbox::new(), [free_port(), free_port()]);
     let pipelines = [
@@ -114,7 +114,7 @@ fn survive_kills(source: Protocol, sink: Protocol, seed: u64) {
     let mut sent = 0;
     let _workers = thread::scope(|scope| {
         let killer = scope.spawn(|| {
-            let mut rng = fastrand::Rng::with_seed(seed);
+            let mut rng = fastrand::Rng::with_seed(crate::harness::seed());
             let mut workers = pipelines.each_ref().map(|pipeline| Some(start(&sandbox, pipeline)));
             for _ in 0..12 {
                 let before = sandbox.read("out").len();
@@ -144,10 +144,10 @@ fn survive_kills(source: Protocol, sink: Protocol, seed: u64) {
 
 #[test]
 fn every_admitted_event_survives_kills_from_forward_to_forward() {
-    survive_kills(Forward, Forward, 1);
+    survive_kills(Forward, Forward);
 }
 
 #[test]
 fn every_admitted_event_survives_kills_from_http_to_http() {
-    survive_kills(Http, Http, 2);
+    survive_kills(Http, Http);
 }

@@ -93,7 +93,7 @@ fn a_record_is_one_line_of_json_with_its_tag_and_time() {
 
 #[test]
 fn strings_of_every_length_and_content_read_as_serde_json_writes_them() {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = fastrand::Rng::with_seed(crate::harness::seed());
     let mut text = |length| {
         let mut bytes: Vec<u8> = (0..length).map(|_| rng.alphanumeric() as u8).collect();
         if length > 0 && rng.bool() {
