@@ -249,7 +249,8 @@ mod tests {
     async fn readers_wait_at_the_limit_and_all_wake_when_memory_is_freed() {
         let memory = Memory::new(100);
         let (_whole, _overhead) = (memory.charge(89), memory.charge_overhead(10));
-        let last_bytes: [fn(&Arc<Memory>) -> Box<dyn Send>; 3] = [
+        type TakeByte = fn(&Arc<Memory>) -> Box<dyn Send>;
+        let last_bytes: [TakeByte; 3] = [
             |it| Box::new(it.charge(1)),
             |it| Box::new(it.charge_overhead(1)),
             |it| Box::new(unfinished(it, 1)),

@@ -13,7 +13,7 @@ use tokio_util::sync::{CancellationToken, WaitForCancellationFutureOwned};
 /// A sender's last writes may still be in its own buffer, so wait this long, in all, for more.
 const READ_GRACE: Duration = Duration::from_millis(250);
 /// More than the buffers at both ends hold, so only a sender that keeps writing is cut off.
-const MAX_DRAINED_BYTES: usize = 32 << 20;
+const DRAIN_BYTES: usize = 32 << 20;
 /// A sender that does not read its last acknowledgements must not hold up the exit.
 const WRITE_GRACE: Duration = Duration::from_secs(1);
 
@@ -21,23 +21,17 @@ pub struct DrainingStream {
     stream: TcpStream,
     /// `None` once the shutdown has begun.
     stop: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
-    grace_left: Duration,
+    /// What is left of [`READ_GRACE`].
+    grace: Duration,
     bytes_left: usize,
-    read_timer: Option<Pin<Box<Sleep>>>,
+    timer: Option<Pin<Box<Sleep>>>,
     write_timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl DrainingStream {
     pub fn new(stream: TcpStream, stop: CancellationToken) -> Self {
         let stop = Some(Box::pin(stop.cancelled_owned()));
-        Self {
-            stream,
-            stop,
-            grace_left: READ_GRACE,
-            bytes_left: MAX_DRAINED_BYTES,
-            read_timer: None,
-            write_timer: None,
-        }
+        Self { stream, stop, grace: READ_GRACE, bytes_left: DRAIN_BYTES, timer: None, write_timer: None }
     }
 }
 
@@ -54,12 +48,12 @@ impl AsyncRead for DrainingStream {
             return read;
         }
         if read.is_pending() {
-            let timer = this.read_timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(this.grace_left)));
+            let timer = this.timer.get_or_insert_with(|| Box::pin(tokio::time::sleep(this.grace)));
             ready!(timer.as_mut().poll(cx));
             return Poll::Ready(Err(stopped()));
         }
-        if let Some(timer) = this.read_timer.take() {
-            this.grace_left = timer.deadline().saturating_duration_since(Instant::now());
+        if let Some(timer) = this.timer.take() {
+            this.grace = timer.deadline().saturating_duration_since(Instant::now());
         }
         this.bytes_left = this.bytes_left.saturating_sub(buffer.filled().len() - before);
         read

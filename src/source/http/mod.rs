@@ -63,8 +63,9 @@ pub async fn serve(
     context: SourceContext,
 ) {
     let idle = IdleConnections::new(context.flow_control.clone());
-    let server =
-        Arc::new(Server::new(listener.address, listener.acceptor.clone(), decoding, token, dedup, context));
+    let (address, acceptor) = (listener.address, listener.acceptor.clone());
+    let (abandoned, buffers) = (AbandonedRequests::default(), BufferBudget::new(context.memory.clone()));
+    let server = Arc::new(Server { decoding, token, address, acceptor, dedup, abandoned, buffers, context });
     let serve_one = |stream, peer| {
         let (server, idle_guard) = (server.clone(), idle.register());
         tokio::spawn(async move {
@@ -75,18 +76,6 @@ pub async fn serve(
 }
 
 impl Server {
-    fn new(
-        address: SocketAddr,
-        acceptor: Arc<Acceptor>,
-        decoding: Decoding,
-        token: CurrentToken,
-        dedup: Arc<DedupCache>,
-        context: SourceContext,
-    ) -> Self {
-        let (abandoned, buffers) = (AbandonedRequests::default(), BufferBudget::new(context.memory.clone()));
-        Self { decoding, token, address, acceptor, dedup, abandoned, buffers, context }
-    }
-
     async fn serve_connection(&self, stream: impl Stream, peer: SocketAddr, idle_guard: &IdleGuard) {
         let Some(mut connection) = self.acceptor.open(stream, peer).await else { return };
         self.abandoned.catch_up().await;

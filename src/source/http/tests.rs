@@ -44,8 +44,10 @@ impl Fixture {
         let tls = tls.map(|tls| crate::tls::acceptor(&tls).unwrap());
         let acceptor = Acceptor::new(Protocol::Http, tls, context.counters.clone()).into();
         let (address, token) = (([127, 0, 0, 1], 80).into(), Box::new(|| None));
+        let (format, dedup, abandoned) = (Format::Json, DedupCache::new(), AbandonedRequests::default());
+        let buffers = BufferBudget::new(context.memory.clone());
         Self {
-            server: Server::new(address, acceptor, Format::Json, token, DedupCache::new(), context),
+            server: Server { format, token, address, acceptor, dedup, abandoned, buffers, context },
             queue,
         }
     }
@@ -125,7 +127,8 @@ async fn an_unfinished_handshake_is_refused_after_60_seconds_but_a_silent_connec
 
 #[tokio::test(start_paused = true)]
 async fn a_request_that_cannot_enter_within_30_seconds_gets_503_and_is_not_charged() {
-    let obstacles: [fn(&SourceContext) -> Box<dyn Send>; 4] = [
+    type Obstacle = fn(&SourceContext) -> Box<dyn Send>;
+    let obstacles: [Obstacle; 4] = [
         |it| Box::new(it.queue.clone().try_reserve_owned().unwrap()),
         |it| Box::new(it.memory.charge(MEMORY_BYTES)),
         |it| {
