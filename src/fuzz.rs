@@ -86,7 +86,7 @@ mod tests {
 
     #[test]
     fn every_check_holds_on_spliced_samples() {
-        let mut random = fastrand::Rng::with_seed(1);
+        let mut random = fastrand::Rng::with_seed(crate::testing::seed());
         for (target, round) in TARGETS.iter().flat_map(|target| (0..500).map(move |round| (target, round))) {
             let mut input = target.samples[round % target.samples.len()].to_vec();
             for _ in 0..(round / target.samples.len()) % 4 {

@@ -1,6 +1,6 @@
 //! Turns `tls` settings into what rustls needs, reading the files that they name.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
@@ -14,18 +14,26 @@ use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use crate::config::{ClientTls, Identity, Pipeline, ServerTls, Sink};
 
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error("cannot use the tls.{key} {path}: {problem}")]
+    File { key: &'static str, path: PathBuf, problem: String },
+    #[error("this system trusts no certificates; install ca-certificates, or give the sink a tls.ca_file")]
+    NoSystemRoots,
+}
+
 /// Finds a missing or wrong file before anything is opened.
-pub fn check(pipeline: &Pipeline) -> Result<(), String> {
+pub fn check(pipeline: &Pipeline) -> Result<(), TlsError> {
     let mut servers = pipeline.sources.iter().filter_map(|source| source.kind.listen()?.tls.as_ref());
     servers.try_for_each(|tls| acceptor(tls).map(drop))?;
     check_sinks(pipeline.all_sinks())
 }
 
-pub fn check_sinks<'a>(sinks: impl Iterator<Item = &'a Sink>) -> Result<(), String> {
+pub fn check_sinks<'a>(sinks: impl Iterator<Item = &'a Sink>) -> Result<(), TlsError> {
     sinks.filter_map(|sink| sink.kind.remote()?.tls.as_ref()).try_for_each(|tls| connector(tls).map(drop))
 }
 
-pub fn acceptor(ServerTls { identity, ca_file }: &ServerTls) -> Result<TlsAcceptor, String> {
+pub fn acceptor(ServerTls { identity, ca_file }: &ServerTls) -> Result<TlsAcceptor, TlsError> {
     let clients = match ca_file {
         Some(path) => WebPkiClientVerifier::builder_with_provider(roots(path)?.into(), provider())
             .build()
@@ -40,7 +48,7 @@ pub fn acceptor(ServerTls { identity, ca_file }: &ServerTls) -> Result<TlsAccept
     Ok(Arc::new(config).into())
 }
 
-pub fn connector(ClientTls { identity, ca_file, .. }: &ClientTls) -> Result<TlsConnector, String> {
+pub fn connector(ClientTls { identity, ca_file, .. }: &ClientTls) -> Result<TlsConnector, TlsError> {
     let builder = with_usual_versions(ClientConfig::builder_with_provider(provider()))
         .with_root_certificates(ca_file.as_deref().map_or_else(system_roots, roots)?);
     let config = match identity {
@@ -64,7 +72,7 @@ fn with_usual_versions<Side: ConfigSide>(
 fn with_identity<Config>(
     Identity { crt_file, key_file }: &Identity,
     build: impl FnOnce(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) -> Result<Config, rustls::Error>,
-) -> Result<Config, String> {
+) -> Result<Config, TlsError> {
     let chain = certificates("crt_file", crt_file)?;
     // The parser's own error could quote a line of the key.
     let key = PrivateKeyDer::from_pem_slice(&read("key_file", key_file)?).map_err(|_| {
@@ -76,7 +84,7 @@ fn with_identity<Config>(
     })
 }
 
-fn roots(ca_file: &Path) -> Result<RootCertStore, String> {
+fn roots(ca_file: &Path) -> Result<RootCertStore, TlsError> {
     let mut roots = RootCertStore::empty();
     for certificate in certificates("ca_file", ca_file)? {
         roots.add(certificate).map_err(|error| unusable("ca_file", ca_file, error))?;
@@ -84,29 +92,26 @@ fn roots(ca_file: &Path) -> Result<RootCertStore, String> {
     Ok(roots)
 }
 
-fn system_roots() -> Result<RootCertStore, String> {
+fn system_roots() -> Result<RootCertStore, TlsError> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     if roots.is_empty() {
-        return Err(
-            "this system trusts no certificates; install ca-certificates, or give the sink a tls.ca_file"
-                .into(),
-        );
+        return Err(TlsError::NoSystemRoots);
     }
     Ok(roots)
 }
 
-fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(key: &'static str, path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&read(key, path)?).collect();
     let found = found.ok().filter(|found| !found.is_empty());
     found.ok_or_else(|| unusable(key, path, "it holds no certificate, or a damaged one; give a PEM file"))
 }
 
-fn read(key: &str, path: &Path) -> Result<Vec<u8>, String> {
+fn read(key: &'static str, path: &Path) -> Result<Vec<u8>, TlsError> {
     let bytes = std::fs::read(path).map_err(|error| unusable(key, path, error))?;
     Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).to_vec())
 }
 
-fn unusable(key: &str, path: &Path, problem: impl std::fmt::Display) -> String {
-    format!("cannot use the tls.{key} {}: {problem}", path.display())
+fn unusable(key: &'static str, path: &Path, problem: impl ToString) -> TlsError {
+    TlsError::File { key, path: path.into(), problem: problem.to_string() }
 }

@@ -23,23 +23,18 @@ const TIME_TO_FINISH: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// Serves until the process ends.
-pub fn start(address: &str, admin: Arc<AdminState>) -> Result<(), String> {
-    let start = || {
-        let listener = net::TcpListener::bind(address)?;
-        listener.set_nonblocking(true)?;
-        let bound = listener.local_addr()?;
-        let router = routes::router(admin);
-        thread::Builder::new().name("api".into()).spawn(move || {
-            if let Err(error) = run(listener, router) {
-                log::error!("the API cannot run: {error}");
-            }
-        })?;
-        log::info!("listening on {bound} (api)");
-        io::Result::Ok(())
-    };
-    start().map_err(|error| {
-        format!("the API cannot listen on {address}: {error}. Choose another address, or stop what uses it")
-    })
+pub fn start(address: &str, admin: Arc<AdminState>) -> io::Result<()> {
+    let listener = net::TcpListener::bind(address)?;
+    listener.set_nonblocking(true)?;
+    let bound = listener.local_addr()?;
+    let router = routes::router(admin);
+    thread::Builder::new().name("api".into()).spawn(move || {
+        if let Err(error) = run(listener, router) {
+            log::error!("the API cannot run: {error}");
+        }
+    })?;
+    log::info!("listening on {bound} (api)");
+    Ok(())
 }
 
 fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {

@@ -10,6 +10,18 @@ use crate::config::{Pipeline, SinkKind, SourceKind};
 const SINK: &str = "a sink";
 const DEAD_LETTER: &str = "a dead-letter file";
 
+#[derive(Debug, thiserror::Error)]
+pub enum FileUseError {
+    #[error("the {own} {path} is also {role}; write elsewhere")]
+    SinkInUse { own: &'static str, path: PathBuf, role: &'static str },
+    #[error("{flag} would overwrite {path}, which is {role}; name another file")]
+    ReportInUse { flag: &'static str, path: PathBuf, role: &'static str },
+    #[error("{0}: `-` is not a file; give a path, such as /dev/stderr or ./-")]
+    Dash(&'static str),
+    #[error("cannot write the {flag} file: {path}: {cause}")]
+    Unwritable { flag: &'static str, path: PathBuf, cause: std::io::Error },
+}
+
 /// The files in use, each with what it is used as.
 pub struct Files(Vec<(PathBuf, &'static str)>);
 
@@ -29,30 +41,26 @@ impl Files {
     }
 
     /// A sink's events would go round for ever in an input, and stdout would write over them.
-    pub fn check_sinks(&self) -> Result<(), String> {
+    pub fn check_sinks(&self) -> Result<(), FileUseError> {
         for (path, own) in self.0.iter().filter(|(_, role)| [SINK, DEAD_LETTER].contains(role)) {
             if let Some(role) = self.roles_of(path).find(|role| role != own) {
                 let own = own.trim_start_matches("a ");
-                return Err(format!("the {own} {} is also {role}; write elsewhere", path.display()));
+                return Err(FileUseError::SinkInUse { own, path: path.clone(), role });
             }
         }
         Ok(())
     }
 
     /// Creating a report empties its file, which therefore must have no other use.
-    pub fn create_report(&mut self, flag: &str, path: &Path) -> Result<File, String> {
+    pub fn create_report(&mut self, flag: &'static str, path: &Path) -> Result<File, FileUseError> {
         if path == Path::new("-") {
-            return Err(format!("{flag}: `-` is not a file; give a path, such as /dev/stderr or ./-"));
+            return Err(FileUseError::Dash(flag));
         }
         if let Some(role) = self.roles_of(path).next() {
-            return Err(format!(
-                "{flag} would overwrite {}, which is {role}; name another file",
-                path.display()
-            ));
+            return Err(FileUseError::ReportInUse { flag, path: path.into(), role });
         }
         self.0.push((path.into(), "another report"));
-        File::create(path)
-            .map_err(|error| format!("cannot write the {flag} file: {}: {error}", path.display()))
+        File::create(path).map_err(|cause| FileUseError::Unwritable { flag, path: path.into(), cause })
     }
 
     fn roles_of(&self, path: &Path) -> impl Iterator<Item = &'static str> {

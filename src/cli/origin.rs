@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::args::{PipelineFlags, RunFlags};
 use super::{resolve, warn_about};
-use crate::daemon::{Content, Origin, Reload, Reloader};
+use crate::daemon::{Content, Origin, Reload, ReloadError, Reloader};
 
 struct FlagsAndFile {
     flags: PipelineFlags,
@@ -29,6 +29,6 @@ impl Origin for FlagsAndFile {
     fn parse(&self, content: Vec<u8>) -> Reload {
         resolve::pipeline_with(&self.flags, |_| Ok(content))
             .inspect(warn_about)
-            .map_err(|error| error.to_string())
+            .map_err(|error| ReloadError::File(error.to_string()))
     }
 }

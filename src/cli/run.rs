@@ -1,5 +1,6 @@
 //! `logweir run`.
 
+use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -20,7 +21,7 @@ fn try_run(
     pipeline: &Pipeline,
     options: &RunOptions,
     reloader: Option<Reloader>,
-) -> Result<ExitCode, String> {
+) -> Result<ExitCode, Box<dyn Error>> {
     let mut files = Files::of(pipeline, options.config.as_deref());
     files.check_sinks()?;
     // Opened first, so that a bad path is found before a day's run rather than after it.

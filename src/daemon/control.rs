@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::clock::Clock;
 use super::engine_task::Reconfigure;
-use super::reload::Reload;
+use super::reload::{Reload, ReloadError};
 use crate::admin::AdminState;
 use crate::config::Pipeline;
 use crate::control::{Change, ChangeError, ChangeRequest, LiveProcessors};
@@ -72,17 +72,16 @@ impl Control {
         self.live.borrow().show(id)
     }
 
-    async fn reload(&mut self, reload: Reload) -> Result<(), String> {
+    async fn reload(&mut self, reload: Reload) -> Result<(), ReloadError> {
         let (file, mut live) = (reload?, self.live.borrow().clone());
         let before = self.running.borrow().clone();
         let mut running = Pipeline::clone(&before);
         running.take_credentials(&file);
         tls::check_sinks(running.all_sinks().filter(|sink| before.sink(&sink.id) != Some(sink)))?;
         let needs_restart = running.fixed_keys_that_differ(&file).join(", ");
-        let ended = (live.reload(&file)).map_err(|error| {
-            format!("the processors need the change to {needs_restart}, which needs a restart ({error})")
-        })?;
-        self.apply(live).await.map_err(|error| error.to_string())?;
+        let ended = (live.reload(&file))
+            .map_err(|cause| ReloadError::NeedsRestart { keys: needs_restart.clone(), cause })?;
+        self.apply(live).await?;
         self.running.send_replace(running.into());
         self.admin.flow_control.adjust(file.flow_control);
         if let Some(api) = file.api {

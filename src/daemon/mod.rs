@@ -3,6 +3,7 @@
 mod clock;
 mod control;
 mod engine_task;
+mod error;
 mod leasing;
 mod reload;
 mod signals;
@@ -13,8 +14,9 @@ use std::sync::atomic::Ordering;
 use clock::Clock;
 use control::Control;
 use engine_task::EngineTask;
+use error::RunError;
 use leasing::Leasing;
-pub use reload::{Content, Origin, Reload, Reloader};
+pub use reload::{Content, Origin, Reload, ReloadError, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
@@ -37,15 +39,15 @@ pub fn run(
     threads: usize,
     reloader: Option<Reloader>,
     counters: &Counters,
-) -> Result<Report, String> {
+) -> Result<Report, RunError> {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build();
-    let runtime = runtime.map_err(|error| format!("cannot start {threads} threads: {error}"))?;
+    let runtime = runtime.map_err(|cause| RunError::Threads { threads, cause })?;
     // First, since opening a store can take a while, and until now SIGHUP and SIGUSR1 end the process.
     let reloads =
         runtime.block_on(async { signals::catch_harmless().and_then(|()| reload::start(reloader)) });
-    let reloads = reloads.map_err(|error| format!("cannot watch for signals: {error}"))?;
+    let reloads = reloads.map_err(RunError::Signals)?;
     tls::check(pipeline)?;
-    let store = Store::open(pipeline).map_err(|error| error.to_string())?;
+    let store = Store::open(pipeline)?;
     let clock = Clock::start();
     let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
     let outcome = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, counters));
@@ -56,7 +58,7 @@ pub fn run(
 
 /// Only a run that was cut short may leave events inside. After any other, they stay `pending`, so that
 /// a leak shows.
-fn closing_totals(counters: &Counters, outcome: Result<(), String>) -> Totals {
+fn closing_totals(counters: &Counters, outcome: Result<(), RunError>) -> Totals {
     let mut totals = counters.totals();
     match outcome {
         Ok(()) if totals.pending == 0 => return totals,
@@ -77,14 +79,12 @@ async fn serve(
     clock: Clock,
     store: Store,
     counters: &Counters,
-) -> Result<(), String> {
+) -> Result<(), RunError> {
     let (shutdown, sinks) = (Shutdown::new(), SinkStates::default());
     let (reloaded, running) = watch::channel(Arc::new(pipeline.clone()));
     let fanout = Fanout::open(&running, counters, &sinks, &shutdown.stop, &shutdown.give_up)
-        .map_err(|error| error.to_string())?;
-    shutdown
-        .watch_signals(pipeline.shutdown_timeout)
-        .map_err(|error| format!("cannot watch for signals: {error}"))?;
+        .map_err(RunError::Sink)?;
+    shutdown.watch_signals(pipeline.shutdown_timeout).map_err(RunError::Signals)?;
     let (queue, input) = mpsc::channel(QUEUED_BATCHES);
     let (plan_sender, plan) = watch::channel(engine.plan().clone());
     let flow_control = FlowController::new(pipeline.flow_control);
@@ -126,7 +126,8 @@ async fn serve(
         pipeline: running.clone(),
     });
     if let Some(api) = &pipeline.api {
-        admin::start(&api.address, admin.clone())?;
+        admin::start(&api.address, admin.clone())
+            .map_err(|cause| RunError::Api { address: api.address.clone(), cause })?;
     }
     source::start(&running, threads, context).await?;
     admin.readiness.is_listening.store(true, Ordering::Relaxed);
@@ -156,7 +157,7 @@ async fn serve(
     // It shares the store, whose files close cleanly only when all have let go.
     control.abort();
     let _ = control.await;
-    outcome.map_err(|abort| abort.to_string())
+    Ok(outcome?)
 }
 
 #[cfg(test)]
@@ -167,8 +168,8 @@ mod tests {
     fn events_that_go_missing_are_not_booked_as_undelivered() {
         let counters = Counters::default();
         counters.receive(3);
-        let [leaked, abandoned] =
-            [Ok(()), Err("gave up".into())].map(|outcome| closing_totals(&counters, outcome));
+        let [leaked, abandoned] = [Ok(()), Err(engine_task::Abort::GaveUp.into())]
+            .map(|outcome| closing_totals(&counters, outcome));
         assert_eq!((leaked.pending, leaked.undelivered, leaked.has_failed), (3, 0, true));
         assert_eq!((abandoned.pending, abandoned.undelivered, abandoned.has_failed), (0, 3, true));
     }

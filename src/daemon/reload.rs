@@ -9,14 +9,28 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::config::Pipeline;
+use crate::config::{self, Pipeline};
+use crate::control::ChangeError;
+use crate::tls::TlsError;
 
 /// Polling the content follows renames and swapped links, which a watch on the file would miss.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// The file's bytes, or why they cannot be had.
+/// The file's bytes, or the message that says why they cannot be had. Both are compared, to see a change.
 pub type Content = Result<Vec<u8>, String>;
-pub type Reload = Result<Pipeline, String>;
+pub type Reload = Result<Pipeline, ReloadError>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReloadError {
+    #[error("{0}")]
+    File(String),
+    #[error("the processors need the change to {keys}, which needs a restart ({cause})")]
+    NeedsRestart { keys: String, cause: config::Error },
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error(transparent)]
+    Change(#[from] ChangeError),
+}
 
 /// The pipeline file, and the flags that go with it.
 pub trait Origin: Send + Sync {
@@ -34,8 +48,7 @@ pub fn start(reloader: Option<Reloader>) -> io::Result<mpsc::Receiver<Reload>> {
     let (mut hangups, (sender, reloads)) = (signal(SignalKind::hangup())?, mpsc::channel(1));
     tokio::spawn(async move {
         if let Some(reloader) = reloader {
-            reloader.run(hangups, sender).await;
-            return;
+            return reloader.run(hangups, sender).await;
         }
         while hangups.recv().await.is_some() {
             log::warn!("SIGHUP: there is nothing to reload without --config");
@@ -45,21 +58,27 @@ pub fn start(reloader: Option<Reloader>) -> io::Result<mpsc::Receiver<Reload>> {
 }
 
 impl Reloader {
-    async fn run(mut self, mut hangups: Signal, reloads: mpsc::Sender<Reload>) -> Option<()> {
+    /// Ends when the runtime or the receiver does.
+    async fn run(mut self, mut hangups: Signal, reloads: mpsc::Sender<Reload>) {
         let mut last_seen = None;
         loop {
             let is_signalled = tokio::select! {
-                hangup = hangups.recv() => hangup.map(|()| true)?,
+                Some(()) = hangups.recv() => true,
                 () = sleep(POLL_INTERVAL), if self.watched.is_some() => false,
+                else => return,
             };
             let origin = self.origin.clone();
-            let content = spawn_blocking(move || origin.read()).await.ok()?;
+            let Ok(content) = spawn_blocking(move || origin.read()).await else { return };
             // Content that differs from a moment ago may be half written.
-            let is_settled = last_seen.replace(content.clone()).as_ref() == Some(&content);
-            if is_signalled || (is_settled && self.watched.as_ref() != Some(&content)) {
+            let is_stable = last_seen.replace(content.clone()).as_ref() == Some(&content);
+            if is_signalled || (is_stable && self.watched.as_ref() != Some(&content)) {
                 self.watched = self.watched.map(|_| content.clone());
                 let origin = self.origin.clone();
-                reloads.send(spawn_blocking(move || origin.parse(content?)).await.ok()?).await.ok()?;
+                let parse = move || origin.parse(content.map_err(ReloadError::File)?);
+                let Ok(reload) = spawn_blocking(parse).await else { return };
+                if reloads.send(reload).await.is_err() {
+                    return;
+                }
             }
         }
     }

@@ -17,7 +17,7 @@ fn add(tracker: &AckTracker, words: &str) -> Batch {
 }
 
 fn ack(batch: &Batch, events: Range<usize>) {
-    batch.acker().unwrap().ack(events.len());
+    batch.acker().unwrap().ack(events.len(), &mut events.map(|index| index as u32));
 }
 
 fn poll(completion: &mut Completion) -> Poll<bool> {

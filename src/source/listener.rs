@@ -16,11 +16,19 @@ use crate::config::Listen;
 use crate::fixed_limits::KEEPALIVE;
 use crate::flow_control::Run;
 use crate::status::Counters;
-use crate::tls;
+use crate::tls::{self, TlsError};
 use crate::wire::Protocol;
 
 /// The kernel cuts this to its own limit.
 const ACCEPT_QUEUE: i32 = 65_535;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ListenError {
+    #[error("cannot listen on {address}: {cause}. Choose another address, or stop what uses it")]
+    Bind { address: String, cause: io::Error },
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+}
 
 pub struct Listener {
     socket: TcpListener,
@@ -33,7 +41,7 @@ impl Listener {
         protocol: Protocol,
         Listen { address, tls }: &Listen,
         counters: &Counters,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, ListenError> {
         let tls = tls.as_ref().map(tls::acceptor).transpose()?;
         let acceptor = Arc::new(Acceptor::new(protocol, tls, counters.clone()));
         let bind = async {
@@ -43,9 +51,7 @@ impl Listener {
             log::info!("listening on {address} ({})", protocol.name());
             io::Result::Ok(Self { socket, address, acceptor })
         };
-        bind.await.map_err(|error| {
-            format!("cannot listen on {address}: {error}. Choose another address, or stop what uses it")
-        })
+        bind.await.map_err(|cause| ListenError::Bind { address: address.clone(), cause })
     }
 
     /// For protocols in which each connection is a run. `serve` gets those that flow control and the

@@ -24,13 +24,21 @@ use std::sync::Arc;
 use bytesize::ByteSize;
 pub use context::{QUEUED_BATCHES, SourceContext};
 use dedup::DedupCache;
-use listener::Listener;
+use listener::{ListenError, Listener};
 pub use local::{OVERLONG_LINES_NAMED, overlong_message};
 pub use stream::{LocalStream, name_of};
 use tokio::sync::watch;
 
 use crate::config::{ForwardSource, HttpSource, Pipeline, SinkKind, SourceKind, TcpSource};
 use crate::wire::Protocol;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Listen(#[from] ListenError),
+    #[error("cannot start reading: {0}")]
+    Thread(std::io::Error),
+}
 
 /// Starts every source. The input has ended once they have all dropped their intake, which a
 /// connection does only after its last acknowledgement.
@@ -40,7 +48,7 @@ pub async fn start(
     running: &watch::Receiver<Arc<Pipeline>>,
     threads: usize,
     context: SourceContext,
-) -> Result<(), String> {
+) -> Result<(), StartError> {
     let pipeline = running.borrow().clone();
     let keeps_records = pipeline.all_sinks().any(|sink| matches!(sink.kind, SinkKind::Forward(_)));
     // None is served until all are bound.
@@ -67,7 +75,7 @@ pub async fn start(
         }
     }
     servers.into_iter().for_each(|server| drop(tokio::spawn(server)));
-    local::start(locals, threads, context).map_err(|error| format!("cannot start reading: {error}"))
+    local::start(locals, threads, context).map_err(StartError::Thread)
 }
 
 /// Completes "refused…".

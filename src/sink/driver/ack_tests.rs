@@ -18,7 +18,7 @@ struct FakeSource {
 }
 
 impl Acker for FakeSource {
-    fn ack(&self, events: usize) {
+    fn ack(&self, events: usize, _: &mut dyn Iterator<Item = u32>) {
         let totals = self.counters.totals();
         self.acks.lock().push((events, totals.sent, totals.undelivered));
     }

@@ -75,7 +75,7 @@ fn auto_keeps_the_queue_of_a_receiver_that_slows_down_short() {
 
 #[test]
 fn auto_is_not_held_back_by_latency_that_is_not_its_doing() {
-    let mut rng = Rng::with_seed(1);
+    let mut rng = Rng::with_seed(crate::testing::seed());
     let steady = run_auto(|_, _| Some(100));
     let noisy = run_auto(|_, _| Some(rng.u64(20..300)));
     let slower = run_auto(|request, _| Some(if request < 2000 { 20 } else { 200 }));

@@ -44,10 +44,11 @@ impl Fixture {
         let tls = tls.map(|tls| crate::tls::acceptor(&tls).unwrap());
         let acceptor = Acceptor::new(Protocol::Http, tls, context.counters.clone()).into();
         let (address, token) = (([127, 0, 0, 1], 80).into(), Box::new(|| None));
-        let (format, dedup, abandoned) = (Format::Json, DedupCache::new(), AbandonedRequests::default());
+        let (decoding, dedup, abandoned) =
+            (Decoding::default(), DedupCache::new(), AbandonedRequests::default());
         let buffers = BufferBudget::new(context.memory.clone());
         Self {
-            server: Server { format, token, address, acceptor, dedup, abandoned, buffers, context },
+            server: Server { decoding, token, address, acceptor, dedup, abandoned, buffers, context },
             queue,
         }
     }

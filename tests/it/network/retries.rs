@@ -39,6 +39,8 @@ fn retries_during_an_outage_or_a_hang_do_not_spend_the_limit() {
             let worker = relay(&sandbox, protocol, &collector);
             (0..4).for_each(|_| time_out(&worker, protocol, &protocol.request(0..10)));
 
+            // An ack that crosses the sender's close looks delivered, so the worker must see the close first.
+            std::thread::sleep(std::time::Duration::from_millis(300));
             serve_from_now_on(collector);
             let mut sender = worker.connect(protocol.name());
             for first in [0, 10, 20] {

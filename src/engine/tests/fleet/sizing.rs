@@ -36,7 +36,7 @@ fn sizing() {
     );
     for (name, batch, traffic) in cases {
         let mut fleet = Fleet::new(WORKERS as usize, &format!("threshold: {PER_MINUTE}, window: 1m"));
-        let (mut rng, mut passed, mut under_the_limit) = (Rng::with_seed(1), 0, 0);
+        let (mut rng, mut passed, mut under_the_limit) = (Rng::with_seed(crate::testing::seed()), 0, 0);
         for step in 0..BATCHES {
             if step == BATCHES / 2 {
                 (fleet.store.round_trips, fleet.store.draws, passed, under_the_limit) = (0, 0, 0, 0);
