@@ -88,7 +88,7 @@ pub struct QuotaClaim {
     pub spent: Usage,
     /// How much more it wants, in the enforced unit.
     pub ahead: u64,
-    /// An event did not fit, which ends the day under this limit.
+    /// An event did not fit, so this limit is exhausted for the day.
     pub is_closed: bool,
     /// The store's last answer, from which a store that lost its data can rebuild the day's usage.
     pub last_share: Option<QuotaShare>,
@@ -106,14 +106,14 @@ pub struct QuotaShare {
 }
 
 impl QuotaShare {
-    /// A higher limit, or one in the other unit, opens the day again.
+    /// A higher limit, or one in the other unit, is not exhausted.
     #[inline]
     fn is_closed(&self, limit: DailyLimit) -> bool {
         self.closed_under.is_some_and(|closed| closed.enforce == limit.enforce && closed.limit >= limit.limit)
     }
 }
 
-/// One partition's usage for the day, in a store that serves one meter, the `holder`, at a time.
+/// One partition's usage for the day, in a store that serves one meter at a time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct QuotaAccount {
     pub holder: u64,
@@ -235,7 +235,7 @@ impl QuotaMeter {
         QuotaClaim { limit, spent: self.spent, ahead: 0, is_closed, last_share }
     }
 
-    /// Takes the store's answer. Returns whether the store has yet to learn that the day is closed.
+    /// Takes the store's answer. Returns whether the store has yet to learn that the limit is exhausted.
     pub fn receive(&mut self, share: QuotaShare, limit: DailyLimit) -> bool {
         let is_unreported = self.share.is_closed(limit) && !share.is_closed(limit);
         let closed_under = if is_unreported { Some(limit) } else { share.closed_under };

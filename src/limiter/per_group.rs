@@ -1,12 +1,14 @@
-//! Group ids, and storage indexed by them.
+//! Group ids, and storage indexed by them. A group is the events with the same values in a processor's
+//! grouping fields.
 
 use hashbrown::HashMap;
 
+/// A small number for a group. It goes to another group once this one is evicted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupId(pub(super) u32);
 
 impl GroupId {
-    /// Shared by the groups that found the table full.
+    /// Shared by all new groups once `max_groups` are tracked.
     pub const SPILL: Self = Self(0);
 
     #[inline]
@@ -15,7 +17,7 @@ impl GroupId {
     }
 }
 
-/// One value for each group, the default until it is written. Each feature keeps its own, so one that
+/// One value for each group, the default until it is written. Each optional setting keeps its own, so one that
 /// is off takes no memory.
 pub enum PerGroup<T> {
     Dense(Vec<T>),
@@ -56,7 +58,7 @@ impl<T: Copy + Default> PerGroup<T> {
         }
     }
 
-    /// Changes every value that has been written.
+    /// Visits every stored value. When dense, that includes defaults that were never written.
     pub fn update(&mut self, mut change: impl FnMut(GroupId, &mut T)) {
         match self {
             Self::Dense(values) => (0..).zip(values).for_each(|(id, value)| change(GroupId(id), value)),

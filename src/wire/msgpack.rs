@@ -91,7 +91,7 @@ impl<'a> TokenReader<'a> {
     }
 
     /// What has been read since `earlier`.
-    pub fn since(self, earlier: Self) -> &'a [u8] {
+    pub fn bytes_since(self, earlier: Self) -> &'a [u8] {
         &earlier.0[..earlier.0.len() - self.0.len()]
     }
 

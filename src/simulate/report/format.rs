@@ -14,7 +14,7 @@ pub fn count(count: u64) -> String {
 }
 
 /// As in "1 event" and "2 events".
-pub fn counted(number: u64, noun: &str) -> String {
+pub fn count_with_noun(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
@@ -41,18 +41,22 @@ pub fn duration(length: Duration) -> String {
 }
 
 /// A duration in words that follow "per", such as "minute" or "90 seconds".
-pub fn length(length: Duration) -> String {
+pub fn duration_in_words(length: Duration) -> String {
     let units = [(86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second")];
     let is_whole = |seconds: u64| length.subsec_nanos() == 0 && length.as_secs().is_multiple_of(seconds);
     match units.into_iter().find(|&(seconds, _)| is_whole(seconds)) {
         Some((seconds, unit)) if length.as_secs() == seconds => unit.into(),
-        Some((seconds, unit)) => counted(length.as_secs() / seconds, unit),
+        Some((seconds, unit)) => count_with_noun(length.as_secs() / seconds, unit),
         None => duration(length),
     }
 }
 
-pub fn loss(events: u64) -> String {
-    if events == 0 { "loses nothing".into() } else { format!("loses at most {}", counted(events, "event")) }
+pub fn describe_loss(events: u64) -> String {
+    if events == 0 {
+        "loses nothing".into()
+    } else {
+        format!("loses at most {}", count_with_noun(events, "event"))
+    }
 }
 
 pub fn rate_flag(threshold: u64, window: Duration) -> String {
@@ -104,7 +108,8 @@ pub fn limit(processor: &ProcessorConfig) -> String {
         }
         _ => (format!("a {}{each}", processor.type_name), 0),
     };
-    description.extend((overrides > 0).then(|| format!(", with {}", counted(overrides as u64, "override"))));
+    description
+        .extend((overrides > 0).then(|| format!(", with {}", count_with_noun(overrides as u64, "override"))));
     description.extend(
         (!processor.include.is_everything()).then(|| format!(", on `{}`", processor.include.source())),
     );
@@ -125,12 +130,12 @@ fn rate(limit: &Limit) -> Option<String> {
         amount(unit, threshold) + &burst
     });
     let amounts = given.collect::<Vec<_>>().join(" and ");
-    (!amounts.is_empty()).then(|| format!("{amounts} per {}", length(limit.window)))
+    (!amounts.is_empty()).then(|| format!("{amounts} per {}", duration_in_words(limit.window)))
 }
 
 fn amount(unit: Unit, amount: u64) -> String {
     match unit {
-        Unit::Events => counted(amount, "event"),
+        Unit::Events => count_with_noun(amount, "event"),
         Unit::Bytes => size(amount),
     }
 }
@@ -149,7 +154,8 @@ mod tests {
 
     #[test]
     fn a_length_is_in_its_largest_whole_unit() {
-        let lengths = ["1m", "90s", "1h30m", "48h", "1500ms"].map(|it| length(scalar::duration(it).unwrap()));
+        let lengths = ["1m", "90s", "1h30m", "48h", "1500ms"]
+            .map(|it| duration_in_words(scalar::duration(it).unwrap()));
         assert_eq!(lengths, ["minute", "90 seconds", "90 minutes", "2 days", "1s500ms"]);
     }
 

@@ -1,19 +1,23 @@
 //! Writes the report as one HTML page that needs no other file and runs no script.
+//!
+//! Charts split the events that a processor matched into kept and excess. Dropped excess is called lost.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::axis::{Axis, TimeRange, format_time, highest};
-use super::format::{count, counted, grouping, length, loss, percent, printable, rate_flag, size};
+use super::format::{
+    count, count_with_noun, describe_loss, duration_in_words, grouping, percent, printable, rate_flag, size,
+};
 use super::view::{PARTIAL_NOTE, ReportRow, Section, outliers_note, period};
 use crate::engine::Label;
 use crate::simulate::Simulation;
 use crate::simulate::stats::TimeBin;
 
 const TOP_GROUPS: usize = 20;
-const COLUMNS: usize = 180;
-const GROUP_COLUMNS: usize = 60;
-/// A short range is padded to this many columns, so that one bar does not fill the chart.
-const LEAST_COLUMNS: usize = 12;
+const CHART_BARS: usize = 180;
+const SPARKLINE_BARS: usize = 60;
+/// A short range is padded to this many bars, so that one bar does not fill the chart.
+const MIN_BARS: usize = 12;
 const LABEL_CHARS: usize = 400;
 
 pub fn page(simulation: &Simulation) -> String {
@@ -40,7 +44,7 @@ pub fn page(simulation: &Simulation) -> String {
                             _ if !has_limit => "Limits that fit these logs",
                             (0, 0) if has_excess => "Events over the limit would still have been sent",
                             (0, 0) => "Every event would have been sent",
-                            (0, diverted) => { (share(diverted)) " of events would have overflowed" }
+                            (0, overflowed) => { (share(overflowed)) " of events would have overflowed" }
                             (dropped, _) => { (share(dropped)) " of events would have been dropped" }
                         }
                     }
@@ -80,14 +84,14 @@ fn section(section: &Section, range: TimeRange) -> Markup {
         section {
             h2 { (section.name) }
             p.quiet {
-                @for (index, part) in section.limit.split('`').enumerate() {
+                @for (index, part) in section.limit_text.split('`').enumerate() {
                     @if index % 2 == 0 { (part) } @else { code { (part) } }
                 }
             }
             @if section.whole.events > 0 {
-                (finding(section))
+                (summary_sentence(section))
                 (suggestions(section))
-                (volume(section, range))
+                (events_chart(section, range))
                 (table(section, range))
             } @else if section.stats.settings.enabled {
                 p { "No event matched." }
@@ -97,13 +101,13 @@ fn section(section: &Section, range: TimeRange) -> Markup {
 }
 
 /// A one-sentence summary of which groups hit the limit.
-fn finding(section: &Section) -> Markup {
+fn summary_sentence(section: &Section) -> Markup {
     let (over, all) = (section.stats.groups_with_excess() as u64, section.stats.group_count() as u64);
     html! {
         @if let Some(worst) = section.groups.first().filter(|_| over > 0 && all > 1) {
             p.finding {
-                (count(over)) " of " (counted(all, "group")) " hit the limit, and "
-                (percent(worst.counts.excess, section.whole.counts.excess)) " of the " (section.excess)
+                (count(over)) " of " (count_with_noun(all, "group")) " hit the limit, and "
+                (percent(worst.counts.excess, section.whole.counts.excess)) " of the " (section.excess_word)
                 " events came from " b { (label(worst)) } "."
             }
         }
@@ -120,7 +124,7 @@ fn suggestions(section: &Section) -> Markup {
                     .tile {
                         span.quiet { "To keep " (suggestion.per_mille as f64 / 10.0) "%" }
                         code { (rate_flag(suggestion.threshold, section.stats.window)) }
-                        span.quiet { (loss(suggestion.lost)) }
+                        span.quiet { (describe_loss(suggestion.lost)) }
                     }
                 }
             }
@@ -128,8 +132,8 @@ fn suggestions(section: &Section) -> Markup {
     }
 }
 
-fn volume(section: &Section, range: TimeRange) -> Markup {
-    let axis = Axis::new(range, section.whole.bin_width(), COLUMNS).padded(LEAST_COLUMNS);
+fn events_chart(section: &Section, range: TimeRange) -> Markup {
+    let axis = Axis::new(range, section.whole.bin_width(), CHART_BARS).padded(MIN_BARS);
     let columns = section.whole.columns(axis);
     let step = round_step(highest(&columns));
     let top = highest(&columns).next_multiple_of(step);
@@ -138,13 +142,13 @@ fn volume(section: &Section, range: TimeRange) -> Markup {
     let pattern = if axis.width().as_secs() == 0 { "%Y-%m-%d %H:%M:%S%.3f" } else { "%Y-%m-%d %H:%M:%S" };
     let tip = |index: usize, column: &TimeBin| {
         let time = format_time(axis.start_of(index), pattern);
-        format!("{time} UTC: {} kept, {} {}", count(column.kept), count(column.lost), section.excess)
+        format!("{time} UTC: {} kept, {} {}", count(column.kept), count(column.lost), section.excess_word)
     };
     html! {
         .caption {
-            h3 { "Events per " (length(axis.width())) span.quiet { " · times in UTC" } }
+            h3 { "Events per " (duration_in_words(axis.width())) span.quiet { " · times in UTC" } }
             @if section.whole.counts.excess > 0 {
-                .legend { i.kept {} "kept" i.lost {} (section.excess) }
+                .legend { i.kept {} "kept" i.lost {} (section.excess_word) }
             }
         }
         .chart style={ "margin-left:" (count(top).len() + 1) "ch" } {
@@ -164,7 +168,7 @@ fn volume(section: &Section, range: TimeRange) -> Markup {
 }
 
 fn table(section: &Section, range: TimeRange) -> Markup {
-    let axis = section.shared_axis(range, GROUP_COLUMNS).padded(LEAST_COLUMNS);
+    let axis = section.axis_for_all_rows(range, SPARKLINE_BARS).padded(MIN_BARS);
     let peak = format!("peak per {}", section.window);
     let has_excess = section.whole.counts.excess > 0;
     let row = |row: &ReportRow| {
@@ -175,11 +179,11 @@ fn table(section: &Section, range: TimeRange) -> Markup {
             td data-name="in" { (count(row.events)) small { (size(row.bytes)) } }
             @if has_excess {
                 td data-name="kept" { (part(counts.admitted, counts.admitted_bytes)) }
-                td.lost[counts.excess > 0] data-name=(section.excess) {
+                td.lost[counts.excess > 0] data-name=(section.excess_word) {
                     @if counts.excess > 0 { (part(counts.excess, counts.excess_bytes)) } @else { "0" }
                 }
             }
-            td data-name=(peak) { (count(row.peak)) small { "p99 " (count(row.p99)) @if row.is_partial { "*" } } }
+            td data-name=(peak) { (count(row.peak)) small { "p99 " (count(row.p99)) @if row.has_partial_chart { "*" } } }
             td.spark { (bars(&columns, highest(&columns), html! {})) }
         }
     };
@@ -188,7 +192,7 @@ fn table(section: &Section, range: TimeRange) -> Markup {
         table {
             thead { tr {
                 th { (printable(&grouping(&section.stats.settings).join(" · "), LABEL_CHARS)) } th { "in" }
-                @if has_excess { th { "kept" } th { (section.excess) } }
+                @if has_excess { th { "kept" } th { (section.excess_word) } }
                 th { (peak) } th.spark { "over time" @if !section.groups.is_empty() { ", each to its own scale" } }
             } }
             tbody {
@@ -196,7 +200,7 @@ fn table(section: &Section, range: TimeRange) -> Markup {
                 @for group in &section.groups { tr { (row(group)) } }
             }
         }
-        @if section.groups.iter().any(|group| group.is_partial) { p.quiet { (PARTIAL_NOTE) } }
+        @if section.groups.iter().any(|group| group.has_partial_chart) { p.quiet { (PARTIAL_NOTE) } }
     }
 }
 
@@ -222,6 +226,7 @@ fn bars(columns: &[TimeBin], top: u64, overlay: Markup) -> Markup {
     let height = |events: u64| if events == 0 { 0.0 } else { (events as f64 * 100.0 / top as f64).max(0.5) };
     let path = |extent: &dyn Fn(&TimeBin) -> (f64, f64)| -> String {
         let extents = columns.iter().map(extent).enumerate().filter(|(_, (_, height))| *height > 0.0);
+        // Each bar is 0.84 wide, with a gap of 0.08 on either side.
         extents
             .map(|(x, (base, height))| format!("M{x}.08 {:.1}v-{height:.1}h.84v{height:.1}z", 100.0 - base))
             .collect()

@@ -1,7 +1,7 @@
 //! Writes the report as plain text, for the terminal.
 
 use super::axis::{Axis, TimeRange, highest};
-use super::format::{count, counted, duration, loss, percent, rate_flag, size};
+use super::format::{count, count_with_noun, describe_loss, duration, percent, rate_flag, size};
 use super::view::{PARTIAL_NOTE, ReportRow, Section, outliers_note, period};
 use crate::simulate::Simulation;
 use crate::simulate::stats::TimeBin;
@@ -17,14 +17,14 @@ pub fn text(simulation: &Simulation) -> String {
     let outcomes = outcomes.into_iter().filter(|(number, _)| *number > 0).map(|(number, outcome)| {
         format!(", {} {outcome} ({})", count(number), percent(number, totals.received))
     });
-    let (events, bytes) = (counted(totals.received, "event"), size(simulation.received_bytes));
+    let (events, bytes) = (count_with_noun(totals.received, "event"), size(simulation.received_bytes));
     let mut lines = vec![format!("{events} ({bytes}) {}", period(range))];
     if !simulation.is_suggesting() {
         lines.push(format!("{} sent{}", count(totals.sent), outcomes.collect::<String>()));
     }
     lines.extend(outliers_note(range));
     for section in simulation.sections(TOP_GROUPS) {
-        lines.extend([String::new(), format!("{}: {}", section.name, section.limit)]);
+        lines.extend([String::new(), format!("{}: {}", section.name, section.limit_text)]);
         if section.whole.events > 0 {
             lines.extend(figures(&section, range));
             lines.extend(suggestions(&section));
@@ -36,14 +36,15 @@ pub fn text(simulation: &Simulation) -> String {
 }
 
 fn figures(section: &Section, range: TimeRange) -> Vec<String> {
-    let axis = section.shared_axis(range, COLUMNS);
+    let axis = section.axis_for_all_rows(range, COLUMNS);
     let mut lines = row(section, &section.whole, axis);
     lines[0] += &format!("; each column is {}", duration(axis.width()));
     if !section.groups.is_empty() {
         lines.extend([String::new(), format!("  {}", section.groups_heading())]);
         lines.extend(section.groups.iter().flat_map(|group| row(section, group, axis)));
-        lines
-            .extend(section.groups.iter().any(|group| group.is_partial).then(|| format!("  {PARTIAL_NOTE}")));
+        lines.extend(
+            section.groups.iter().any(|group| group.has_partial_chart).then(|| format!("  {PARTIAL_NOTE}")),
+        );
     }
     lines
 }
@@ -58,14 +59,14 @@ fn row(section: &Section, row: &ReportRow, axis: Axis) -> Vec<String> {
         let share = if name == "in" { String::new() } else { percent(events, row.events) };
         format!("    {name:<6} {:>digits$} {:>9} {share:>6}  {chart}", count(events), size(bytes))
     };
-    let mark = if row.is_partial { "*" } else { "" };
+    let mark = if row.has_partial_chart { "*" } else { "" };
     let peaks = format!("peak {}, p99 {}{mark} per {}", count(row.peak), count(row.p99), section.window);
     let counts = row.counts;
     let mut lines = vec![format!("  {}: {peaks}", row.name(LABEL_CHARS))];
     lines.push(line("in", row.events, row.bytes, TimeBin::events));
     if counts.excess > 0 {
         lines.push(line("kept", counts.admitted, counts.admitted_bytes, |column| column.kept));
-        lines.push(line(section.excess, counts.excess, counts.excess_bytes, |column| column.lost));
+        lines.push(line(section.excess_word, counts.excess, counts.excess_bytes, |column| column.lost));
     } else if !section.stats.is_suggesting() {
         lines[0] += ", all kept";
     }
@@ -80,7 +81,7 @@ fn suggestions(section: &Section) -> Vec<String> {
     };
     let lines = suggestions.iter().map(|suggestion| {
         let (share, flag) = (suggestion.per_mille as f64 / 10.0, flag(suggestion.threshold));
-        format!("    to keep {share:>4}%  {flag:<width$}  {}", loss(suggestion.lost))
+        format!("    to keep {share:>4}%  {flag:<width$}  {}", describe_loss(suggestion.lost))
     });
     [String::new(), "  Suggested limits".into()].into_iter().chain(lines).collect()
 }

@@ -1,7 +1,7 @@
 //! The content that the text and HTML reports share.
 
 use super::axis::{Axis, TimeRange, format_time};
-use super::format::{self, counted, printable};
+use super::format::{self, count_with_noun, printable};
 use crate::config::OverflowAction;
 use crate::engine::{Counts, Label};
 use crate::simulate::Simulation;
@@ -14,9 +14,9 @@ pub const PARTIAL_NOTE: &str = "* The chart and p99 begin when the group became 
 pub struct Section<'a> {
     pub stats: &'a ProcessorStats,
     pub name: String,
-    pub limit: String,
+    pub limit_text: String,
     /// What the report calls events over the limit: "lost" or "excess".
-    pub excess: &'static str,
+    pub excess_word: &'static str,
     pub window: String,
     pub whole: ReportRow<'a>,
     /// Empty if the processor has no groups.
@@ -33,7 +33,7 @@ pub struct ReportRow<'a> {
     pub peak: u64,
     pub p99: u64,
     /// Its chart lacks more than 1% of its events.
-    pub is_partial: bool,
+    pub has_partial_chart: bool,
     chart: Option<&'a ChartData>,
 }
 
@@ -65,9 +65,9 @@ impl Simulation {
             Section {
                 stats,
                 name: printable(settings.display_name.as_ref().unwrap_or(&settings.id), LIMIT_CHARS),
-                limit: printable(&format::limit(settings), LIMIT_CHARS),
-                excess: format::excess(settings),
-                window: format::length(stats.window),
+                limit_text: printable(&format::limit(settings), LIMIT_CHARS),
+                excess_word: format::excess(settings),
+                window: format::duration_in_words(stats.window),
                 whole: ReportRow::new(None, stats.whole, Some(&stats.chart)),
                 groups: stats.top(if settings.has_groups() { top } else { 0 }).into_iter().map(row).collect(),
             }
@@ -77,18 +77,20 @@ impl Simulation {
 
 impl Section<'_> {
     /// An axis that suits the processor's chart and those of all its groups.
-    pub fn shared_axis(&self, range: TimeRange, max_columns: usize) -> Axis {
+    pub fn axis_for_all_rows(&self, range: TimeRange, max_columns: usize) -> Axis {
         let widths = self.groups.iter().map(ReportRow::bin_width);
         Axis::new(range, widths.fold(self.whole.bin_width(), i64::max), max_columns)
     }
 
     pub fn groups_heading(&self) -> String {
-        let order = if self.whole.counts.excess > 0 { self.excess } else { "events" };
+        let order = if self.whole.counts.excess > 0 { self.excess_word } else { "events" };
         match self.stats.group_count() as u64 {
             all if all <= self.groups.len() as u64 => {
-                format!("{}, most {order} first", counted(all, "group"))
+                format!("{}, most {order} first", count_with_noun(all, "group"))
             }
-            all => format!("Top {} of {}, most {order} first", self.groups.len(), counted(all, "group")),
+            all => {
+                format!("Top {} of {}, most {order} first", self.groups.len(), count_with_noun(all, "group"))
+            }
         }
     }
 }
@@ -103,7 +105,7 @@ impl<'a> ReportRow<'a> {
             bytes: counts.admitted_bytes + counts.excess_bytes,
             peak: totals.windows.peak,
             p99: chart.map_or(totals.windows.peak, |chart| chart.p99(totals.windows)),
-            is_partial: chart.map_or(0, |chart| chart.series.events()) < events - events / 100,
+            has_partial_chart: chart.map_or(0, |chart| chart.series.events()) < events - events / 100,
             chart,
         }
     }
@@ -133,7 +135,7 @@ pub fn period(TimeRange { first, last, .. }: TimeRange) -> String {
 }
 
 pub fn outliers_note(range: TimeRange) -> Option<String> {
-    let outliers = counted(range.outliers, "event");
+    let outliers = count_with_noun(range.outliers, "event");
     (range.outliers > 0)
         .then(|| format!("Counted, but too far from the rest in time to be charted: {outliers}."))
 }

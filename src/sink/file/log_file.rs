@@ -1,4 +1,5 @@
-//! A file that lines are appended to, or stdout. A file is opened again after SIGUSR1, or once it is deleted.
+//! A file that lines are appended to, or stdout. A file is opened again once it is deleted, or after
+//! SIGUSR1, which tools such as logrotate send.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IoSlice, Write};
@@ -17,17 +18,18 @@ use crate::config::SinkKind;
 pub struct LogFile {
     /// `None` for stdout.
     path: Option<PathBuf>,
-    /// `None` before the first write, and after one that failed.
+    /// `None` until it is opened, and after a failed write.
     handle: Mutex<Option<Handle>>,
 }
 
 struct Handle {
     file: File,
-    /// It is a regular file that has a name.
-    can_be_deleted: bool,
+    /// True for a regular file that was still linked when it was opened.
+    checks_for_deletion: bool,
 }
 
 impl LogFile {
+    /// For a `file` sink its file, and otherwise stdout.
     pub fn of(sink: &SinkKind) -> io::Result<Arc<Self>> {
         match sink {
             SinkKind::File { path } => Self::at(path),
@@ -35,6 +37,7 @@ impl LogFile {
         }
     }
 
+    /// Also starts the task that reopens it on SIGUSR1.
     pub fn at(path: &Path) -> io::Result<Arc<Self>> {
         let file = Arc::new(Self { path: Some(path.to_owned()), handle: Mutex::default() });
         tokio::spawn(reopen_on(signal(SignalKind::user_defined1())?, Arc::downgrade(&file)));
@@ -49,15 +52,15 @@ impl LogFile {
         self.path.as_ref().map_or("stdout".into(), |path| path.display().to_string())
     }
 
-    /// Finds a file that cannot be written before there is anything to write.
+    /// Opens it now, so that a path that cannot be written fails at the start.
     pub fn open(&self) -> io::Result<()> {
         let explain = |error| io::Error::other(format!("cannot open {} for writing: {error}", self.name()));
         *self.handle.lock() = Some(self.new_handle().map_err(explain)?);
         Ok(())
     }
 
-    /// Adds to `written` as it goes, so that the caller knows how far a failed write got.
-    pub fn append(&self, lines: &mut [IoSlice], written: &mut usize) -> io::Result<()> {
+    /// Adds to `bytes_written` as it goes, so that the caller knows how far a failed write got.
+    pub fn append(&self, lines: &mut [IoSlice], bytes_written: &mut usize) -> io::Result<()> {
         let mut slot = self.handle.lock();
         let handle = match slot.take() {
             Some(handle) if !handle.is_deleted() => handle,
@@ -73,13 +76,13 @@ impl LogFile {
             }
             None => self.new_handle()?,
         };
-        write_all(&handle.file, lines, written)?;
+        write_all(&handle.file, lines, bytes_written)?;
         *slot = Some(handle);
         Ok(())
     }
 
     fn reopen(&self) {
-        // Locked first, or a write in progress would be taken for half a line.
+        // Locked first, or opening could see an unfinished write, and add a newline in the middle of it.
         let mut slot = self.handle.lock();
         match self.new_handle() {
             Ok(handle) => *slot = Some(handle),
@@ -96,13 +99,13 @@ impl LogFile {
             None => io::stdout().as_fd().try_clone_to_owned()?.into(),
         };
         let metadata = file.metadata()?;
-        Ok(Handle { file, can_be_deleted: metadata.is_file() && metadata.nlink() > 0 })
+        Ok(Handle { file, checks_for_deletion: metadata.is_file() && metadata.nlink() > 0 })
     }
 }
 
 impl Handle {
     fn is_deleted(&self) -> bool {
-        self.can_be_deleted && self.file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+        self.checks_for_deletion && self.file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
     }
 }
 
@@ -127,14 +130,14 @@ fn open_at_line_start(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-fn write_all(mut file: &File, mut rest: &mut [IoSlice], written: &mut usize) -> io::Result<()> {
+fn write_all(mut file: &File, mut rest: &mut [IoSlice], bytes_written: &mut usize) -> io::Result<()> {
     while !rest.is_empty() {
         match file.write_vectored(rest) {
             Ok(bytes) => {
                 IoSlice::advance_slices(&mut rest, bytes);
-                *written += bytes;
+                *bytes_written += bytes;
             }
-            // Our parent may have left the descriptor non-blocking.
+            // The parent process may have left the descriptor non-blocking.
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
                 let _ = poll(&mut [PollFd::new(file, PollFlags::OUT)], None);
             }

@@ -1,4 +1,5 @@
-//! One quota's accounts for the day, in a redb file of its own.
+//! One quota's usage for the day, in a redb file of its own. Each partition, which is a quota's word for
+//! a group, has one row.
 
 use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
@@ -16,15 +17,15 @@ use crate::store::safe_name;
 const ACCOUNTS: TableDefinition<&[u8], AccountRow> = TableDefinition::new("accounts");
 const CACHE_BYTES: usize = 8 << 20;
 
-/// The holder; its events and bytes; earlier holders'; and the limit that closed the day (`true` if in
-/// bytes).
+/// The id of the meter that spends from the account; the events and bytes reserved for it; those that
+/// earlier meters used; and the limit, if any, that is exhausted (`true` if it is in bytes).
 type AccountRow = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
 
 pub struct QuotaFile {
     path: PathBuf,
     /// `None` after an error, since redb has to be opened again then.
     database: Option<Database>,
-    /// Mixed into holder ids, so that they differ from those of earlier processes.
+    /// Mixed into meter ids, so that usage from before a restart counts as another meter's.
     salt: u64,
     _lock: File,
 }
@@ -51,16 +52,17 @@ impl QuotaFile {
         Ok(Self { path: path.into(), database, salt: RandomState::new().hash_one(0), _lock: lock })
     }
 
-    /// Answers the claims. The shares are on disk when this returns.
+    /// Reserves what each partition's claim asks for, as far as its limit allows, and returns the results
+    /// in order. They are on disk by then. `today` counts days from 1970 in UTC.
     pub fn grant(
         &mut self,
         holder: u64,
-        day: u64,
+        today: u64,
         claims: &[(Vec<u8>, QuotaClaim)],
     ) -> Result<Grants, DiskError> {
         let mut attempt = || {
             let database = self.database.take().map_or_else(|| open_database(&self.path), Ok)?;
-            let shares = commit_claims(&database, holder ^ self.salt, day, claims)?;
+            let shares = commit_claims(&database, holder ^ self.salt, today, claims)?;
             self.database = Some(database);
             Ok(shares)
         };
@@ -98,9 +100,10 @@ fn commit_claims(
         }
     }
     transaction.commit()?;
-    // redb takes damage to its last commit for a torn write, and silently goes back one. With an
-    // empty commit on top, going back loses nothing.
+    // redb mistakes a damaged last commit for an interrupted one, and silently rolls it back. With an
+    // empty commit on top, that loses nothing.
     database.begin_write()?.commit()?;
+    // Only Redis can lose its data and go on serving.
     Ok(Grants::Quota { day: day.number, shares, has_lost_data: false })
 }
 
@@ -119,7 +122,7 @@ fn create(path: &Path, directory: &Path) -> Result<(), redb::Error> {
 
 fn open_database(path: &Path) -> Result<Database, redb::Error> {
     let mut database = Database::builder().set_cache_size(CACHE_BYTES).open(path)?;
-    // Rebuilds the list of free pages, which `format::check` did only on its copy.
+    // `format::check` works on a copy in memory, so the file's own list of free pages is rebuilt here.
     database.check_integrity()?;
     Ok(database)
 }

@@ -1,4 +1,4 @@
-//! Turns the entries of Forward messages into batches of JSON lines.
+//! Turns the entries of messages in Fluentd's Forward protocol into batches of JSON lines.
 
 use std::mem;
 
@@ -14,23 +14,24 @@ use crate::wire::msgpack::{Token, TokenReader};
 /// Small enough for a batch and its input to stay in a core's cache.
 const BATCH_BYTES: usize = 256 << 10;
 /// Left free, so that a batch's last line seldom outgrows the buffer.
-const LAST_LINE_BYTES: usize = 16 << 10;
+const HEADROOM_BYTES: usize = 16 << 10;
 
 /// The unread entries of a message. They are known to be whole MessagePack values.
 pub struct Entries<'a> {
     pub(super) tag: &'a [u8],
-    /// In Message mode, the time and metadata of the bare record that follows.
-    pub(super) shared_header: Option<(&'a [u8], &'a [u8])>,
+    /// The time and metadata of a message with one event, `[tag, time, record]`, which were read with its tag.
+    pub(super) outer_header: Option<(&'a [u8], &'a [u8])>,
     pub(super) rest: TokenReader<'a>,
-    pub(super) texts: TextWriter,
+    pub(super) text_writer: TextWriter,
     pub(super) now: fn() -> Timestamp,
 }
 
 impl<'a> Entries<'a> {
-    /// Reads `[time,` or Fluent Bit's `[[time, metadata],`, and returns the time and the metadata.
-    fn header(&mut self) -> Option<(&'a [u8], &'a [u8])> {
+    /// Reads up to the record in `[time, record]` or Fluent Bit's `[[time, metadata], record]`, and returns
+    /// the time and the metadata.
+    fn read_header(&mut self) -> Option<(&'a [u8], &'a [u8])> {
         let rest = &mut self.rest;
-        self.shared_header.or_else(|| match (rest.token()?, rest.peek()?) {
+        self.outer_header.or_else(|| match (rest.token()?, rest.peek()?) {
             (Token::Array(2), Token::Array(2)) => rest.token().and(rest.value().zip(rest.value())),
             (Token::Array(2), _) => Some((rest.value()?, &[])),
             _ => None,
@@ -41,7 +42,7 @@ impl<'a> Entries<'a> {
 /// Why an entry became no event.
 #[derive(PartialEq)]
 enum Skipped {
-    /// A nil record or a group marker, so nothing is lost.
+    /// A nil record, or Fluent Bit's mark for the start or end of a run of entries. Nothing is lost.
     NoEvent,
     Malformed,
     TooLong,
@@ -53,9 +54,10 @@ pub struct Decoder {
     keeps_records: bool,
     builder: BatchBuilder,
     records: Records,
-    times: TimeWriter,
-    /// Entries that were skipped, for the caller to count and reset.
+    time_writer: TimeWriter,
+    /// How many entries were skipped as too long. The caller resets it.
     pub overlong: usize,
+    /// How many entries were skipped as malformed. The caller resets it.
     pub malformed: usize,
 }
 
@@ -65,7 +67,7 @@ impl Decoder {
         Self { max_line_bytes, keeps_records, ..Self::default() }
     }
 
-    /// Decodes entries until a batch is full. Returns `None` if they run out first.
+    /// Decodes entries until a batch is full. Returns `None` if they run out first; `flush` then gives the rest.
     pub fn fill(&mut self, entries: &mut Entries) -> Option<Batch> {
         let mut tag = Vec::new();
         write_text(&mut tag, entries.tag);
@@ -75,9 +77,10 @@ impl Decoder {
             if let Err(skipped) = self.add(entries, &tag) {
                 self.overlong += usize::from(skipped == Skipped::TooLong);
                 self.malformed += usize::from(skipped == Skipped::Malformed);
+                // Skips the whole entry from its start, or else all that is left.
                 entries.rest = start.value().map_or(TokenReader(&[]), |_| start);
             }
-            if self.builder.size() >= BATCH_BYTES - LAST_LINE_BYTES {
+            if self.builder.size() >= BATCH_BYTES - HEADROOM_BYTES {
                 return Some(self.flush());
             }
         }
@@ -92,7 +95,7 @@ impl Decoder {
 
     fn add(&mut self, entries: &mut Entries, tag: &[u8]) -> Result<(), Skipped> {
         let header = entries
-            .header()
+            .read_header()
             .and_then(|header| Some((header, Time::of_entry(TokenReader(header.0).peek()?)?)));
         let (Some(((mut raw_time, metadata), mut time)), Some(Token::Map(_))) = (header, entries.rest.peek())
         else {
@@ -105,20 +108,17 @@ impl Decoder {
         }
         let now;
         if time.is_unset() {
+            // An entry with time 0 gets the present time.
             now = event_time((entries.now)());
             (raw_time, time) = (&now, TokenReader(&now).peek().and_then(Time::read).ok_or(Skipped::NoEvent)?);
         }
         let written = self.builder.push_with(|out| {
             let limit = out.len() + self.max_line_bytes;
-            LineWriter { texts: &mut entries.texts, times: &mut self.times, limit }.record(
-                entries.rest,
-                out,
-                tag,
-                time,
-            )
+            LineWriter { text_writer: &mut entries.text_writer, time_writer: &mut self.time_writer, limit }
+                .write_record(entries.rest, out, tag, time)
         });
         let after = written.map_err(|TooLong| Skipped::TooLong)?;
-        let fields = after.since(mem::replace(&mut entries.rest, after));
+        let fields = after.bytes_since(mem::replace(&mut entries.rest, after));
         if self.keeps_records {
             self.records.push(Record { tag: entries.tag, time: raw_time, metadata, fields });
         }

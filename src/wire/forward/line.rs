@@ -14,8 +14,8 @@ use crate::wire::msgpack::{Token, TokenReader};
 pub struct TooLong;
 
 pub struct LineWriter<'a> {
-    pub texts: &'a mut TextWriter,
-    pub times: &'a mut TimeWriter,
+    pub text_writer: &'a mut TextWriter,
+    pub time_writer: &'a mut TimeWriter,
     /// Writing stops once the output is longer than this.
     pub limit: usize,
 }
@@ -23,7 +23,7 @@ pub struct LineWriter<'a> {
 impl LineWriter<'_> {
     /// Writes the next map, and returns the input after it. It adds `tag`, which is already JSON, and
     /// `time`, unless the map has keys of those names.
-    pub fn record<'a>(
+    pub fn write_record<'a>(
         &mut self,
         mut rest: TokenReader<'a>,
         out: &mut Vec<u8>,
@@ -46,7 +46,7 @@ impl LineWriter<'_> {
         }
         if !has_time {
             out.extend_from_slice(b"\"timestamp\":");
-            self.times.write(out, time);
+            self.time_writer.write(out, time);
             out.push(b',');
         }
         close(out, b'}');
@@ -90,7 +90,7 @@ impl LineWriter<'_> {
     fn text<'a>(&mut self, rest: &mut TokenReader<'a>, out: &mut Vec<u8>, separator: u8) -> Option<&'a [u8]> {
         let (length, source) = rest.text_header()?;
         let (text, after) = source.split_at_checked(length).filter(|_| out.len() + length <= self.limit)?;
-        self.texts.write(out, source, length, separator);
+        self.text_writer.write(out, source, length, separator);
         *rest = TokenReader(after);
         Some(text)
     }
@@ -127,7 +127,7 @@ impl LineWriter<'_> {
                 close(out, b'}');
             }
             token => match Time::read(token) {
-                Some(time) => self.times.write(out, time),
+                Some(time) => self.time_writer.write(out, time),
                 None => return self.opaque(start, out),
             },
         }

@@ -149,12 +149,12 @@ impl<'a> Message<'a> {
                 return Err(DecodeError::malformed("has packed entries that are damaged or cut short"));
             }
         }
-        let shared_header = self.time.map(|time| (time, self.metadata));
+        let outer_header = self.time.map(|time| (time, self.metadata));
         Ok(Entries {
             tag: self.tag,
-            shared_header,
+            outer_header,
             rest: TokenReader(plain),
-            texts: TextWriter::new(plain),
+            text_writer: TextWriter::new(plain),
             now,
         })
     }
