@@ -41,7 +41,7 @@ paths:
   /v1/report:
     get:
       operationId: report
-      summary: The accounts so far
+      summary: The event counts so far
       responses:
         "200":
           description: The document that --report writes

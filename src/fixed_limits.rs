@@ -76,7 +76,7 @@ limits! {
     pub const API_CONNECTIONS: usize = 32;
     /// The timeout for an API request's head, and again for its body and response.
     pub const API_REQUEST_TIME: Duration = Duration::from_secs(10);
-    /// The most that the API's per-minute quotas may be set to.
+    /// The most that the API's per-minute rate limits may be set to.
     pub const API_REQUESTS_PER_MINUTE: u32 = 1_000_000_000;
     /// The emergency overrides that one throttle may have.
     pub const EMERGENCY_OVERRIDES: usize = 100;

@@ -1,3 +1,5 @@
+//! The `logweir` binary, which only calls the library.
+
 fn main() -> std::process::ExitCode {
     logweir::main()
 }

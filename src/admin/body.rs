@@ -1,4 +1,4 @@
-//! A request's JSON, whatever its Content-Type says: `curl -d` calls it a form.
+//! Reads a request's body as JSON whatever its Content-Type, because `curl -d` labels it a form.
 
 use axum::body::{Bytes, HttpBody};
 use axum::extract::{FromRequest, Request};

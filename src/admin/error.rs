@@ -51,7 +51,7 @@ impl IntoResponse for ApiError {
     }
 }
 
-/// axum's own refusals are plain text.
+/// Rewrites axum's own plain-text errors in the API's JSON form.
 pub async fn as_json(response: Response) -> Response {
     let status = response.status();
     let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");

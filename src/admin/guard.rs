@@ -1,4 +1,4 @@
-//! What a request must pass before its route: who asks, how often, and for how long.
+//! The checks before every route: origin, token, rate limit and timeout.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::config::REQUEST_QUOTAS;
 use crate::config::{Token, is_loopback};
 use crate::fixed_limits::API_REQUEST_TIME;
 
-/// Probes and scrapes need no token, and use no quota.
+/// Probes and scrapes need no token, and are not rate limited.
 const OPEN_PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
 
 pub async fn admit(State(admin): State<Arc<AdminState>>, request: Request, next: Next) -> Response {
@@ -45,7 +45,7 @@ fn lacks_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
     Some(([(WWW_AUTHENTICATE, "Bearer")], ApiError::new(StatusCode::UNAUTHORIZED, message)).into_response())
 }
 
-/// A web page's request carries its site's name: in Origin, or in Host if that name resolves to us.
+/// Refuses requests from web pages, which carry their site's name in Origin, or in Host after DNS rebinding.
 fn is_foreign(headers: &HeaderMap) -> Option<Response> {
     let values = |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
     let is_local_site = |origin: &str| {
@@ -62,7 +62,7 @@ fn is_foreign(headers: &HeaderMap) -> Option<Response> {
 }
 
 fn is_over_quota(admin: &AdminState, method: &Method) -> Option<Response> {
-    // The one POST is a query.
+    // POST counts as a read, because the only POST route is a metrics query.
     let is_write = matches!(*method, Method::PATCH | Method::PUT | Method::DELETE);
     let access = if is_write { Access::Write } else { Access::Read };
     let wait = admin.rate_limit.take(access).err()?;

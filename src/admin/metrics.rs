@@ -1,4 +1,4 @@
-//! `/metrics`. Nothing is counted for it alone: each scrape reads the worker's own figures.
+//! `/metrics`. Each scrape reads the worker's own counters, so metrics add no work per event.
 
 use std::collections::BTreeMap;
 use std::fmt;

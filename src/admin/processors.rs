@@ -44,7 +44,7 @@ pub async fn delete_override(State(admin): Shared, Path((id, name)): Path<(Strin
 
 async fn change(admin: &AdminState, id: String, change: Change) -> ApiResult {
     let (reply, outcome) = oneshot::channel();
-    // If nobody takes the request, the reply is dropped with it.
+    // If the control task has ended, the reply channel is dropped with the request.
     let _ = admin.changes.send(ChangeRequest { processor: id, change, reply }).await;
     Ok(Json(outcome.await.unwrap_or(Err(ChangeError::ShuttingDown))?))
 }

@@ -1,4 +1,4 @@
-//! The API's own quotas: so many reads and writes in any minute.
+//! Limits the API's reads and writes in any minute.
 
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -17,7 +17,7 @@ pub enum Access {
 
 pub struct ApiRateLimit {
     pub settings: Mutex<ApiQuotas>,
-    /// By [`Access`].
+    /// Indexed by [`Access`].
     used: [Mutex<LastMinute>; 2],
     origin: Instant,
 }
@@ -44,7 +44,7 @@ impl ApiRateLimit {
     }
 }
 
-/// The seconds that had requests, with how many.
+/// A sliding window: each second that had requests, with their count.
 #[derive(Default)]
 struct LastMinute(VecDeque<(u64, u32)>);
 

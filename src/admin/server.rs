@@ -1,4 +1,4 @@
-//! The API's listener. It has only a few descriptors, so no client may keep one from the others.
+//! The API's listener. It has few descriptors, so slow clients are closed when others are waiting.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use super::{AdminState, routes};
 use crate::fixed_limits::{API_CONNECTIONS, API_REQUEST_TIME};
 
-/// While others wait for a place: the time to begin a request, and then to finish it.
+/// While all connection slots are taken, a client gets this long to begin a request, and then to finish it.
 const TIME_TO_BEGIN: Duration = Duration::from_millis(100);
 const TIME_TO_FINISH: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);

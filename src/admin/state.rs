@@ -26,6 +26,6 @@ pub struct AdminState {
     pub readiness: Readiness,
     pub reloads: Mutex<Reloads>,
     pub redis: Option<Arc<RedisStore>>,
-    /// For the token, which a reload can change.
+    /// Watched for the API token, which a reload can change.
     pub pipeline: watch::Receiver<Arc<Pipeline>>,
 }

@@ -31,7 +31,8 @@ pub async fn runs(State(admin): Shared) -> Json<Runs> {
     Json(admin.flow_control.runs())
 }
 
-/// Cloud Data Fusion's route. Its other parameters choose among contexts and times, and we have one of each.
+/// Mirrors Cloud Data Fusion's metrics query. Its context and time parameters are ignored: we have one of
+/// each.
 pub async fn query_metrics(
     State(admin): Shared,
     Query(parameters): Query<Vec<(String, String)>>,

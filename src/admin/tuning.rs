@@ -1,4 +1,4 @@
-//! `/v1/limits`: the quotas, which can be adjusted, and the limits, which cannot.
+//! `/v1/limits`: the adjustable flow control and API rate limits, and the fixed limits.
 
 use axum::Json;
 use axum::extract::State;

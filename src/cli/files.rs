@@ -40,7 +40,7 @@ impl Files {
         Self(inputs.chain(outputs).chain(config.map(|path| (path.into(), "the pipeline file"))).collect())
     }
 
-    /// A sink's events would go round for ever in an input, and stdout would write over them.
+    /// Refuses a sink file that is also an input, which would loop, or stdout, which would overwrite it.
     pub fn check_sinks(&self) -> Result<(), FileUseError> {
         for (path, own) in self.0.iter().filter(|(_, role)| [SINK, DEAD_LETTER].contains(role)) {
             if let Some(role) = self.roles_of(path).find(|role| role != own) {
@@ -72,8 +72,8 @@ impl Files {
     }
 }
 
-/// What tells a regular file from every other, by whatever name it goes. One that is yet to be made
-/// is known by its directory and its name.
+/// Identifies a regular file under any of its names. One that does not exist yet is identified by its
+/// directory and name.
 fn identity(path: &Path) -> Option<(u64, u64, Option<OsString>)> {
     if let Ok(file) = path.metadata() {
         return file.is_file().then(|| (file.dev(), file.ino(), None));

@@ -1,4 +1,4 @@
-//! `logweir query`: grep, with the filter language.
+//! `logweir query`: prints the lines that match a query.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;

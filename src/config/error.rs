@@ -5,7 +5,7 @@ use std::fmt;
 #[derive(Debug, PartialEq)]
 pub struct Error {
     pub path: KeyPath,
-    /// What is wrong and what to do. Where flags can cause it too, it names no key.
+    /// What is wrong and how to fix it. It names no key if a flag can cause it too.
     pub problem: String,
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Node, Result};
 use crate::fixed_limits;
 
-/// How many runs, which are connections or requests, the worker takes on.
+/// Limits on concurrent runs. A run is one connection or request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FlowControl {
     pub launch_threshold: usize,

@@ -62,7 +62,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Null counts as left out.
+    /// The value at `key`. Null counts as absent.
     pub fn get(&self, key: &str) -> Option<Self> {
         let value = self.value.get(key).filter(|value| !value.is_null())?;
         Some(Self { value, path: self.path.key(key) })
@@ -111,7 +111,7 @@ impl<'a> Node<'a> {
 
     pub fn text(&self) -> Result<String> {
         if self.value.is_f64() {
-            // `1.10` has become 1.1 by now.
+            // The parser has already turned `1.10` into 1.1, so the original text is lost.
             return Err(self.error("this number is meant as text; put it in quotes"));
         }
         Ok(self.scalar("text")?.into_owned())
@@ -133,7 +133,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A path where other programs would take `-` for stdin or stdout.
+    /// A file path. Refuses `-`, which other programs take for stdin or stdout.
     pub fn named_file(&self) -> Result<PathBuf> {
         match self.file_path()? {
             path if path.as_os_str() == "-" => Err(self.error("`-` is not a file; give a path, such as ./-")),
@@ -216,7 +216,7 @@ impl<'a> Node<'a> {
         Ok(self.required("type", "throttle")?.name()?.trim().to_lowercase())
     }
 
-    /// For lists with a default, where an empty one cannot be what was meant.
+    /// Refuses an empty list, for keys where leaving it out gives a default.
     pub fn not_empty<T>(&self, items: Vec<T>) -> Result<Vec<T>> {
         if items.is_empty() {
             return Err(self.error("the list is empty; add to it, or remove the key to get the default"));

@@ -26,7 +26,7 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Takes from a reloaded `file` the tokens, and where and with which headers each `http` sink sends.
+    /// Copies the tokens, and each `http` sink's URL and headers, from a reloaded `file`.
     pub fn take_credentials(&mut self, file: &Self) {
         for (source, new) in self.sources.iter_mut().zip(&file.sources) {
             if let (SourceKind::Http(http), SourceKind::Http(new)) = (&mut source.kind, &new.kind)
@@ -46,9 +46,9 @@ impl Pipeline {
         }
     }
 
-    /// The keys that `other` sets differently, of those that a running worker cannot change.
+    /// The keys that differ in `other` and need a restart to change.
     pub fn fixed_keys_that_differ(&self, other: &Self) -> Vec<&'static str> {
-        // Taken apart in full, so that a new setting cannot be forgotten here.
+        // Destructured in full, so that a new setting cannot be forgotten here.
         let Self {
             sources,
             sinks,
@@ -82,7 +82,7 @@ impl Pipeline {
         keys.into_iter().filter_map(|(key, differs)| differs.then_some(key)).collect()
     }
 
-    /// The overflow sinks too.
+    /// The sinks and the overflow sinks.
     pub fn all_sinks(&self) -> impl Iterator<Item = &Sink> {
         self.sinks.iter().chain(&self.overflow)
     }
@@ -109,7 +109,7 @@ pub struct EventFields {
     pub message_fields: Vec<Path>,
     pub clock: Clock,
     pub time_fields: Vec<Path>,
-    /// A strftime pattern, for times that do not read as they are.
+    /// A strftime pattern, for times in no built-in format.
     pub time_format: Option<String>,
 }
 

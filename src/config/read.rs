@@ -36,7 +36,7 @@ const DEFAULT_MAX_LINE_BYTES: usize = 4 << 20;
 const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
 const PROCESSORS_EXAMPLE: &str = "`processors: [{type: throttle, threshold: 1000, window: 1m}]`";
 
-/// The part of a pipeline that says where lines come from, what their message is, and how they are asked for.
+/// The settings needed to read and query events: sources, message fields and query syntax.
 pub struct Input {
     pub sources: Vec<Source>,
     pub message_fields: Vec<Path>,

@@ -1,3 +1,5 @@
+//! Reading pipeline files: the settings that they give, and the errors.
+
 use std::time::Duration;
 
 use serde_json::json;

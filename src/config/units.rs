@@ -10,7 +10,7 @@ const DAY: Duration = Duration::from_secs(86_400);
 pub const PERIODS: [(u64, &str, &str); 4] =
     [(1, "a", "second"), (60, "a", "minute"), (3600, "an", "hour"), (DAY.as_secs(), "a", "day")];
 
-/// In the family of units that the size was most likely written in.
+/// Formats a size in decimal or binary units, whichever it was most likely written in.
 pub fn size(bytes: u128) -> String {
     let size = ByteSize(bytes.try_into().unwrap_or(u64::MAX)).display();
     let is_binary = bytes.is_multiple_of(1024) && !bytes.is_multiple_of(1000);

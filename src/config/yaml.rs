@@ -57,7 +57,7 @@ fn position_of(error: &serde_yaml::Error) -> Option<Position> {
     error.location().map(|at| Position { line: at.line(), column: at.column() })
 }
 
-/// The parser's own messages name a rule of YAML, but not what to change.
+/// Suggests a fix, because the parser's messages say what is invalid but not what to change.
 fn suggest_fix(problem: &str, text: &str, position: Option<Position>) -> Option<&'static str> {
     let line = position.and_then(|position| text.lines().nth(position.line - 1)).unwrap_or_default();
     let says = |words| problem.contains(words);

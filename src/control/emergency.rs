@@ -15,11 +15,11 @@ pub struct EmergencyOverride {
     pub processor: String,
     pub name: String,
     pub rule: Override,
-    /// Kept, because what it leaves out follows the throttle.
+    /// The keys as given, kept so that omitted ones follow later changes to the throttle.
     written: Value,
-    /// That of the time when it was set, so that a reload cannot change what it means.
+    /// The query syntax when it was set, so that a reload cannot change what it means.
     syntax: Syntax,
-    /// On the monotonic clock, and as people are shown it.
+    /// When it expires: on the monotonic clock, and as a wall time for display.
     expiry: Option<(Duration, Timestamp)>,
 }
 

@@ -12,7 +12,7 @@ use crate::fixed_limits::EMERGENCY_OVERRIDES;
 
 const EMERGENCY_KEY: &str = "emergency_overrides";
 
-/// A change that fails may leave this half made, so make it on a copy.
+/// A failed change may leave this half updated, so apply changes to a copy.
 #[derive(Clone)]
 pub struct LiveProcessors {
     context: ProcessorContext,
@@ -120,7 +120,7 @@ impl LiveProcessors {
     /// Takes the file's processors. Returns a message for each emergency override that this ends.
     pub fn reload(&mut self, file: &Pipeline) -> Result<Vec<String>, Error> {
         self.context.syntax = file.syntax;
-        // They were read for the file's sinks and clock, which may not be those that are running.
+        // Validates the processors again, since the file's sinks and clock may differ from the running ones.
         self.processors = self.read(file.processors.iter().map(written))?;
         let mut ended = Vec::new();
         self.emergencies.retain_mut(|emergency| {
@@ -211,7 +211,7 @@ impl LiveProcessors {
     }
 }
 
-/// With its id, which may have been made up.
+/// The processor's keys as written, plus its id, which may have been generated.
 fn written(processor: &ProcessorConfig) -> Map<String, Value> {
     let mut tree = processor.written.clone();
     tree.insert("id".into(), json!(processor.id));

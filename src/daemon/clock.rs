@@ -21,7 +21,7 @@ impl Clock {
         Now { monotonic: self.start.elapsed().as_nanos() as u64, wall: Timestamp::now() }
     }
 
-    /// Never ends if there is no time to wait for.
+    /// Sleeps for ever if `monotonic` is `None`.
     pub async fn sleep_until(&self, monotonic: Option<u64>) {
         match monotonic {
             Some(nanos) => tokio::time::sleep_until(self.start + Duration::from_nanos(nanos)).await,

@@ -19,7 +19,7 @@ use crate::store::DiskStore;
 use crate::tls;
 
 pub struct Control {
-    /// As it was at the start, but with the credentials of the last reload.
+    /// The pipeline as it was at the start, with the credentials of the last reload.
     pub running: watch::Sender<Arc<Pipeline>>,
     pub live: watch::Sender<LiveProcessors>,
     pub admin: Arc<AdminState>,

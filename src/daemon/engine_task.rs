@@ -102,7 +102,7 @@ impl EngineTask<'_> {
                     is_stopping = true;
                     self.engine.stop_delaying(self.clock.now());
                 }
-                // Before the input, so that a flood cannot starve it. Changes come one at a time.
+                // Polled before the input, so that a flood cannot starve reconfiguration.
                 Some(request) = self.reconfigurations.recv() => self.reconfigure(request),
                 answers = self.leasing.answers() => self.engine.grant(answers.map_err(Abort::LeasePanic)?, self.clock.now()),
                 classified = self.input.recv(), if wants_input => match classified {
@@ -114,7 +114,7 @@ impl EngineTask<'_> {
                 },
                 () = self.clock.sleep_until(self.engine.next_wake()), if has_room => self.engine.advance(self.clock.now()),
                 () = self.fanout.room(), if !has_room => {}
-                // Last, so that the API's clients cannot slow a flood down.
+                // Polled last, so that API clients cannot slow the input down.
                 Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.publish(self.engine, self.clock.now()),
             }
             self.send_output();

@@ -1,5 +1,5 @@
-//! The lease requests that are under way. The disk and Redis each have one round at a time, and
-//! neither waits for the other.
+//! The lease requests in flight. The disk and Redis each have one round at a time, and neither waits for the
+//! other.
 
 use tokio::task::{JoinError, JoinSet};
 
@@ -19,15 +19,15 @@ impl Leasing {
         Self { store, own: JoinSet::new(), fleet: JoinSet::new() }
     }
 
-    /// Sends what the engine wants to each store that is free.
+    /// Sends the engine's lease requests to each store that has none in flight.
     pub fn request(&mut self, engine: &mut Engine, fanout: &Fanout, now: Now) {
         for (scope, round) in [(Scope::Worker, &mut self.own), (Scope::Fleet, &mut self.fleet)] {
             let requests = if round.is_empty() { engine.lease_requests(scope, now) } else { Vec::new() };
             if requests.is_empty() {
                 continue;
             }
-            // Admitted events that a crash catches on their way out are forfeited too, so files get theirs
-            // before the next lease is taken. Waiting for a network sink would cost a round trip a lease.
+            // A crash loses admitted events that are not yet written, so file sinks are flushed before the
+            // next lease. Waiting for a network sink would cost a round trip per lease.
             let (written, store) = ((scope == Scope::Worker).then(|| fanout.written()), self.store.clone());
             round.spawn(async move {
                 if let Some(written) = written {
@@ -38,7 +38,7 @@ impl Leasing {
         }
     }
 
-    /// Never ends if nothing was asked. An error is a panic, after which events would wait for ever.
+    /// Waits for a store's answers, for ever if none are due. An error means that its task panicked.
     pub async fn answers(&mut self) -> Result<Vec<LeaseAnswer>, JoinError> {
         tokio::select! {
             Some(answers) = self.own.join_next() => answers,
@@ -47,7 +47,7 @@ impl Leasing {
         }
     }
 
-    /// What Redis is granting just now, which can only be given back once it is known.
+    /// Waits for the Redis round in flight, so that its grants can be given back at shutdown.
     pub async fn last_answers(&mut self) -> Result<Vec<LeaseAnswer>, JoinError> {
         self.own.abort_all();
         self.fleet.join_next().await.unwrap_or(Ok(Vec::new()))

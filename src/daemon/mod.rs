@@ -56,8 +56,8 @@ pub fn run(
     Ok(report)
 }
 
-/// Only a run that was cut short may leave events inside. After any other, they stay `pending`, so that
-/// a leak shows.
+/// Counts leftover events as undelivered only if the run was cut short. Otherwise they stay `pending`, so
+/// that a leak shows.
 fn closing_totals(counters: &Counters, outcome: Result<(), RunError>) -> Totals {
     let mut totals = counters.totals();
     match outcome {
@@ -154,7 +154,7 @@ async fn serve(
         shutdown,
     };
     let outcome = task.run().await;
-    // It shares the store, whose files close cleanly only when all have let go.
+    // The control task shares the store, whose files close cleanly only once every handle is dropped.
     control.abort();
     let _ = control.await;
     Ok(outcome?)

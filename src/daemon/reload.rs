@@ -16,7 +16,7 @@ use crate::tls::TlsError;
 /// Polling the content follows renames and swapped links, which a watch on the file would miss.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
-/// The file's bytes, or the message that says why they cannot be had. Both are compared, to see a change.
+/// The file's bytes, or the read error. A difference in either counts as a change.
 pub type Content = Result<Vec<u8>, String>;
 pub type Reload = Result<Pipeline, ReloadError>;
 

@@ -1,4 +1,4 @@
-//! The steps of shutting down, and the signals that bring them on.
+//! The stages of shutdown, and the signals that trigger them.
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -7,14 +7,15 @@ use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-/// One request to stop often comes twice: to the process group, and from a wrapper that passes it on.
+/// A second signal this soon is a duplicate: one often goes to the process group, and one comes from a
+/// wrapper.
 const ECHO: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Shutdown {
     /// The sources read what has arrived and close.
     pub stop: CancellationToken,
-    /// Whatever has not been delivered by now is undelivered.
+    /// Events not yet delivered are counted as undelivered.
     pub give_up: CancellationToken,
     /// No more input will come: follows `stop`, or the end of the input.
     pub draining: CancellationToken,
@@ -58,8 +59,8 @@ impl Shutdown {
 
 /// Keeps signals that ask for no shutdown from ending the process.
 pub fn catch_harmless() -> io::Result<()> {
-    // A file at its size limit is then a write error.
+    // With SIGXFSZ caught, a file at its size limit gives a write error.
     let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
-    // File sinks act on this one, but there may be none.
+    // File sinks reopen on SIGUSR1, but the pipeline may have none.
     signal(SignalKind::user_defined1()).map(drop)
 }

@@ -1,4 +1,4 @@
-//! What classifying found, without the events' text. These are small, and can be cut and joined.
+//! A batch's group keys and times without the events' text, so they are cheap to keep, split and join.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub struct BatchKeys {
 }
 
 impl From<ClassifiedBatch> for BatchKeys {
-    /// The plan must read times.
+    /// The batch must have been classified by a plan that reads times.
     fn from(ClassifiedBatch { selections, times, unreadable_time, .. }: ClassifiedBatch) -> Self {
         Self { selections, times, unreadable_time }
     }
@@ -29,7 +29,7 @@ impl BatchKeys {
         &self.times
     }
 
-    /// The first time field that was there but did not read.
+    /// The first time field that was present but did not parse.
     pub fn unreadable_time(&self) -> Option<&str> {
         self.unreadable_time.as_deref()
     }
@@ -50,7 +50,7 @@ impl BatchKeys {
         }
     }
 
-    /// Empty lines that the engine judges as it would have judged the events.
+    /// Makes a batch of empty lines that the engine treats as it would the original events.
     pub fn into_classified(self, plan: &Arc<Plan>, read_at: Timestamp) -> ClassifiedBatch {
         let Self { selections, times, unreadable_time } = self;
         let mut lines = BatchBuilder::default();

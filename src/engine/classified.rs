@@ -14,9 +14,9 @@ pub struct ClassifiedBatch {
     pub(super) selections: Vec<Selection>,
     /// Each event's own time in nanoseconds since 1970, if the plan reads times.
     pub(super) times: Vec<Option<i64>>,
-    /// The first time field that was there but did not read.
+    /// The first time field that was present but did not parse.
     pub(super) unreadable_time: Option<String>,
-    /// The real time, which an event's own may not be far ahead of.
+    /// The wall time of reading. An event's own time may not be far ahead of it.
     pub(super) read_at: Timestamp,
     pub(super) slot: Option<StreamSlot>,
 }
@@ -38,9 +38,9 @@ impl ClassifiedBatch {
 pub(super) struct Selection {
     pub matches: Vec<Match>,
     pub keys: Vec<u8>,
-    /// How many events fit the queries, those let off for a missing field included.
+    /// How many events match the queries, including those skipped for a missing field.
     pub fitting: u32,
-    /// For each grouping field, how many fitting events came before the first that had it.
+    /// For each grouping field, how many matching events came before the first that had it.
     pub first_seen: Vec<u32>,
 }
 

@@ -32,7 +32,7 @@ impl Inbox {
         None
     }
 
-    /// Nothing bounds the jobs that are of no stream, so one of those blocks all the others.
+    /// Sets a job aside. One with no stream blocks all the others, because nothing else bounds such jobs.
     pub fn park(&mut self, job: Job, others_may_pass: bool) {
         match job.stream().filter(|_| others_may_pass) {
             Some(stream) => drop(self.parked_streams.insert(stream)),
@@ -41,7 +41,7 @@ impl Inbox {
         self.parked.push_back(job);
     }
 
-    /// Has the parked jobs tried again.
+    /// Queues the parked jobs for another try.
     pub fn unpark(&mut self) {
         self.parked.drain(..).rev().for_each(|job| self.ready.push_front(job));
         self.parked_streams.clear();

@@ -1,4 +1,4 @@
-//! A run of a batch's events on their way through the processors.
+//! A range of a batch's events on their way through the processors.
 
 use std::sync::Arc;
 

@@ -9,7 +9,7 @@ pub struct LeaseRequest {
     pub scope: Scope,
     /// A throttle's id, or a quota's name.
     pub name: String,
-    /// Tells this set of leases from every other in the process.
+    /// Identifies the lease holder, uniquely within the process.
     pub holder: u64,
     /// The worker leaves the fleet with this request.
     pub is_last: bool,
@@ -33,7 +33,7 @@ pub struct LeaseAnswer {
     pub grants: Grants,
 }
 
-/// In the order of the claims.
+/// A store's grants, in the order of the claims.
 #[derive(Clone, Debug)]
 pub enum Grants {
     Rate(Vec<BucketGrant>),

@@ -50,7 +50,7 @@ pub struct Now {
 pub enum Output {
     /// Events that have passed every processor, with what became of each.
     Processed(Job),
-    /// Events of the engine's own, for the sinks.
+    /// Summary events that the engine generated, for the sinks.
     Summaries(Batch),
     Warning(String),
 }
@@ -66,12 +66,12 @@ pub struct Engine {
     output: VecDeque<Output>,
     /// The last lease requests of stages that a reload took away.
     closing_requests: Vec<LeaseRequest>,
-    /// What those stages had admitted and found excess, by id, in case they come back.
+    /// The admitted and excess totals of removed processors, by id, in case a reload brings them back.
     departed: HashMap<String, (Usage, Usage)>,
 }
 
 impl Engine {
-    /// `ranks_groups` makes [`rankings`](Self::rankings) work, for some memory a group.
+    /// `ranks_groups` enables [`rankings`](Self::rankings), which costs some memory per group.
     pub fn new(pipeline: &Pipeline, ranks_groups: bool, now: Now) -> Self {
         let event_fields = &pipeline.event_fields;
         Self {
@@ -131,7 +131,8 @@ impl Engine {
         self.stages.iter().filter_map(Stage::next_wake).min()
     }
 
-    /// Whether a batch waits that no other may pass, such as for room among the delayed events, so that input should wait too.
+    /// Whether input should wait, because a batch that none may overtake is blocked, as on a full delay
+    /// queue.
     pub fn is_paused(&self) -> bool {
         self.stages.iter().any(|stage| stage.inbox.is_blocked())
     }
@@ -141,13 +142,13 @@ impl Engine {
         self.stages.iter_mut().any(Stage::has_events) || !self.output.is_empty()
     }
 
-    /// Lets go of what `delay` holds, and holds nothing from now on.
+    /// Releases all delayed events, and delays none from now on.
     pub fn stop_delaying(&mut self, now: Now) {
         self.stages.iter_mut().for_each(Stage::stop_delaying);
         self.advance(now);
     }
 
-    /// What the processors want from one scope's store. Ask for it again only once these are answered.
+    /// The lease requests for one scope's store. Do not call it again until they are answered.
     pub fn lease_requests(&mut self, scope: Scope, now: Now) -> Vec<LeaseRequest> {
         let closing = self.closing_requests.extract_if(.., |request| request.scope == scope);
         closing.chain(self.stages.iter_mut().filter_map(|stage| stage.lease_request(scope, now))).collect()
@@ -175,7 +176,7 @@ impl Engine {
         self.stages.iter().map(|stage| stage.rankings(now.monotonic)).collect()
     }
 
-    /// One for each processor. They are kept from the first call on, and must then be drained.
+    /// One log for each processor. Logging starts with the first call, and the logs must then be drained.
     pub fn decision_logs(&mut self) -> impl Iterator<Item = &mut DecisionLog> {
         self.stages.iter_mut().map(|stage| stage.tracker.decision_log.get_or_insert_default())
     }

@@ -14,7 +14,7 @@ impl Engine {
         let is_kept =
             |stage: &Stage| place_of(stage).is_some_and(|place| stage.can_keep_state(&processors[place]));
 
-        // What a departing stage holds goes on through the processors that it was meant for.
+        // A removed stage's delayed events still go through the old processors after it.
         self.stages.iter_mut().filter(|stage| !is_kept(stage)).for_each(Stage::stop_delaying);
         self.advance(now);
 
@@ -25,7 +25,7 @@ impl Engine {
         let (mut waiting, mut changed, mut after_last_kept) = (Vec::new(), Vec::new(), 0);
         for mut stage in earlier {
             let place = place_of(&stage);
-            // Jobs that wait at a stage which is gone meet whatever stands in its place.
+            // Jobs that wait at a removed stage move to whichever stage takes its place.
             waiting.push((place.unwrap_or(after_last_kept), std::mem::take(&mut stage.inbox)));
             after_last_kept = place.map_or(after_last_kept, |place| place + 1);
             match place {

@@ -1,4 +1,4 @@
-//! What a processor tells about itself.
+//! A processor's totals and top groups, for reports and the API.
 
 use std::sync::Arc;
 

@@ -8,11 +8,11 @@ use super::{ClassifiedBatch, Output};
 use crate::event::Path;
 use crate::fixed_limits::CLOCK_SKEW;
 
-/// Where the first good time is put. Events before it count as at this point too, so none has to
-/// wait for it, and there is room for older times on either side.
+/// Where the first valid time is placed: mid-range, to leave room for older times. Events that come before it
+/// also get this time, so none has to wait.
 const ORIGIN: u64 = 1 << 63;
 
-/// The latest time that is believed of an event read at `wall`, in nanoseconds since 1970.
+/// The latest time accepted for an event read at `wall`, in nanoseconds since 1970.
 pub fn horizon(wall: Timestamp) -> i64 {
     i64::try_from(wall.as_nanosecond() + CLOCK_SKEW.as_nanos() as i128).unwrap_or(i64::MAX)
 }

@@ -16,7 +16,7 @@ pub struct Events {
 }
 
 impl Events {
-    /// Copies that are in no account, and keep no input in memory.
+    /// Copies the events. The copies affect no counter, and keep no input buffer alive.
     pub fn copy_of<'a>(events: impl Iterator<Item = Event<'a>>) -> Self {
         let mut copy = Self::default();
         OwnedEvent::gather(events.map(|event| event.copy()))

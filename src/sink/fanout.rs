@@ -20,7 +20,7 @@ use crate::event::Batch;
 use crate::status::{Counters, Outcome, SinkStates};
 
 const QUEUE_BYTES: usize = 4 << 20;
-/// A sink that drops loses what does not fit, so it gets room for a longer burst.
+/// A sink with `when_down: drop` loses what does not fit, so it gets room for a longer burst.
 const LOSSY_QUEUE_BYTES: usize = 16 << 20;
 
 pub struct Fanout {
@@ -48,7 +48,8 @@ impl Fanout {
     ) -> io::Result<Self> {
         let (pipeline, changed, tasks) =
             (running.borrow().clone(), Arc::<Notify>::default(), TaskTracker::new());
-        // Files and stdin are read on while any sink works. Network senders can keep their logs instead.
+        // Files and stdin keep being read while any sink works. Network senders can hold on to their logs
+        // instead.
         let has_senders = pipeline.has_listener();
         let new_guard = || Arc::new(stop.clone().drop_guard());
         let all_sinks = (!has_senders).then(new_guard);
@@ -152,7 +153,7 @@ impl Fanout {
         self.tasks.close();
         self.give_up.run_until_cancelled(self.tasks.wait()).await;
         let is_in_time = !self.give_up.is_cancelled();
-        // Sinks that give up put their accounts in order, but one may be stuck in a write.
+        // Gives the sinks a moment to update the counters, but one may be stuck in a write.
         let _ = timeout(Duration::from_millis(100), self.tasks.wait()).await;
         is_in_time
     }

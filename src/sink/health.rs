@@ -6,7 +6,7 @@ use crate::config::WhenDown;
 use crate::status::{SinkState, SinkStatus};
 use crate::warning_limiter::WarningLimiter;
 
-/// A sink that comes and goes says so for each cause only once in this time.
+/// A flapping sink warns about each cause only once in this interval.
 const BETWEEN_WARNINGS: Duration = Duration::from_secs(10);
 /// After this many rejected requests in a row, a sink shows as down.
 const REJECTIONS_UNTIL_DOWN: u32 = 10;
@@ -51,7 +51,8 @@ impl Health {
         }
     }
 
-    /// Stderr gets an outage's first cause, any that someone has to mend, and any that comes twice in a row.
+    /// Marks the sink down. Logs an outage's first cause, any that needs an operator, and any that comes
+    /// twice in a row.
     pub fn set_down(&mut self, status: SinkStatus, cause: &str, needs_mending: bool) {
         let (status, effect) = match self.when_down {
             WhenDown::Wait => (status, "the sources wait"),

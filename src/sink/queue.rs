@@ -19,19 +19,19 @@ pub fn channel(capacity: usize, changed: Arc<Notify>) -> (QueueSender, QueueRece
 /// What a full queue means for the other sinks.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pace {
-    /// They wait for it.
+    /// The other sinks wait for this one.
     #[default]
     Binding,
-    /// It would rather drop what it has no room for.
+    /// This sink drops what it has no room for, and the others go on.
     Behind,
-    /// It drops everything, so its room says nothing.
+    /// This sink drops everything, so its free room is ignored.
     Dropping,
 }
 
 #[derive(Default)]
 struct Shared {
     capacity: usize,
-    /// Running totals of bytes. The sink has yet to deal with their difference.
+    /// Running totals of bytes. Their difference is what the queue holds.
     added: AtomicU64,
     released: AtomicU64,
     pace: Mutex<Pace>,

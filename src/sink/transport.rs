@@ -29,7 +29,7 @@ pub trait Transport: Send + 'static {
     /// Starts a request. What becomes of it is told by [`next`](Self::next).
     fn send(&mut self, request: Outgoing);
 
-    /// It may be cancelled, and never ends while there is nothing to tell.
+    /// The next update, pending while there is none. Must be cancel safe.
     fn next(&mut self) -> impl Future<Output = Update> + Send;
 
     /// Abandons the requests in flight. Only a transport that reports [`Update::Reconfigured`] is asked to.
@@ -56,7 +56,7 @@ pub struct Message {
     pub bytes: Bytes,
     /// Whether it holds a line of a length that some receivers close the connection on.
     pub has_long_line: bool,
-    /// What the receiver knows it by.
+    /// The ids that the receiver sees: Forward chunk ids, or an HTTP idempotency key.
     pub keys: Vec<Vec<u8>>,
 }
 
@@ -97,19 +97,19 @@ pub enum FailureKind {
     Stale,
     /// The receiver takes nothing just now, whatever is sent.
     Unavailable,
-    /// The same, until someone mends a key or a URL.
+    /// The receiver takes nothing until an operator fixes a key or a URL.
     Misconfigured,
-    /// It wants fewer requests.
+    /// The receiver wants fewer requests.
     Overloaded,
     /// The connection broke, or the receiver declined without a reason. It may be down, or unable to
     /// take one of the events.
     Broken,
-    /// Nearly always an outage, but some receivers answer so to one bad event too.
+    /// HTTP 500: nearly always an outage, but some receivers also answer so to one bad event.
     InternalError,
-    /// The same from a gateway, whose backend may crash or hang on one.
+    /// HTTP 502 or 504: usually an outage, but a gateway's backend may crash or hang on one bad event.
     GatewayError,
     TooLarge,
-    /// It will never take the request.
+    /// The receiver will never take the request.
     Rejected,
 }
 
@@ -136,7 +136,7 @@ pub fn encode_lines(events: &Events, limit: RequestSize) -> Message {
     Message { events: count, bytes: Bytes::from_owner(bytes), has_long_line, keys: Vec::new() }
 }
 
-/// No other message, from this worker or another, has the same.
+/// A key that no other message has, from this worker or another.
 pub fn unique_key() -> u128 {
     let random = RandomState::new();
     u128::from(random.hash_one(0)) << 64 | u128::from(random.hash_one(1))

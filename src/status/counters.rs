@@ -1,4 +1,4 @@
-//! The accounts: every event that comes in is written down again when it leaves.
+//! The event counters. Each event is counted when it comes in, and again by its outcome.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub struct Totals {
     pub summaries: u64,
     /// Requests that were acknowledged again, but not processed again.
     pub repeated: u64,
-    /// Events that were taken out of `sent` and of `overflowed` again. Metrics may not fall, so keep them.
+    /// Events taken back out of `sent` and `overflowed`, kept because Prometheus counters must not decrease.
     #[serde(skip)]
     pub retracted: (u64, u64),
     /// Whether the exit code must tell of a failure.
@@ -73,7 +73,7 @@ impl Counters {
         self.0.lock().dead_lettered += events as u64;
     }
 
-    /// Events that were entered as `outcome` have turned out to be undelivered.
+    /// Recounts as undelivered some events that were counted as `outcome`.
     pub fn retract(&self, outcome: Outcome, events: usize, is_dead_lettered: bool) {
         let totals = &mut *self.0.lock();
         let (count, retracted) = match outcome {
@@ -106,7 +106,7 @@ impl Counters {
 }
 
 impl Totals {
-    /// For an exit that does not wait for the events still inside.
+    /// Counts pending events as undelivered, for an exit that does not wait for them.
     pub fn abandon_pending(&mut self) {
         self.undelivered += std::mem::take(&mut self.pending);
     }

@@ -36,7 +36,7 @@ impl SinkStates {
         self.0.borrow().iter().map(|(id, status)| (id.clone(), status.is_up())).collect()
     }
 
-    /// Waits while any sink is blocking. Once senders are known to time out, an overdue one is too.
+    /// Waits while any sink is blocking. With `senders_time_out`, an overdue sink counts as blocking too.
     pub async fn unblocked(&self, senders_time_out: bool) {
         let blocks =
             |status| status == SinkStatus::Blocking || (senders_time_out && status == SinkStatus::Overdue);

@@ -27,12 +27,12 @@ impl Default for ApiQuotas {
     }
 }
 
-/// The bearer tokens that are accepted: one, or several while one is rotated. They cannot be shown.
+/// The accepted bearer tokens: one, or several during a rotation. They are never printed.
 #[derive(Clone, PartialEq)]
 pub struct Token(pub(super) Vec<String>);
 
 impl Token {
-    /// Takes the value of an `Authorization` header. The time taken does not tell how much was right.
+    /// Checks the value of an `Authorization` header, in constant time.
     pub fn is_borne_by(&self, authorization: &[u8]) -> bool {
         authorization.split_at_checked("Bearer ".len()).is_some_and(|(scheme, token)| {
             let is_known = |known: &String| bool::from(token.trim_ascii().ct_eq(known.as_bytes()));

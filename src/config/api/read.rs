@@ -1,4 +1,4 @@
-//! The `api` key, and the quotas that the API adjusts.
+//! Reads the `api` key, and the limits that can be adjusted through the API.
 
 use serde_json::{Map, Value};
 
@@ -26,7 +26,7 @@ pub fn read_api(node: &Node) -> Result<Api> {
     Ok(Api { address, token, quotas: request_quotas(ApiQuotas::default(), node)? })
 }
 
-/// Reads the `token` key of `owner`. One that is there but blank must not leave the door open.
+/// Reads the `token` key of `owner`. A blank one must not switch authentication off.
 pub fn read_token(owner: &Node) -> Result<Option<Token>> {
     if !owner.entries()?.contains_key("token") {
         return Ok(None);
@@ -44,7 +44,7 @@ pub fn read_token(owner: &Node) -> Result<Option<Token>> {
     Ok(Some(Token(nodes.iter().map(read).collect::<Result<_>>()?)))
 }
 
-/// Sets the quotas that `node` names, and leaves the rest.
+/// Sets the limits that `node` names, and leaves the rest.
 pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(FlowControl, ApiQuotas)> {
     let entries = node.entries()?;
     if let Some((name, _)) = fixed_limits::all().iter().find(|(name, _)| entries.contains_key(name)) {
@@ -65,7 +65,7 @@ pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(
     ))
 }
 
-/// At least 1, since 0 would also refuse the request that raises it again.
+/// Each limit is at least 1, since 0 would also refuse the request that raises it again.
 fn request_quotas(base: ApiQuotas, node: &Node) -> Result<ApiQuotas> {
     let quota = |key, base| -> Result<u32> {
         let count =

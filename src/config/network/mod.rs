@@ -59,7 +59,7 @@ pub struct Proxy {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerTls {
     pub identity: Identity,
-    /// With it, clients must show a certificate that it vouches for.
+    /// If set, clients must present a certificate signed by this CA.
     pub ca_file: Option<PathBuf>,
 }
 
@@ -68,7 +68,7 @@ pub struct ClientTls {
     pub identity: Option<Identity>,
     /// Without it, the system's roots are trusted.
     pub ca_file: Option<PathBuf>,
-    /// What the receiver's certificate must be for.
+    /// The name that the receiver's certificate must match.
     pub server_name: ServerName<'static>,
 }
 

@@ -27,7 +27,7 @@ pub fn remote(node: &Node) -> Result<Remote> {
 
 pub fn proxy(sink: &Node) -> Result<Option<Proxy>> {
     let Some(node) = sink.get("proxy") else { return Ok(None) };
-    // These are the spellings that HTTPS_PROXY comes in.
+    // Accepts the spellings that are common in HTTPS_PROXY.
     let url = match node.text()?.trim() {
         "" => return Ok(None),
         text if text.contains("://") => Url::parse(text),
@@ -47,7 +47,7 @@ fn address(node: &Node) -> Result<(String, u16)> {
     node.required("address", "127.0.0.1:9000")?.address()
 }
 
-/// A bare `tls:` must not pass for plain text.
+/// The `tls` mapping. An empty `tls:` must not silently mean plain text.
 pub fn tls<'a>(node: &Node<'a>) -> Result<Option<Node<'a>>> {
     match node.get("tls") {
         None if node.entries()?.contains_key("tls") => Err(node

@@ -47,7 +47,7 @@ fn selection(ProcessorConfig { include, exclude, .. }: &ProcessorConfig) -> Stri
     format!("applies to {taken}{}", spared.unwrap_or_default())
 }
 
-/// Whom one limit is for.
+/// Describes which events share one limit.
 pub fn groups(processor: &ProcessorConfig) -> String {
     let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
     let parts: Vec<_> = processor.group_by_names().into_iter().chain(pattern).collect();

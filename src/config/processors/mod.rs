@@ -50,8 +50,8 @@ pub trait ProcessorSettings {
     /// Its limits in words, a line each.
     fn describe(&self, config: &ProcessorConfig, pipeline: &Pipeline) -> Vec<String>;
 
-    /// The query of each override. With it comes text for the group's key, if events that match are
-    /// counted apart from the rest of their group.
+    /// Each override's query, and a suffix for the group key if its events are counted apart from their
+    /// group.
     fn overrides(&self, _config: &ProcessorConfig) -> Vec<(Query, Option<String>)> {
         Vec::new()
     }
@@ -85,7 +85,7 @@ pub struct ProcessorConfig {
 }
 
 impl ProcessorConfig {
-    /// For what only a throttle has, such as emergency overrides.
+    /// The throttle settings, if this is a throttle.
     pub fn throttle(&self) -> Option<&ThrottleConfig> {
         if let ProcessorKind::Throttle(throttle) = &self.kind { Some(throttle) } else { None }
     }
@@ -120,7 +120,7 @@ impl ProcessorConfig {
     }
 }
 
-/// Whom a limit counts for.
+/// Whether a limit applies to one worker or to the whole fleet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Worker,

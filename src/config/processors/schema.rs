@@ -7,14 +7,14 @@ use crate::query::Syntax;
 
 /// How one type of processor is written in a pipeline file.
 pub struct ProcessorSchema {
-    /// Beside those that every processor has.
+    /// The keys of this type, in addition to those that every processor has.
     pub keys: &'static [&'static str],
     pub group_by_key: &'static str,
     pub ignore_when_missing_key: &'static str,
     pub default_max_groups: usize,
     /// Whether `scope` defaults to `fleet` in a pipeline with a store.
     pub prefers_fleet: bool,
-    /// Gets the processor's mapping and its id.
+    /// Reads the settings, given the processor's mapping and its id.
     pub read: fn(&Node, &str, ProcessorContext) -> Result<(ProcessorKind, OverflowAction)>,
 }
 

@@ -47,7 +47,7 @@ pub fn seconds(duration: Duration) -> Value {
     if duration.subsec_nanos() == 0 { duration.as_secs().into() } else { duration.as_secs_f64().into() }
 }
 
-/// One mapping of all their keys, except those that are null.
+/// Merges the mappings, leaving out null values.
 pub fn join<const N: usize>(mappings: [Value; N]) -> Value {
     let entries = mappings.into_iter().flat_map(|mapping| match mapping {
         Value::Object(entries) => entries,

@@ -7,7 +7,7 @@ use crate::config::units::size;
 use crate::config::{Node, Result};
 use crate::fixed_limits::{MESSAGE_BYTES, SINK_CONCURRENCY, SINK_MESSAGE_BYTES};
 
-/// Of every sink that uses the network.
+/// The keys that every network sink has.
 pub const NETWORK_KEYS: &[&str] =
     &["tls", "proxy", "concurrency", "max_request_bytes", "max_request_events", "dead_letter"];
 const WHEN_DOWN: &[(&str, WhenDown)] = &[("wait", WhenDown::Wait), ("drop", WhenDown::Drop)];
@@ -91,7 +91,7 @@ pub enum Concurrency {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RequestSize {
-    /// Before compression. An event that is larger goes alone.
+    /// The size before compression. A larger event is sent alone.
     pub bytes: usize,
     pub events: usize,
 }

@@ -11,7 +11,7 @@ pub const KEYS: &[&[&str]] = &[&["address", "tag", "require_ack", "retain_metada
 #[derive(Clone, Debug, PartialEq)]
 pub struct ForwardSink {
     pub remote: Remote,
-    /// For events that have none.
+    /// The tag for events that have none.
     pub tag: String,
     pub require_ack: bool,
     pub retain_metadata: bool,

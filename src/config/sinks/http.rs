@@ -13,7 +13,7 @@ use crate::wire::Compression;
 
 pub const KEYS: &[&[&str]] = &[&["url", "headers", "compression", "encoding"], NETWORK_KEYS];
 const URL_EXAMPLE: &str = "https://logs.internal:8080/ingest";
-/// They describe one request's body or connection, so the sink sets them.
+/// Headers that users may not set, because they describe one request's body or connection.
 const OWN_HEADERS: &[&str] =
     &["connection", "content-encoding", "content-length", "idempotency-key", "transfer-encoding"];
 

@@ -38,7 +38,7 @@ pub fn read_sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sin
     Ok((sinks, overflow))
 }
 
-/// Goes by what is written, since nothing is opened here.
+/// Whether `sink` would send into `source`. Compares the settings only, since nothing is opened here.
 fn feeds(sink: &SinkKind, source: &SourceKind) -> bool {
     fn parts(path: &Path) -> impl Iterator<Item = Component<'_>> {
         path.components().filter(|part| *part != Component::CurDir)

@@ -10,7 +10,7 @@ use hyper::{HeaderMap, Uri};
 pub struct RequestHead {
     pub path_and_query: Uri,
     pub headers: HeaderMap,
-    /// From the URL. The headers have it only in Base64.
+    /// The URL's password, kept for redaction because the headers have it only in Base64.
     pub password: String,
 }
 
@@ -28,7 +28,7 @@ impl RequestHead {
         let path_parts = path.split('/').filter(|part| part.len() >= SHORTEST_PATH_PART);
         let mut secrets: Vec<_> =
             headers.chain(parameters).chain(path_parts).chain([&*self.password]).collect();
-        // An answer may escape a key's punctuation, but leaves the runs between it.
+        // A response may escape a secret's punctuation, so the parts between it are redacted too.
         let runs = secrets.iter().flat_map(|secret| secret.split(|c: char| !c.is_ascii_alphanumeric()));
         secrets.extend(Vec::from_iter(runs.chain([path])));
         // The longest first, since one may be part of another.

@@ -1,4 +1,4 @@
-//! Every verdict of one processor, for a caller that wants more than the totals.
+//! Records one processor's decision on each event, for `simulate`.
 
 use crate::engine::classified::Match;
 
@@ -13,7 +13,7 @@ pub struct DecisionLog {
 pub struct Decision {
     /// The event's place in its batch.
     pub event: usize,
-    /// What the buckets were told, in nanoseconds from a point of the engine's choosing.
+    /// The time used for the buckets, in nanoseconds from an arbitrary origin.
     pub time: u64,
     pub size: u64,
     pub is_excess: bool,

@@ -7,7 +7,7 @@ const EVENTS_TO_WATCH: u32 = 1000;
 
 pub struct MissingFieldCheck {
     watched: u32,
-    /// The places in `group_by` of the fields that have not turned up.
+    /// The indexes in `group_by` of the fields that no event has had yet.
     unseen: Vec<usize>,
 }
 

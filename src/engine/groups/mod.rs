@@ -58,7 +58,7 @@ impl GroupTracker {
         }
     }
 
-    /// Another group is about to get this one's id.
+    /// Clears a group's counts, because its id is about to be reused.
     pub fn forget(&mut self, group: GroupId) {
         self.summary.iter_mut().for_each(|summary| summary.forget(group));
         self.stats.iter_mut().for_each(|stats| stats.forget(group));

@@ -38,7 +38,7 @@ impl Summary {
         *self.excess.entry(group).or_default() += excess;
     }
 
-    /// A forgotten group's excess still counts, among the rest.
+    /// Moves an evicted group's excess to the count for all other groups.
     pub fn forget(&mut self, group: GroupId) {
         if let Some(excess) = self.excess.remove(&group) {
             self.count(GroupId::SPILL, excess);

@@ -14,7 +14,7 @@ use crate::limiter::{
     BucketRequest, GroupId, GroupSlot, GroupTable, LEASE_LIFETIME, Leases, Urgency, Usage, Verdict,
 };
 
-/// A group under one of the throttle's limits.
+/// A tier, which is the index of a limit, and a group.
 type Bucket = (usize, GroupId);
 
 pub struct FleetThrottle {
@@ -26,9 +26,9 @@ pub struct FleetThrottle {
     /// The buckets that the next request renews.
     to_request: HashSet<Bucket>,
     is_urgent: bool,
-    /// What the events from the one that waits onwards will cost.
+    /// The cost of the waiting event and those after it, to size the next lease.
     upcoming: HashMap<Bucket, Usage>,
-    /// The draws of the request that is under way. `None` if a reload took the limit away.
+    /// The claims of the request in flight. `None` where a reload removed the limit.
     requested: Vec<Option<(Bucket, BucketRequest)>>,
     /// When each lease will have gone stale, unless it is renewed.
     expiries: VecDeque<(u64, Bucket)>,
@@ -204,7 +204,7 @@ impl Leasing for FleetThrottle {
         for (requested, &drawn) in self.requested.drain(..).zip(grants) {
             if let Some((bucket @ (tier, group), draw)) = requested {
                 self.tiers[tier].1.receive(group, &draw, drawn, self.link.workers, now);
-                // One that this answer leaves short asks again with its next event.
+                // A bucket that is still short asks again with its next event.
                 self.to_request.remove(&bucket);
             }
         }

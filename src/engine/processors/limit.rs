@@ -7,10 +7,10 @@ use crate::engine::{Disposition, Job, Output};
 use crate::event::Batch;
 use crate::limiter::{GroupId, GroupSlot, GroupTable, Verdict};
 
-/// How many matches past a paused one are searched for other leases to ask for.
+/// How many matches after a paused one are scanned, to request their leases in the same round trip.
 const LOOKAHEAD: usize = 4096;
 
-/// The loop is compiled for each limit, so an event costs no dynamic call.
+/// A limit on each group. The loop is generic over it, so an event costs no dynamic call.
 pub trait Limit {
     /// Whether [`Verdict::Wait`] is a wait for a lease.
     const TAKES_LEASES: bool;
@@ -25,7 +25,7 @@ pub trait Limit {
     /// Notes that an event further on will need a lease, so that the requests go out together.
     fn anticipate(&mut self, _: GroupId, _: &Match, _now: u64) {}
 
-    /// For an excess event under `overflow_action: delay`.
+    /// Queues an excess event under `overflow_action: delay`.
     fn delay(&mut self, _: GroupId, _: &Match, _: &Batch, _now: u64) -> Disposition {
         Disposition::Pass
     }

@@ -41,14 +41,14 @@ pub struct Context<'a> {
 /// An event that cannot be judged yet. The job is tried again from there.
 pub struct Pause {
     pub event: usize,
-    /// Then it is tried after the next grant, and other streams go on meanwhile. Otherwise all input waits.
+    /// If true, the job is retried after the next grant while other streams go on. Otherwise all input waits.
     pub is_for_lease: bool,
 }
 
-/// Gives each event of a batch the tier, which is the limit, that now applies to it, if any does.
+/// Maps each event of a batch to the tier (the index of the limit) that now applies to it, if any.
 pub type TiersOf<'a> = &'a mut dyn FnMut(&Arc<Batch>) -> Vec<Option<usize>>;
 
-/// Only [`process`](Self::process) is required.
+/// One step of the pipeline, called once a batch. Only [`process`](Self::process) is required.
 pub trait Processor: Send {
     /// Sets the dispositions of the job's events that are in `selection`, and counts them in the tracker.
     fn process(&mut self, job: &mut Job, selection: &Selection, cx: &mut Context) -> Option<Pause>;
@@ -58,7 +58,7 @@ pub trait Processor: Send {
         (0, None)
     }
 
-    /// Whether its state means the same under these settings, which group as the present ones do.
+    /// Whether its state stays valid under new settings that have the same grouping.
     fn can_keep_state(&self, _: &ProcessorConfig) -> bool {
         false
     }
@@ -96,17 +96,17 @@ pub trait Delaying {
     /// After a change of settings, puts each event under its new limit. Returns those that have none.
     fn requeue(&mut self, tiers_of: TiersOf, now: u64) -> Vec<OwnedEvent>;
 
-    /// Everything is due from now on.
+    /// Makes every delayed event due, and delays no more.
     fn stop_delaying(&mut self);
 }
 
 pub trait Leasing {
-    /// It is not asked again until the request is answered.
+    /// The leases that it needs. Not called again until the request is answered.
     fn lease_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest>;
 
     /// Gives back what was leased and not spent.
     fn closing_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest>;
 
-    /// The answer may be to another processor's request.
+    /// Applies a store's answer, which may be meant for another processor.
     fn grant(&mut self, answer: &LeaseAnswer, now: u64);
 }

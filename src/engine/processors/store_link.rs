@@ -20,7 +20,7 @@ pub enum LinkState {
 
 pub struct StoreLink {
     pub state: LinkState,
-    /// As last seen.
+    /// The size of the fleet, as last reported by the store.
     pub workers: u64,
     next_heartbeat: u64,
     is_heartbeat_due: bool,
@@ -48,7 +48,8 @@ impl StoreLink {
         std::mem::take(&mut self.is_heartbeat_due)
     }
 
-    /// Until then, calls carry no claims: a lease's size depends on how many workers there are.
+    /// Whether the first answer has come. Until then calls carry no claims, since lease sizes depend on the
+    /// fleet's size.
     pub fn is_answered(&self) -> bool {
         matches!(self.state, LinkState::Joined | LinkState::Rejoining { .. })
     }

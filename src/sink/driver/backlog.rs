@@ -14,7 +14,7 @@ use crate::sink::transport::{Message, RequestId};
 pub struct Backlog {
     /// In no request yet.
     pub waiting: Events,
-    /// They go again as they were, before anything that is waiting.
+    /// Failed requests, which are resent unchanged before any waiting event.
     pub retries: Requests,
     pub in_flight: Requests,
     /// At the receiver's host, but perhaps not read. They count against no limit of the driver's.
@@ -27,7 +27,7 @@ pub type Requests = BTreeMap<RequestId, Request>;
 pub struct Request {
     /// Empty if they were dropped while it was in flight.
     pub events: Events,
-    /// Let go of once it is received, since few such requests go again.
+    /// The encoded events. Dropped once the receiver's host has them, since few such requests are resent.
     pub message: Option<Message>,
     /// The message's size.
     pub bytes: usize,
@@ -35,7 +35,7 @@ pub struct Request {
     pub failures: u32,
     /// How far its failures suggest that its content is at fault.
     pub suspicion: u32,
-    /// Whether the accounts have it as in doubt.
+    /// Whether its events have been counted as `in_doubt`.
     pub is_in_doubt: bool,
     pub sent_at: Instant,
     pub send_record: SendRecord,
@@ -70,7 +70,7 @@ impl Backlog {
         self.in_flight.values().map(|request| request.events.footprint()).sum()
     }
 
-    /// When the event that its sender has waited longest for came.
+    /// When the oldest event that a sender still waits for was queued.
     pub fn oldest(&self) -> Option<Instant> {
         let requests =
             [&self.in_flight, &self.retries].into_iter().filter_map(|requests| requests.values().next());

@@ -9,7 +9,7 @@ use crate::config::Concurrency;
 use crate::fixed_limits::SINK_CONCURRENCY;
 
 const FIRST_LIMIT: usize = 4;
-/// An answer is slow if it takes half as long again as usual, and this much more.
+/// A response is slow if it takes 1.5 times the usual latency, plus this.
 const LATENCY_NOISE: Duration = Duration::from_millis(10);
 /// How many answers come before a ceiling is tried again. It doubles each time that the ceiling holds.
 const ANSWERS_BEFORE_PROBE: (usize, usize) = (100, 3200);
@@ -68,14 +68,14 @@ impl ConcurrencyLimit {
         SendRecord { round: self.round.number, others_in_flight }
     }
 
-    /// After an outage, what was learned may be of another receiver.
+    /// Starts afresh after an outage, since the receiver may now be a different one.
     pub fn restart(&mut self) {
         if !self.is_fixed {
             *self = Self { round: self.round.next(), ..Self::new(Concurrency::Auto) };
         }
     }
 
-    /// `has_backlog` says that a full request is waiting for the limit. Without one, nothing is to be gained.
+    /// `has_backlog` means that a full request is waiting. Without one, a higher limit would gain nothing.
     pub fn count_answer(&mut self, sent: SendRecord, latency: Duration, has_backlog: bool) {
         self.ceiling = self.ceiling.and_then(|(most, answers)| Some((most, answers.checked_sub(1)?)));
         if self.is_fixed || sent.round != self.round.number {

@@ -26,7 +26,8 @@ fn suspicion(kind: FailureKind) -> u32 {
 }
 
 impl<T: Transport> RetryDriver<T> {
-    /// All go again in order. Only the oldest takes the blame, since the rest had no chance.
+    /// Retries the requests in flight, in order. Only the oldest counts as failed, since the rest were behind
+    /// it.
     pub(super) async fn on_disconnected(&mut self, failure: Failure) {
         self.report_doubt(&failure.cause);
         let mut failed = take(&mut self.backlog.received);

@@ -49,7 +49,7 @@ impl<T: Transport> RetryDriver<T> {
         }
     }
 
-    /// For `when_down: drop`.
+    /// Drops the backlog, for `when_down: drop`.
     pub(super) fn discard_backlog(&mut self) {
         let events = self.backlog.take_undelivered();
         self.isolation = None;

@@ -5,14 +5,14 @@
 //! the receiver has taken other events, the controls, between its failures. An outage passes no control,
 //! and loses nothing.
 
-/// Each trial is a control by lot. If the receiver fails without regard to the events, whatever it
-/// takes is therefore a control one time in four, and seven running less than one time in 16,000.
+/// One trial in this many, at random, is a control. If failures are unrelated to the events, the chance that
+/// seven successes in a row are all controls is under 1 in 16,000.
 const ODDS: u32 = 4;
 const PROOF: u32 = 7;
-/// A control that passes is out of order or a repeat, so they are rarer in what looks like an outage.
+/// A control that passes is reordered or duplicated, so controls are rarer in what looks like an outage.
 const OUTAGE_ODDS: u32 = 16;
 const FAILURES_BEFORE_CONTROLS: u32 = 3;
-/// So many failures in a row can come by lot, and are no reason to pause: before a control has passed, and after.
+/// This many failures in a row can be chance, and cause no backoff: before a control has passed, and after.
 const USUAL_FAILURES: (u32, u32) = (16, 48);
 
 /// What to send next.
@@ -41,7 +41,7 @@ struct Case {
     failures: u32,
     passed_controls: u32,
     failed_controls: u32,
-    /// Of the event or of a control.
+    /// Counts the failures of both the suspect event and the controls.
     failures_since_pass: u32,
 }
 
@@ -55,7 +55,7 @@ impl Isolation {
         self.remaining
     }
 
-    /// What the pause before the next trial goes by.
+    /// The failure count that sets the backoff before the next trial.
     pub fn failures_in_a_row(&self) -> u32 {
         let usual = if self.case.passed_controls == 0 { USUAL_FAILURES.0 } else { USUAL_FAILURES.1 };
         self.case.failures_since_pass.saturating_sub(usual)

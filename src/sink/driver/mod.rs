@@ -43,7 +43,7 @@ use crate::config::{Sink, WhenDown};
 pub fn start(transport: impl Transport, sink: &Sink, context: SinkContext) -> io::Result<()> {
     let (id, counters) = (context.id.clone(), context.counters.clone());
     let task = context._task.clone();
-    // Dropping the driver enters what it had delivered, and what it had not, in the accounts.
+    // Dropping the driver counts its remaining events as delivered or undelivered.
     let give_up = context.give_up.clone();
     let driver =
         tokio::spawn(give_up.run_until_cancelled_owned(RetryDriver::new(transport, sink, context)?.run()));
@@ -70,7 +70,8 @@ struct RetryDriver<T> {
     next_id: RequestId,
     paused_until: Option<Instant>,
     recovery: Recovery,
-    /// Since the last success. Only a sink that drops needs it, as its requests do not last.
+    /// Failures since the last success. Only `when_down: drop` needs it, as it keeps no requests to count
+    /// them on.
     failures: u32,
 
     // The search for an event that the receiver cannot take.
@@ -89,7 +90,7 @@ struct RetryDriver<T> {
     /// The bytes of waiting events that still count against the queue.
     queued_bytes: usize,
     input_ended_at: Option<Instant>,
-    /// Last, since the pipeline takes the sink for ended once this is dropped.
+    /// Declared last, because the pipeline treats the sink as ended once this is dropped.
     context: SinkContext,
 }
 
@@ -97,7 +98,7 @@ struct RetryDriver<T> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Recovery {
     None,
-    /// A sink that drops does so until it has a connection again.
+    /// With `when_down: drop`, events are dropped until there is a connection again.
     MustConnect,
     Connecting,
     /// One request goes as a probe, and the others wait for its outcome.
@@ -109,17 +110,17 @@ enum Recovery {
 enum Silence {
     Usual,
     Overdue,
-    /// So long that the sink is down.
+    /// Silent for so long that the sink counts as down.
     Stalled,
 }
 
-/// How far a sink that drops is behind the others.
+/// How far a sink with `when_down: drop` is behind the others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Lag {
     None,
     /// Acknowledgements no longer wait for it.
     Late,
-    /// Nor does the input.
+    /// Neither acknowledgements nor the input wait for it.
     Behind,
     /// It has had to drop events that it had no room for.
     Shedding,

@@ -37,7 +37,8 @@ impl<T: Transport> RetryDriver<T> {
         self.lose(events, loss);
     }
 
-    /// Their senders are about to be told that they may forget them, so a sink that waits keeps trying.
+    /// Writes rejected events to the dead-letter file. With `when_down: wait` it retries, since their senders
+    /// are acknowledged next.
     async fn write_dead_letters(&mut self, events: Events) -> (Events, Loss) {
         let Some(file) = self.dead_letter.clone() else { return (events, Loss::Discarded) };
         let lines: bytes::Bytes = events.iter().flat_map(|event| event.line_with_ending()).copied().collect();

@@ -1,4 +1,4 @@
-//! The driver's rules, against models of receivers.
+//! The driver's concurrency, backoff and isolation logic, against models of receivers.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet, VecDeque};

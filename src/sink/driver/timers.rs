@@ -10,7 +10,7 @@ use crate::fixed_limits::{HUNG_SINK, SINK_ACK_LAG, SINK_LAG, STALLED_SINK};
 use crate::sink::transport::Transport;
 use crate::status::SinkStatus;
 
-/// How long a sink that drops, and is down, may hold up the sources to show that it is back.
+/// How long a down sink with `when_down: drop` may hold up the sources while it probes the receiver.
 const PROBATION: Duration = Duration::from_millis(500);
 const OVERDUE: Duration = Duration::from_millis(300);
 /// A receiver that is always slow gets twice its last latency before it is overdue or stalled, up to this.

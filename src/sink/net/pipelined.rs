@@ -19,7 +19,7 @@ pub trait Protocol: Send + Sync + 'static {
     fn serve(&self, socket: Socket, channel: &mut Channel) -> impl Future<Output = Failure> + Send;
 }
 
-/// A connection's ties to the driver.
+/// The channels between a connection's task and the retry driver.
 pub struct Channel {
     /// Closes when no more will come.
     pub requests: UnboundedReceiver<Outgoing>,
@@ -36,7 +36,7 @@ pub struct Pipelined<P> {
     target: String,
     dialer: Dialer,
     protocol: Arc<P>,
-    /// It stays until the driver has heard of its end, so that no request overtakes one that failed.
+    /// Kept until the driver has heard of its end, so that no request overtakes one that failed.
     connection: Option<Connection>,
 }
 

@@ -24,13 +24,13 @@ impl Writer {
         self.unwritten.is_empty() && self.flushed == self.written
     }
 
-    /// Only while it is idle. Returns where in the stream the message will end.
+    /// Starts a message, and returns the stream offset of its end. The writer must be idle.
     pub fn start(&mut self, message: Bytes) -> u64 {
         self.unwritten = message;
         self.written + self.unwritten.len() as u64
     }
 
-    /// It may be cancelled.
+    /// Writes or flushes some of the message. Cancel safe.
     pub async fn step(&mut self) -> io::Result<()> {
         if self.flushed == self.written {
             self.written += self.socket.write_buf(&mut self.unwritten).await? as u64;

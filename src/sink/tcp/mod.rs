@@ -1,4 +1,4 @@
-//! The `tcp` sink, and the `forward` sink without acks: bytes to a receiver that says nothing.
+//! The `tcp` sink, and the `forward` sink without acks, whose receivers send no acknowledgements.
 //!
 //! The kernel tells which bytes the receiver's host has acknowledged, but not which its program has
 //! read. Only the connection's end tells that: a close means all, and a reset means perhaps not.
@@ -23,7 +23,8 @@ use crate::config::RequestSize;
 /// Before we close, the receiver gets this long to close first, which would show that it gave up.
 const WAIT_BEFORE_CLOSE: Duration = Duration::from_millis(50);
 const LONG_WAIT_BEFORE_CLOSE: Duration = Duration::from_secs(1);
-/// How long it gets to answer our close with its own: usually, and if it may have much left to read.
+/// How long the receiver gets to answer our close with its own: usually, and if it may have much left to
+/// read.
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
 const LONG_CLOSE_WAIT: Duration = Duration::from_secs(15);
 
@@ -191,7 +192,7 @@ async fn wait_for_close(reader: &mut ReadHalf<Socket>) -> io::Result<()> {
     loop {
         match reader.read(&mut [0; 256]).await {
             Ok(1..) => {}
-            // That is a close without TLS's closing alert.
+            // An unexpected EOF is a close without TLS's `close_notify`.
             Err(error) if error.kind() != ErrorKind::UnexpectedEof => return Err(error),
             _ => return Ok(()),
         }

@@ -1,4 +1,4 @@
-//! The requests on one connection that the receiver's program may not have read. It is told the time.
+//! The requests on one connection that the receiver's program may not have read. It does no I/O.
 //!
 //! What the receiver's host has acknowledged can still lie unread in its buffer. A kernel sizes that
 //! buffer by how fast the program reads, so the window keeps twice what the busiest second brought.

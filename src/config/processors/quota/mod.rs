@@ -15,7 +15,7 @@ use crate::query::Query;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct QuotaConfig {
-    /// What usage is stored under. No two quotas of a pipeline share it.
+    /// The key that usage is stored under, unique among a pipeline's quotas.
     pub name: String,
     pub limit: DailyLimit,
     pub overrides: Vec<QuotaOverride>,

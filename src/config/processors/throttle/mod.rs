@@ -14,7 +14,7 @@ use crate::query::Query;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ThrottleConfig {
-    /// For each group. Beside a `total` it may have no threshold.
+    /// The limit for each group. It may have no threshold if there is a `total`.
     pub limit: Limit,
     pub total: Option<Limit>,
     pub group_by_pattern: bool,
@@ -23,8 +23,8 @@ pub struct ThrottleConfig {
 }
 
 impl ThrottleConfig {
-    /// A tier is one of the limits: 0 is the throttle's own, and the overrides' follow. This gives
-    /// each tier's number under the settings `new`, if it is still there.
+    /// Maps each tier to its number under `new`, if it still exists. Tier 0 is the throttle's own limit, and
+    /// the overrides follow.
     pub fn tiers_in(&self, new: &Self) -> Vec<Option<usize>> {
         let tiers = new.overrides.iter().enumerate().rev().map(|(index, it)| (it.identity(), index + 1));
         let mut tiers: HashMap<_, _> = tiers.collect();
@@ -74,12 +74,12 @@ pub struct Override {
     /// Set through the API, so its id may be that of one in the file.
     pub is_emergency: bool,
     pub include: Query,
-    /// With what the override left out taken from its throttle.
+    /// Keys that the override leaves out are inherited from its throttle.
     pub limit: Limit,
 }
 
 impl Override {
-    /// What it is known by across reloads and workers. Redis keys are made from it, so a change here
+    /// Identifies the override across reloads and workers. Redis keys are made from it, so a change here
     /// needs a new format version there.
     pub fn identity(&self) -> String {
         match &self.id {

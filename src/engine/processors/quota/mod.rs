@@ -21,7 +21,7 @@ pub struct Quota {
     tiers: Vec<DailyLimit>,
     day: Day,
     holder: u64,
-    /// With the limit that the partition last came under.
+    /// Each partition's meter, and the limit that last applied to it.
     meters: PerGroup<(QuotaMeter, Option<DailyLimit>)>,
     /// The meters that the next request renews.
     to_request: HashMap<GroupId, Demand>,
@@ -33,7 +33,7 @@ pub struct Quota {
 }
 
 struct Demand {
-    /// What an event that waits needs.
+    /// The cost of the event that is waiting for the lease.
     needed: u64,
     is_urgent: bool,
 }
@@ -109,7 +109,7 @@ impl Processor for Quota {
     fn tick(&mut self, now: Now) -> bool {
         self.fleet.iter_mut().for_each(|fleet| fleet.link.tick(now.monotonic));
         let today = day_of(now.wall);
-        // The disk keeps the day by the same rule, so it has to see what the clock does.
+        // The disk store tracks the day in the same way, so it must see every change of date.
         self.is_urgent |= today != self.day.by_clock;
         // After a clock that was far ahead, a fleet's worker goes back to today, where the others count.
         let rejoins_fleet = self.fleet.is_some() && self.day.is_far_ahead_of(today);

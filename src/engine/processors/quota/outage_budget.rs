@@ -5,13 +5,13 @@ use crate::engine::LeaseAnswer;
 use crate::engine::processors::store_link::{LinkState, StoreLink};
 use crate::limiter::{DailyLimit, GroupId, GroupTable, PerGroup, QuotaMeter, Verdict};
 
-/// Each heartbeat asks after this many partitions in turn, so that a worker knows roughly what is
-/// left of those that it has not used for a while.
+/// Each heartbeat refreshes this many partitions in turn, so that a worker knows roughly what is left of
+/// those that it has not used lately.
 const REFRESHED: usize = 16;
 
 pub struct OutageBudget {
     pub link: StoreLink,
-    /// What each meter may have spent in all, until the fleet is whole again.
+    /// The total that each meter may spend until all workers have reached the store again.
     budgets: PerGroup<Option<u64>>,
     must_report_all: bool,
     next_refreshed: usize,
@@ -27,12 +27,12 @@ impl OutageBudget {
         }
     }
 
-    /// For a new day, or new limits.
+    /// Clears the budgets, for a new day or new limits.
     pub fn reset(&mut self) {
         self.budgets = PerGroup::default();
     }
 
-    /// The verdict during an outage and just after one. `None` leaves it to the meter.
+    /// Decides on an event during an outage and just after one. `None` leaves it to the meter.
     #[inline]
     pub fn judge(
         &mut self,

@@ -13,7 +13,8 @@ use crate::limiter::{Buckets, GroupId, TotalLimiter};
 /// A timer fires a little late. A release within this long of its time is charged as at that
 /// time, or a small burst would fall short of the rate.
 pub const TIMER_SLACK: u64 = 5_000_000;
-/// What an event takes up at least, so that tiny lines cannot outgrow the limit many times over.
+/// The least that an event counts for against the size limit, since tiny lines cost more memory than their
+/// bytes.
 const MIN_WEIGHT: u64 = 64;
 
 pub struct DelayedEvent {
@@ -26,7 +27,7 @@ pub struct DelayedEvent {
 #[derive(Default)]
 pub struct DelayQueue {
     queues: HashMap<GroupId, VecDeque<DelayedEvent>>,
-    /// One entry for each queue: its time, and to break ties the turn at which it was put here.
+    /// One entry for each queue: when it is due, and a sequence number to break ties.
     due: BinaryHeap<Reverse<(u64, u64, GroupId)>>,
     turns: u64,
     weight: u64,
@@ -126,12 +127,12 @@ impl DelayQueue {
         released
     }
 
-    /// Takes out everything, free of charge.
+    /// Takes out every event, without charging the buckets.
     pub fn flush(&mut self) -> Vec<OwnedEvent> {
         self.take_all().map(|(_, delayed)| delayed.event).collect()
     }
 
-    /// The oldest first.
+    /// Takes out every event, oldest first.
     fn take_all(&mut self) -> impl Iterator<Item = (GroupId, DelayedEvent)> + use<> {
         let queues = std::mem::take(self).queues.into_iter();
         let mut all: Vec<_> = queues.flat_map(|(group, queue)| repeat(group).zip(queue)).collect();
