@@ -60,7 +60,7 @@ impl Memory {
     }
 
     /// Whether so little is in use that a source may read ahead.
-    pub fn is_plentiful(&self) -> bool {
+    pub fn can_read_ahead(&self) -> bool {
         self.state.lock().used < self.limit / 4
     }
 
@@ -91,7 +91,7 @@ impl Memory {
     }
 
     /// Whether unfinished messages take so much that, all growing, they could fill the memory before any ends.
-    pub fn is_crowded(&self) -> bool {
+    pub fn is_under_pressure(&self) -> bool {
         let state = self.state.lock();
         state.unfinished_bytes >= self.input_limit(&state) / 2
     }
@@ -102,7 +102,7 @@ impl Memory {
         let small = |state: &State| {
             SMALL_MESSAGE_BYTES.min(self.input_limit(state) / 4 / state.unfinished.len().max(1))
         };
-        bytes > 0 && self.is_crowded() && bytes >= small(&self.state.lock())
+        bytes > 0 && self.is_under_pressure() && bytes >= small(&self.state.lock())
     }
 
     /// Permits are granted in the order of the calls.

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::rate_limit::Access;
 use super::{AdminState, ApiError};
-use crate::config::REQUEST_QUOTAS;
+use crate::config::RATE_LIMIT_KEYS;
 use crate::config::{Token, is_loopback};
 use crate::fixed_limits::API_REQUEST_TIME;
 
@@ -22,11 +22,11 @@ pub async fn admit(State(admin): State<Arc<AdminState>>, request: Request, next:
     let token = admin.pipeline.borrow().api.as_ref().and_then(|api| api.token.clone());
     let refusal = match &token {
         Some(_) if is_open => None,
-        Some(token) => lacks_token(headers, token),
-        None => is_foreign(headers),
+        Some(token) => check_token(headers, token),
+        None => check_origin(headers),
     };
-    let over_quota = || if is_open { None } else { is_over_quota(&admin, request.method()) };
-    if let Some(refusal) = refusal.or_else(over_quota) {
+    let rate_limited = || if is_open { None } else { check_rate_limit(&admin, request.method()) };
+    if let Some(refusal) = refusal.or_else(rate_limited) {
         return refusal;
     }
     tokio::time::timeout(API_REQUEST_TIME, next.run(request)).await.unwrap_or_else(|_| {
@@ -36,9 +36,9 @@ pub async fn admit(State(admin): State<Arc<AdminState>>, request: Request, next:
     })
 }
 
-fn lacks_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
+fn check_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
     let message = match headers.get(AUTHORIZATION) {
-        Some(given) if token.is_borne_by(given.as_bytes()) => return None,
+        Some(given) if token.accepts(given.as_bytes()) => return None,
         Some(_) => "the token is wrong; send `Authorization: Bearer TOKEN` with the worker's api.token",
         None => "this route needs the header `Authorization: Bearer TOKEN`",
     };
@@ -46,7 +46,7 @@ fn lacks_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
 }
 
 /// Refuses requests from web pages, which carry their site's name in Origin, or in Host after DNS rebinding.
-fn is_foreign(headers: &HeaderMap) -> Option<Response> {
+fn check_origin(headers: &HeaderMap) -> Option<Response> {
     let values = |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
     let is_local_site = |origin: &str| {
         origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://")).is_some_and(is_loopback)
@@ -61,12 +61,12 @@ fn is_foreign(headers: &HeaderMap) -> Option<Response> {
     Some(ApiError::new(StatusCode::FORBIDDEN, message).into_response())
 }
 
-fn is_over_quota(admin: &AdminState, method: &Method) -> Option<Response> {
+fn check_rate_limit(admin: &AdminState, method: &Method) -> Option<Response> {
     // POST counts as a read, because the only POST route is a metrics query.
     let is_write = matches!(*method, Method::PATCH | Method::PUT | Method::DELETE);
     let access = if is_write { Access::Write } else { Access::Read };
-    let wait = admin.rate_limit.take(access).err()?;
-    let (name, value) = (REQUEST_QUOTAS[access as usize], admin.rate_limit.value(access));
+    let wait = admin.rate_limiter.take(access).err()?;
+    let (name, value) = (RATE_LIMIT_KEYS[access as usize], admin.rate_limiter.value(access));
     let message = format!("the quota {name} ({value}) is used up; try again in {wait} s");
     Some(([(RETRY_AFTER, wait)], ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)).into_response())
 }

@@ -13,6 +13,6 @@ mod status;
 mod tuning;
 
 use error::ApiError;
-pub use rate_limit::ApiRateLimit;
+pub use rate_limit::ApiRateLimiter;
 pub use server::start;
 pub use state::AdminState;

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::config::ApiQuotas;
+use crate::config::ApiRateLimits;
 
 const MINUTE: u64 = 60;
 
@@ -15,15 +15,15 @@ pub enum Access {
     Write,
 }
 
-pub struct ApiRateLimit {
-    pub settings: Mutex<ApiQuotas>,
+pub struct ApiRateLimiter {
+    pub settings: Mutex<ApiRateLimits>,
     /// Indexed by [`Access`].
     used: [Mutex<LastMinute>; 2],
     origin: Instant,
 }
 
-impl ApiRateLimit {
-    pub fn new(settings: ApiQuotas) -> Self {
+impl ApiRateLimiter {
+    pub fn new(settings: ApiRateLimits) -> Self {
         Self { settings: Mutex::new(settings), used: Default::default(), origin: Instant::now() }
     }
 

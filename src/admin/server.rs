@@ -40,7 +40,7 @@ pub fn start(address: &str, admin: Arc<AdminState>) -> io::Result<()> {
 fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let listener = TcpListener::from_std(listener)?;
-        let (mut connections, is_crowded) = (JoinSet::new(), watch::Sender::new(false));
+        let (mut connections, is_full) = (JoinSet::new(), watch::Sender::new(false));
         loop {
             let Ok((stream, _)) = listener.accept().await else {
                 sleep(ACCEPT_PAUSE).await;
@@ -48,16 +48,16 @@ fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {
             };
             while connections.try_join_next().is_some() {}
             if connections.len() >= API_CONNECTIONS {
-                is_crowded.send_replace(true);
+                is_full.send_replace(true);
                 connections.join_next().await;
-                is_crowded.send_replace(false);
+                is_full.send_replace(false);
             }
-            connections.spawn(serve(stream, router.clone(), is_crowded.subscribe()));
+            connections.spawn(serve(stream, router.clone(), is_full.subscribe()));
         }
     })
 }
 
-async fn serve(mut stream: TcpStream, router: Router, mut is_crowded: watch::Receiver<bool>) {
+async fn serve(mut stream: TcpStream, router: Router, mut is_full: watch::Receiver<bool>) {
     {
         let mut connection = pin!(
             http1::Builder::new()
@@ -68,7 +68,7 @@ async fn serve(mut stream: TcpStream, router: Router, mut is_crowded: watch::Rec
         );
         let must_make_room = async {
             sleep(TIME_TO_BEGIN).await;
-            let _ = is_crowded.wait_for(|is_crowded| *is_crowded).await;
+            let _ = is_full.wait_for(|is_full| *is_full).await;
         };
         tokio::select! {
             biased;

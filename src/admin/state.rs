@@ -6,7 +6,7 @@ use axum::extract::State;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
-use super::ApiRateLimit;
+use super::ApiRateLimiter;
 use crate::config::Pipeline;
 use crate::control::{ChangeRequest, LiveProcessors};
 use crate::flow_control::FlowController;
@@ -22,7 +22,7 @@ pub struct AdminState {
     pub counters: Counters,
     pub flow_control: FlowController,
     pub sinks: SinkStates,
-    pub rate_limit: ApiRateLimit,
+    pub rate_limiter: ApiRateLimiter,
     pub readiness: Readiness,
     pub reloads: Mutex<Reloads>,
     pub redis: Option<Arc<RedisStore>>,

@@ -9,7 +9,7 @@ use super::error::ApiResult;
 use super::rate_limit::Access;
 use super::state::Shared;
 use crate::config::Node;
-use crate::config::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted};
+use crate::config::{FLOW_CONTROL_KEYS, RATE_LIMIT_KEYS, adjusted};
 
 pub async fn list(State(admin): Shared) -> Json<Value> {
     let (settings, runs) = (admin.flow_control.settings(), admin.flow_control.runs());
@@ -19,8 +19,8 @@ pub async fn list(State(admin): Shared) -> Json<Value> {
         (settings.backlog, runs.queued),
     ];
     let of_requests = [Access::Read, Access::Write]
-        .map(|access| (admin.rate_limit.value(access) as usize, admin.rate_limit.usage(access) as usize));
-    let quotas = (RUN_QUOTAS.iter().zip(of_runs).chain(REQUEST_QUOTAS.iter().zip(of_requests)))
+        .map(|access| (admin.rate_limiter.value(access) as usize, admin.rate_limiter.usage(access) as usize));
+    let quotas = (FLOW_CONTROL_KEYS.iter().zip(of_runs).chain(RATE_LIMIT_KEYS.iter().zip(of_requests)))
         .map(|(name, (value, usage))| json!({"name": name, "value": value, "usage": usage}));
     let limits =
         crate::fixed_limits::all().into_iter().map(|(name, value)| json!({"name": name, "value": value}));
@@ -29,7 +29,7 @@ pub async fn list(State(admin): Shared) -> Json<Value> {
 
 pub async fn adjust(admin: Shared, Body(keys): Body) -> ApiResult {
     {
-        let mut requests = admin.rate_limit.settings.lock();
+        let mut requests = admin.rate_limiter.settings.lock();
         let runs;
         (runs, *requests) = adjusted(admin.flow_control.wanted(), *requests, &Node::root(&keys))?;
         admin.flow_control.adjust(runs);

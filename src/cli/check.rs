@@ -45,14 +45,17 @@ fn flow_control(settings: FlowControl) -> [String; 3] {
     ]
 }
 
-fn api(Api { address, token, quotas }: &Api) -> [String; 3] {
+fn api(Api { address, token, rate_limits }: &Api) -> [String; 3] {
     [
         format!("listens on {address}"),
         match token {
             Some(_) => "every route but /healthz, /readyz and /metrics needs the token".into(),
             None => "there is no token, so any user of this machine may change the limits".into(),
         },
-        format!("at most {} reads and {} writes a minute", quotas.reads_per_minute, quotas.writes_per_minute),
+        format!(
+            "at most {} reads and {} writes a minute",
+            rate_limits.reads_per_minute, rate_limits.writes_per_minute
+        ),
     ]
 }
 

@@ -23,7 +23,7 @@ fn write_rates(tree: &mut SettingsTree, flag: &'static str, prefix: &str, rates:
             format!("{flag}: `{rate}` is not AMOUNT/WINDOW; write it like 100/s, 1000/1m or 10MB/1m")
         })?;
         thresholds.push((amount, unit_of(flag, amount, &format!("/{window}"))?));
-        let window = with_a_number(window.trim());
+        let window = with_default_count(window.trim());
         let length = scalar::duration(&window).map_err(|problem| format!("{flag}: {problem}"))?;
         if *shared_window.get_or_insert(length) != length {
             let fix = "give both the same, or use two throttles in a pipeline file";
@@ -66,14 +66,14 @@ fn unit_of(flag: &str, amount: &str, rest: &str) -> Result<Unit> {
 
 /// Checks the value of `simulate --window`.
 pub fn window(text: &str) -> Result<String> {
-    match scalar::duration(&with_a_number(text.trim()))?.is_zero() {
+    match scalar::duration(&with_default_count(text.trim()))?.is_zero() {
         true => Err("the window must be longer than 0; give one such as 1s or 1m".into()),
         false => Ok(text.to_owned()),
     }
 }
 
 /// `100/s` means `100/1s`.
-fn with_a_number(window: &str) -> String {
+fn with_default_count(window: &str) -> String {
     let counted = format!("1{window}");
     let is_bare_unit = window.starts_with(char::is_alphabetic) && scalar::duration(&counted).is_ok();
     if is_bare_unit { counted } else { window.to_owned() }

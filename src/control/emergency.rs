@@ -14,7 +14,7 @@ use crate::query::Syntax;
 pub struct EmergencyOverride {
     pub processor: String,
     pub name: String,
-    pub rule: Override,
+    pub settings: Override,
     /// The keys as given, kept so that omitted ones follow later changes to the throttle.
     written: Value,
     /// The query syntax when it was set, so that a reload cannot change what it means.
@@ -48,7 +48,7 @@ impl EmergencyOverride {
         Ok(Self {
             processor: processor.id.clone(),
             name: name.to_owned(),
-            rule: rule(&written, syntax, processor)?,
+            settings: read_settings(&written, syntax, processor)?,
             written,
             syntax,
             expiry: ttl.map(|ttl| (now + ttl, wall.saturating_add(ttl).unwrap_or(wall))),
@@ -57,7 +57,7 @@ impl EmergencyOverride {
 
     /// Reads it again, for the throttle's new settings.
     pub fn reread(&mut self, processor: &ProcessorConfig) -> Result<(), Error> {
-        self.rule = rule(&self.written, self.syntax, processor)?;
+        self.settings = read_settings(&self.written, self.syntax, processor)?;
         Ok(())
     }
 
@@ -66,7 +66,7 @@ impl EmergencyOverride {
     }
 
     pub fn tree(&self) -> Value {
-        let mut tree = self.rule.to_tree();
+        let mut tree = self.settings.to_tree();
         tree["expires_at"] = json!(self.expiry.map(|(_, wall)| format!("{wall:.3}")));
         tree
     }
@@ -78,13 +78,13 @@ impl fmt::Display for EmergencyOverride {
     }
 }
 
-fn rule(written: &Value, syntax: Syntax, processor: &ProcessorConfig) -> Result<Override, Error> {
+fn read_settings(written: &Value, syntax: Syntax, processor: &ProcessorConfig) -> Result<Override, Error> {
     let node = Node::root(written);
     let Some(throttle) = processor.throttle() else {
         return Err(
             node.error("only a throttle takes emergency overrides; for a quota, PATCH its `overrides`")
         );
     };
-    let rule = throttle::read_override(&node, throttle.limit, processor.overflow_action, syntax)?;
-    Ok(Override { is_emergency: true, ..rule })
+    let settings = throttle::read_override(&node, throttle.limit, processor.overflow_action, syntax)?;
+    Ok(Override { is_emergency: true, ..settings })
 }

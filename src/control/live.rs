@@ -65,9 +65,10 @@ impl LiveProcessors {
     pub fn in_force(&self) -> Vec<ProcessorConfig> {
         let mut processors = self.processors.clone();
         for processor in &mut processors {
-            let rules: Vec<_> = self.emergencies_of(&processor.id).map(|each| each.rule.clone()).collect();
+            let overrides: Vec<_> =
+                self.emergencies_of(&processor.id).map(|each| each.settings.clone()).collect();
             if let Some(throttle) = processor.throttle_mut() {
-                throttle.overrides.splice(..0, rules);
+                throttle.overrides.splice(..0, overrides);
             }
         }
         processors

@@ -26,7 +26,7 @@ pub struct Control {
     pub engine: mpsc::Sender<Reconfigure>,
     pub disk: DiskStore,
     pub clock: Clock,
-    pub frozen: CancellationToken,
+    pub config_locked: CancellationToken,
 }
 
 impl Control {
@@ -36,7 +36,7 @@ impl Control {
         mut reloads: mpsc::Receiver<Reload>,
     ) {
         loop {
-            let next_expiry = self.live.borrow().next_expiry().filter(|_| !self.frozen.is_cancelled());
+            let next_expiry = self.live.borrow().next_expiry().filter(|_| !self.config_locked.is_cancelled());
             tokio::select! {
                 Some(ChangeRequest { processor, change, reply }) = changes.recv() => {
                     // A client that was told that it timed out must not get its change after all.
@@ -85,7 +85,7 @@ impl Control {
         self.running.send_replace(running.into());
         self.admin.flow_control.adjust(file.flow_control);
         if let Some(api) = file.api {
-            *self.admin.rate_limit.settings.lock() = api.quotas;
+            *self.admin.rate_limiter.settings.lock() = api.rate_limits;
         }
         ended.iter().for_each(|message| log::warn!("{message}"));
         if !needs_restart.is_empty() {

@@ -58,7 +58,7 @@ impl EngineTask<'_> {
         if drained.is_err() {
             self.shutdown.stop.cancel();
         }
-        self.shutdown.frozen.cancel();
+        self.shutdown.config_locked.cancel();
         let mut store_timeout = pin!(async {
             give_up.cancelled().await;
             sleep(STORE_GRACE).await;
@@ -134,7 +134,7 @@ impl EngineTask<'_> {
     fn reconfigure(&mut self, request: Reconfigure) {
         let now = self.clock.now();
         // A new `delay` would hold events that nothing releases.
-        if self.shutdown.frozen.is_cancelled() {
+        if self.shutdown.config_locked.is_cancelled() {
             return;
         }
         self.engine.reconfigure(&request.processors, now);

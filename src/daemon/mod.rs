@@ -20,7 +20,7 @@ pub use reload::{Content, Origin, Reload, ReloadError, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
-use crate::admin::{self, AdminState, ApiRateLimit};
+use crate::admin::{self, AdminState, ApiRateLimiter};
 use crate::config::Pipeline;
 use crate::control::LiveProcessors;
 use crate::engine::Engine;
@@ -92,7 +92,7 @@ async fn serve(
         flow_control.fit_descriptors(
             pipeline.sources.len() + pipeline.all_sinks().map(sink::most_open_files).sum::<usize>(),
         );
-        tokio::spawn(flow_control.clone().keep_time(shutdown.stop.clone()));
+        tokio::spawn(flow_control.clone().run_timers(shutdown.stop.clone()));
     }
     let context = SourceContext {
         plan,
@@ -115,7 +115,9 @@ async fn serve(
         counters: counters.clone(),
         flow_control,
         sinks,
-        rate_limit: ApiRateLimit::new(pipeline.api.as_ref().map(|api| api.quotas).unwrap_or_default()),
+        rate_limiter: ApiRateLimiter::new(
+            pipeline.api.as_ref().map(|api| api.rate_limits).unwrap_or_default(),
+        ),
         readiness: Readiness {
             is_listening: false.into(),
             draining: shutdown.draining.clone(),
@@ -139,7 +141,7 @@ async fn serve(
         engine: to_engine,
         disk: store.disk.clone(),
         clock,
-        frozen: shutdown.frozen.clone(),
+        config_locked: shutdown.config_locked.clone(),
     };
     let control = tokio::spawn(control.run(changes, reloads));
     let task = EngineTask {

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 /// A second signal this soon is a duplicate: one often goes to the process group, and one comes from a
 /// wrapper.
-const ECHO: Duration = Duration::from_millis(500);
+const DUPLICATE_SIGNAL_WINDOW: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Shutdown {
@@ -20,7 +20,7 @@ pub struct Shutdown {
     /// No more input will come: follows `stop`, or the end of the input.
     pub draining: CancellationToken,
     /// The processors may no longer change: follows `stop`, or the engine's last event.
-    pub frozen: CancellationToken,
+    pub config_locked: CancellationToken,
 }
 
 impl Shutdown {
@@ -28,7 +28,7 @@ impl Shutdown {
         let stop = CancellationToken::new();
         Self {
             draining: stop.child_token(),
-            frozen: stop.child_token(),
+            config_locked: stop.child_token(),
             give_up: CancellationToken::new(),
             stop,
         }
@@ -46,7 +46,7 @@ impl Shutdown {
             stop.cancel();
             let first = Instant::now();
             let second = async {
-                while first.elapsed() < ECHO {
+                while first.elapsed() < DUPLICATE_SIGNAL_WINDOW {
                     either().await;
                 }
             };

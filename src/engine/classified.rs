@@ -39,7 +39,7 @@ pub(super) struct Selection {
     pub matches: Vec<Match>,
     pub keys: Vec<u8>,
     /// How many events match the queries, including those skipped for a missing field.
-    pub fitting: u32,
+    pub matching: u32,
     /// For each grouping field, how many matching events came before the first that had it.
     pub first_seen: Vec<u32>,
 }

@@ -12,7 +12,7 @@ pub enum Disposition {
     Dropped,
     Overflowed,
     /// Copied into a delay queue, from which it comes back in a job of its own.
-    DelayedEvent,
+    Delayed,
 }
 
 pub struct Job {

@@ -34,7 +34,7 @@ pub use plan::{Plan, Scratch};
 pub use report::{Counts, GroupReport, ProcessorReport, QuotaUsage, Rankings};
 use stage::Stage;
 use timeline::Timeline;
-pub use timeline::horizon;
+pub use timeline::latest_valid_time;
 
 use crate::config::{Clock, EventFields, Pipeline, Scope};
 use crate::event::{Batch, OwnedEvent};
@@ -67,7 +67,7 @@ pub struct Engine {
     /// The last lease requests of stages that a reload took away.
     closing_requests: Vec<LeaseRequest>,
     /// The admitted and excess totals of removed processors, by id, in case a reload brings them back.
-    departed: HashMap<String, (Usage, Usage)>,
+    removed_totals: HashMap<String, (Usage, Usage)>,
 }
 
 impl Engine {
@@ -78,7 +78,7 @@ impl Engine {
             event_fields: event_fields.clone(),
             ranks_groups,
             closing_requests: Vec::new(),
-            departed: HashMap::new(),
+            removed_totals: HashMap::new(),
             plan: Arc::new(Plan::new(&pipeline.processors, event_fields)),
             scratch: Scratch::default(),
             timeline: (event_fields.clock == Clock::Event).then(|| Timeline::new(&event_fields.time_fields)),

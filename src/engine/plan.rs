@@ -130,7 +130,7 @@ impl Selector {
             keys: Vec::with_capacity(
                 batch.len() * (self.group_by.len() * 16 + usize::from(self.by_pattern) * 64),
             ),
-            fitting: 0,
+            matching: 0,
             first_seen: vec![u32::MAX; self.group_by.len()],
         }
     }
@@ -148,7 +148,7 @@ impl Selector {
         {
             return;
         }
-        let Selection { matches, keys, fitting, first_seen } = selection;
+        let Selection { matches, keys, matching, first_seen } = selection;
         let key_start = keys.len();
         let mut has_all = true;
         for (&field, first_seen) in self.group_by.iter().zip(first_seen) {
@@ -158,12 +158,12 @@ impl Selector {
                 false
             });
             if writer.finish() {
-                *first_seen = (*first_seen).min(*fitting);
+                *first_seen = (*first_seen).min(*matching);
             } else {
                 has_all = false;
             }
         }
-        *fitting += 1;
+        *matching += 1;
         if self.ignore_when_missing && !has_all {
             keys.truncate(key_start);
             return;
@@ -173,8 +173,8 @@ impl Selector {
             event.message().inspect(|&message| writer.add_pattern_of(message));
             writer.finish();
         }
-        let rule = self.overrides.iter().position(|rule| rule.include.matches(event));
-        if let Some(suffix) = rule.and_then(|rule| self.overrides[rule].key_suffix.as_ref()) {
+        let override_index = self.overrides.iter().position(|each| each.include.matches(event));
+        if let Some(suffix) = override_index.and_then(|index| self.overrides[index].key_suffix.as_ref()) {
             let mut writer = KeyWriter::new(keys);
             writer.add(Value::Text(suffix.as_bytes()));
             writer.finish();
@@ -183,7 +183,7 @@ impl Selector {
         matches.push(Match {
             event: index as u32,
             size: size as u32,
-            tier: rule.map_or(0, |rule| rule as u32 + 1),
+            tier: override_index.map_or(0, |index| index as u32 + 1),
             hash: hasher.hash(key),
             key_start,
             key_len: key.len() as u32,

@@ -38,14 +38,16 @@ impl Engine {
                 }
                 _ => {
                     self.closing_requests.extend(stage.finish(now, &mut self.output));
-                    self.departed
+                    self.removed_totals
                         .insert(stage.config.id.clone(), (stage.tracker.admitted, stage.tracker.excess));
                 }
             }
         }
         // Carries counters over a reload, because Prometheus counters must not decrease.
         for Stage { config, tracker, .. } in &mut self.stages {
-            self.departed.remove(&config.id).inspect(|&totals| (tracker.admitted, tracker.excess) = totals);
+            self.removed_totals
+                .remove(&config.id)
+                .inspect(|&totals| (tracker.admitted, tracker.excess) = totals);
         }
         // The jobs at later stages are the older ones.
         for (place, jobs) in waiting.into_iter().rev() {

@@ -13,7 +13,7 @@ use crate::fixed_limits::CLOCK_SKEW;
 const ORIGIN: u64 = 1 << 63;
 
 /// The latest time accepted for an event read at `wall`, in nanoseconds since 1970.
-pub fn horizon(wall: Timestamp) -> i64 {
+pub fn latest_valid_time(wall: Timestamp) -> i64 {
     i64::try_from(wall.as_nanosecond() + CLOCK_SKEW.as_nanos() as i128).unwrap_or(i64::MAX)
 }
 
@@ -31,10 +31,10 @@ impl Timeline {
     }
 
     pub fn place(&mut self, classified: &ClassifiedBatch, output: &mut VecDeque<Output>) -> Vec<u64> {
-        let horizon = horizon(classified.read_at);
+        let latest_valid = latest_valid_time(classified.read_at);
         let place = |time: &Option<i64>| {
             match *time {
-                Some(time) if time <= horizon => {
+                Some(time) if time <= latest_valid => {
                     let first_good = *self.first_good.get_or_insert(time);
                     self.latest_good = ORIGIN.saturating_add_signed(time.saturating_sub(first_good));
                 }

@@ -40,7 +40,7 @@ struct State {
     scheduler: Scheduler,
     wanted: FlowControl,
     wakers: HashMap<RunId, Waker>,
-    /// When [`FlowController::keep_time`] wakes next, as a span from `origin`.
+    /// When [`FlowController::run_timers`] wakes next, as a span from `origin`.
     timer: Option<Duration>,
     rejections: Rejections,
     /// How many runs the limit on file descriptors allows, once that is known.
@@ -121,7 +121,7 @@ impl FlowController {
     }
 
     /// Runs the scheduler's timers until `stop`, then lets the queue drain.
-    pub async fn keep_time(self, stop: CancellationToken) {
+    pub async fn run_timers(self, stop: CancellationToken) {
         while !stop.is_cancelled() {
             let timer = self.update(|state, now| {
                 state.scheduler.advance(now);

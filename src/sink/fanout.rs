@@ -90,7 +90,7 @@ impl Fanout {
                 Disposition::Pass => passed.push(event),
                 Disposition::Overflowed => overflowed.push(event),
                 Disposition::Dropped => dropped += 1,
-                Disposition::DelayedEvent => {}
+                Disposition::Delayed => {}
             }
         }
         self.counters.record(Outcome::Dropped, dropped);
@@ -128,7 +128,7 @@ impl Fanout {
     pub fn has_room(&self) -> bool {
         let working =
             || self.sinks.iter().map(|output| &output.queue).filter(|queue| queue.pace() != Pace::Dropping);
-        self.queues().all(|queue| queue.has_room() || queue.pace() != Pace::Binding)
+        self.queues().all(|queue| queue.has_room() || queue.pace() != Pace::Backpressure)
             && (working().any(QueueSender::has_room) || working().next().is_none())
     }
 

@@ -21,7 +21,7 @@ pub fn channel(capacity: usize, changed: Arc<Notify>) -> (QueueSender, QueueRece
 pub enum Pace {
     /// The other sinks wait for this one.
     #[default]
-    Binding,
+    Backpressure,
     /// This sink drops what it has no room for, and the others go on.
     Behind,
     /// This sink drops everything, so its free room is ignored.

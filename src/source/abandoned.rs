@@ -33,7 +33,7 @@ pub fn has_left(end: &io::Result<()>, is_after_silence: bool) -> bool {
 }
 
 /// Resolves if the sender disconnects. `has_more` waits for the next byte, and is false at the end of input.
-pub async fn departure(has_more: impl Future<Output = io::Result<bool>>) {
+pub async fn disconnected(has_more: impl Future<Output = io::Result<bool>>) {
     sleep(HALF_CLOSE).await;
     let mut has_more = std::pin::pin!(has_more);
     let (read, is_after_silence) = match timeout(Duration::ZERO, &mut has_more).await {
@@ -61,7 +61,7 @@ struct State {
 }
 
 impl AbandonedRequests {
-    /// Wraps a request's wait for the sinks, so that [`Self::catch_up`] knows that it may yet be abandoned.
+    /// Wraps a request's wait for the sinks, so that [`Self::wait_for_disconnects`] knows that it may yet be abandoned.
     pub async fn watch<T>(&self, wait: impl Future<Output = T>) -> T {
         let count_as_slow = async {
             sleep(HALF_CLOSE).await;
@@ -76,7 +76,7 @@ impl AbandonedRequests {
     }
 
     /// Delays a new connection briefly, since it may bring a retry whose original is not recorded here yet.
-    pub async fn catch_up(&self) {
+    pub async fn wait_for_disconnects(&self) {
         if Arc::strong_count(&self.slow_requests) > 1 {
             sleep(DISCONNECT_LATENCY).await;
         }

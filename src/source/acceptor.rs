@@ -79,7 +79,7 @@ impl Acceptor {
 
 /// Discards input until the sender pauses, then closes. Closing with input unread sends a reset, which can
 /// destroy the last answer, and many senders read nothing until they have written everything.
-pub async fn close_gently(mut connection: Connection) {
+pub async fn lingering_close(mut connection: Connection) {
     const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
     const LINGER: Duration = Duration::from_secs(30);
     let linger = async {

@@ -5,23 +5,23 @@ mod read;
 use std::fmt;
 use std::net::IpAddr;
 
-pub use read::{REQUEST_QUOTAS, RUN_QUOTAS, adjusted, read_api, read_token};
+pub use read::{FLOW_CONTROL_KEYS, RATE_LIMIT_KEYS, adjusted, read_api, read_token};
 use subtle::ConstantTimeEq;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Api {
     pub address: String,
     pub token: Option<Token>,
-    pub quotas: ApiQuotas,
+    pub rate_limits: ApiRateLimits,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ApiQuotas {
+pub struct ApiRateLimits {
     pub reads_per_minute: u32,
     pub writes_per_minute: u32,
 }
 
-impl Default for ApiQuotas {
+impl Default for ApiRateLimits {
     fn default() -> Self {
         Self { reads_per_minute: 6_000, writes_per_minute: 1_200 }
     }
@@ -33,7 +33,7 @@ pub struct Token(pub(super) Vec<String>);
 
 impl Token {
     /// Checks the value of an `Authorization` header, in constant time.
-    pub fn is_borne_by(&self, authorization: &[u8]) -> bool {
+    pub fn accepts(&self, authorization: &[u8]) -> bool {
         authorization.split_at_checked("Bearer ".len()).is_some_and(|(scheme, token)| {
             let is_known = |known: &String| bool::from(token.trim_ascii().ct_eq(known.as_bytes()));
             scheme.eq_ignore_ascii_case(b"Bearer ") && self.0.iter().any(is_known)

@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::{Api, ApiQuotas, Token, is_loopback};
+use super::{Api, ApiRateLimits, Token, is_loopback};
 use crate::config::{FlowControl, Node, Result};
 use crate::fixed_limits;
 
-pub const RUN_QUOTAS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
-pub const REQUEST_QUOTAS: [&str; 2] = ["api.reads_per_minute", "api.writes_per_minute"];
+pub const FLOW_CONTROL_KEYS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
+pub const RATE_LIMIT_KEYS: [&str; 2] = ["api.reads_per_minute", "api.writes_per_minute"];
 const REQUEST_KEYS: &[&str] = &["reads_per_minute", "writes_per_minute"];
 const BLANK_TOKEN: &str = "is empty; give a token, or remove the key";
 const DEFAULT_ADDRESS: &str = "127.0.0.1:9686";
@@ -23,7 +23,7 @@ pub fn read_api(node: &Node) -> Result<Api> {
         );
         return Err(node.error_at("address", problem));
     }
-    Ok(Api { address, token, quotas: request_quotas(ApiQuotas::default(), node)? })
+    Ok(Api { address, token, rate_limits: rate_limits(ApiRateLimits::default(), node)? })
 }
 
 /// Reads the `token` key of `owner`. A blank one must not switch authentication off.
@@ -45,34 +45,38 @@ pub fn read_token(owner: &Node) -> Result<Option<Token>> {
 }
 
 /// Sets the limits that `node` names, and leaves the rest.
-pub fn adjusted(runs: FlowControl, requests: ApiQuotas, node: &Node) -> Result<(FlowControl, ApiQuotas)> {
+pub fn adjusted(
+    runs: FlowControl,
+    requests: ApiRateLimits,
+    node: &Node,
+) -> Result<(FlowControl, ApiRateLimits)> {
     let entries = node.entries()?;
     if let Some((name, _)) = fixed_limits::all().iter().find(|(name, _)| entries.contains_key(name)) {
         return Err(node.error_at(name, "this limit is fixed; only the quotas can be adjusted"));
     }
-    node.allow_keys(&[&RUN_QUOTAS, &REQUEST_QUOTAS, REQUEST_KEYS])?;
+    node.allow_keys(&[&FLOW_CONTROL_KEYS, &RATE_LIMIT_KEYS, REQUEST_KEYS])?;
     let (mut of_runs, mut of_requests) = (Map::new(), Map::new());
     for (name, value) in entries {
         if value.is_null() {
             return Err(node.error_at(name, "give a whole number"));
         }
-        let part = if RUN_QUOTAS.contains(&name.as_str()) { &mut of_runs } else { &mut of_requests };
+        let part = if FLOW_CONTROL_KEYS.contains(&name.as_str()) { &mut of_runs } else { &mut of_requests };
         part.insert(name.trim_start_matches("api.").to_owned(), value.clone());
     }
     Ok((
         runs.with_keys(&Node::root(&Value::Object(of_runs)))?,
-        request_quotas(requests, &Node::root(&Value::Object(of_requests)))?,
+        rate_limits(requests, &Node::root(&Value::Object(of_requests)))?,
     ))
 }
 
 /// Each limit is at least 1, since 0 would also refuse the request that raises it again.
-fn request_quotas(base: ApiQuotas, node: &Node) -> Result<ApiQuotas> {
+fn rate_limits(base: ApiRateLimits, node: &Node) -> Result<ApiRateLimits> {
     let quota = |key, base| -> Result<u32> {
         let count =
             node.optional(key, |node| node.count(1..=fixed_limits::API_REQUESTS_PER_MINUTE.into()))?;
         Ok(count.map_or(base, |count| count as u32))
     };
-    Ok(ApiQuotas {
+    Ok(ApiRateLimits {
         reads_per_minute: quota("reads_per_minute", base.reads_per_minute)?,
         writes_per_minute: quota("writes_per_minute", base.writes_per_minute)?,
     })

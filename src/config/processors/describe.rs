@@ -20,14 +20,14 @@ impl ProcessorConfig {
             ));
         }
         if !self.group_by.is_empty() {
-            let fate = if self.ignore_when_missing {
+            let outcome = if self.ignore_when_missing {
                 "passes uncounted"
             } else {
                 "is grouped with the others that do"
             };
-            lines.push(format!("an event that lacks {} {fate}", self.group_by_names().join(" or ")));
+            lines.push(format!("an event that lacks {} {outcome}", self.group_by_names().join(" or ")));
         }
-        lines.push(format!("the excess is {}", fate(self.overflow_action)));
+        lines.push(format!("the excess is {}", outcome(self.overflow_action)));
         if let (Some(throttle), OverflowAction::Delay) = (self.throttle(), self.overflow_action) {
             lines.push(format!("with {} held, the sources wait", size(throttle.max_delay_bytes as u128)));
         }
@@ -59,7 +59,7 @@ pub fn groups(processor: &ProcessorConfig) -> String {
     }
 }
 
-pub fn fate(action: OverflowAction) -> &'static str {
+pub fn outcome(action: OverflowAction) -> &'static str {
     match action {
         OverflowAction::Drop => "dropped",
         OverflowAction::NoAction => "counted, and passes",

@@ -20,7 +20,7 @@ impl MissingFieldCheck {
     pub fn observe(&mut self, selection: &Selection) -> bool {
         let left = EVENTS_TO_WATCH - self.watched;
         self.unseen.retain(|&field| selection.first_seen.get(field).is_none_or(|&place| place >= left));
-        self.watched += selection.fitting.min(left);
+        self.watched += selection.matching.min(left);
         self.watched == EVENTS_TO_WATCH
     }
 

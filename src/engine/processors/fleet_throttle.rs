@@ -37,7 +37,7 @@ pub struct FleetThrottle {
 impl FleetThrottle {
     pub fn new(processor: &ProcessorConfig, settings: &ThrottleConfig, now: u64) -> Self {
         let overrides =
-            settings.overrides.iter().map(|rule| (rule.identity(), Leases::new(&rule.limit, true)));
+            settings.overrides.iter().map(|each| (each.identity(), Leases::new(&each.limit, true)));
         Self {
             id: processor.id.clone(),
             holder: unique_id(),

@@ -56,7 +56,8 @@ impl StoreLink {
 
     pub fn observe(&mut self, answer: &LeaseAnswer, now: u64) {
         // Only a processor that a reload adds during an outage has no count of its own.
-        let is_count_news = self.state == LinkState::Starting || !matches!(answer.grants, Grants::Outage);
+        let updates_worker_count =
+            self.state == LinkState::Starting || !matches!(answer.grants, Grants::Outage);
         self.state = match (&answer.grants, self.state) {
             (Grants::Outage, _) => LinkState::Alone,
             (_, LinkState::Alone) | (Grants::Quota { has_lost_data: true, .. }, LinkState::Joined) => {
@@ -65,7 +66,7 @@ impl StoreLink {
             (_, LinkState::Starting) => LinkState::Joined,
             (_, state) => state,
         };
-        if is_count_news {
+        if updates_worker_count {
             let least = if self.state == LinkState::Joined { 1 } else { self.workers };
             self.workers = answer.workers.max(least);
         }

@@ -24,14 +24,14 @@ pub struct MergeHead {
     blocks: VecDeque<BatchKeys>,
     pub index: usize,
     pub time: i64,
-    horizon: i64,
+    latest_valid_time: i64,
 }
 
 impl MergeHead {
-    /// Times past `horizon` count as missing.
-    pub fn new(mut reader: SourceReader, horizon: i64) -> Self {
+    /// Times past `latest_valid_time` count as missing.
+    pub fn new(mut reader: SourceReader, latest_valid_time: i64) -> Self {
         let blocks = reader.next().into_iter().collect();
-        let mut head = Self { reader, blocks, index: 0, time: UNTIMED, horizon };
+        let mut head = Self { reader, blocks, index: 0, time: UNTIMED, latest_valid_time };
         if head.block().is_some() {
             let opening = head.usable_times_from(0);
             let is_plausible = |&time: &i64| !is_ahead_of_most(time, &opening);
@@ -64,7 +64,7 @@ impl MergeHead {
     #[inline]
     fn update_time(&mut self) -> bool {
         let Some(&own) = self.block().and_then(|block| block.times().get(self.index)) else { return false };
-        if let Some(own) = own.filter(|&own| own <= self.horizon)
+        if let Some(own) = own.filter(|&own| own <= self.latest_valid_time)
             && !(is_ahead(own, self.time) && is_ahead_of_most(own, &self.usable_times_from(self.index + 1)))
         {
             self.time = own;
@@ -79,7 +79,8 @@ impl MergeHead {
                 self.blocks.extend(self.reader.next());
             }
             let Some(times) = self.blocks.get(block).map(BatchKeys::times) else { break };
-            let usable = times.iter().skip(index).flatten().copied().filter(|&time| time <= self.horizon);
+            let usable =
+                times.iter().skip(index).flatten().copied().filter(|&time| time <= self.latest_valid_time);
             found.extend(usable.take(LOOKAHEAD_EVENTS - found.len()));
             if found.len() == LOOKAHEAD_EVENTS {
                 break;

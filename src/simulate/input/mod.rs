@@ -19,7 +19,7 @@ use unseen_fields::UnseenFields;
 
 use super::SimulateError;
 use crate::config::Pipeline;
-use crate::engine::{Plan, horizon};
+use crate::engine::{Plan, latest_valid_time};
 
 /// What the reading threads share.
 pub struct ReadContext<'a> {
@@ -64,7 +64,10 @@ pub fn read(
         for _ in 0..threads {
             scope.spawn(|| reader::run_worker(&context, &queue));
         }
-        merge::merge(readers.into_iter().map(|reader| MergeHead::new(reader, horizon(now))).collect(), take);
+        merge::merge(
+            readers.into_iter().map(|reader| MergeHead::new(reader, latest_valid_time(now))).collect(),
+            take,
+        );
     });
     Ok(ReadSummary { warnings: context.unseen_fields.warnings(), ..context.summary.into_inner() })
 }

@@ -26,8 +26,7 @@ fn suspicion(kind: FailureKind) -> u32 {
 }
 
 impl<T: Transport> RetryDriver<T> {
-    /// Retries the requests in flight, in order. Only the oldest counts as failed, since the rest were behind
-    /// it.
+    /// Retries all unconfirmed requests in order. Only the oldest is blamed, since the rest were behind it.
     pub(super) async fn on_disconnected(&mut self, failure: Failure) {
         self.report_doubt(&failure.cause);
         let mut failed = take(&mut self.backlog.received);
@@ -95,7 +94,7 @@ impl<T: Transport> RetryDriver<T> {
         // A receiver that turns one request away while it works on others is busy, not down.
         if failure.kind == FailureKind::Overloaded
             && !self.backlog.in_flight.is_empty()
-            && !self.is_told_to_wait()
+            && !self.has_long_retry_after()
         {
             return;
         }

@@ -40,7 +40,7 @@ impl<T: Transport> RetryDriver<T> {
         self.context.queue.set_pace(match self.lag >= Some(Lag::Behind) {
             _ if self.is_dropping() => Pace::Dropping,
             true => Pace::Behind,
-            false => Pace::Binding,
+            false => Pace::Backpressure,
         });
         let released = self.queued_bytes.saturating_sub(self.backlog.waiting.footprint());
         if released > 0 {

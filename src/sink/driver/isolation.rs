@@ -7,10 +7,10 @@
 
 /// One trial in this many, at random, is a control. If failures are unrelated to the events, the chance that
 /// seven successes in a row are all controls is under 1 in 16,000.
-const ODDS: u32 = 4;
-const PROOF: u32 = 7;
+const CONTROL_ODDS: u32 = 4;
+const CONTROLS_TO_REJECT: u32 = 7;
 /// A control that passes is reordered or duplicated, so controls are rarer in what looks like an outage.
-const OUTAGE_ODDS: u32 = 16;
+const OUTAGE_CONTROL_ODDS: u32 = 16;
 const FAILURES_BEFORE_CONTROLS: u32 = 3;
 /// This many failures in a row can be chance, and cause no backoff: before a control has passed, and after.
 const USUAL_FAILURES: (u32, u32) = (16, 48);
@@ -32,12 +32,12 @@ pub struct Isolation {
     remaining: usize,
     /// This many of them have failed together, or 0.
     suspects: usize,
-    case: Case,
+    stats: SuspectStats,
 }
 
 /// The evidence against a single event.
 #[derive(Default)]
-struct Case {
+struct SuspectStats {
     failures: u32,
     passed_controls: u32,
     failed_controls: u32,
@@ -48,7 +48,7 @@ struct Case {
 impl Isolation {
     /// The first `suspects` of these `events` have failed together.
     pub fn new(events: usize, suspects: usize) -> Self {
-        Self { remaining: events, suspects, case: Case::default() }
+        Self { remaining: events, suspects, stats: SuspectStats::default() }
     }
 
     pub fn remaining(&self) -> usize {
@@ -57,13 +57,13 @@ impl Isolation {
 
     /// The failure count that sets the backoff before the next trial.
     pub fn failures_in_a_row(&self) -> u32 {
-        let usual = if self.case.passed_controls == 0 { USUAL_FAILURES.0 } else { USUAL_FAILURES.1 };
-        self.case.failures_since_pass.saturating_sub(usual)
+        let usual = if self.stats.passed_controls == 0 { USUAL_FAILURES.0 } else { USUAL_FAILURES.1 };
+        self.stats.failures_since_pass.saturating_sub(usual)
     }
 
     pub fn next(&self, backlog: usize, can_repeat: bool) -> Trial {
-        let Case { failures, passed_controls, failed_controls, .. } = self.case;
-        let odds = if failed_controls > passed_controls + 1 { OUTAGE_ODDS } else { ODDS };
+        let SuspectStats { failures, passed_controls, failed_controls, .. } = self.stats;
+        let odds = if failed_controls > passed_controls + 1 { OUTAGE_CONTROL_ODDS } else { CONTROL_ODDS };
         let is_control_due = failures >= FAILURES_BEFORE_CONTROLS && fastrand::u32(..odds) == 0;
         match self.suspects {
             0 => Trial::First(self.remaining),
@@ -83,19 +83,20 @@ impl Isolation {
             return;
         }
         self.remaining -= usize::from(matches!(trial, Trial::Later(place) if place < self.remaining));
-        (self.case.passed_controls, self.case.failures_since_pass) = (self.case.passed_controls + 1, 0);
+        self.stats.passed_controls += 1;
+        self.stats.failures_since_pass = 0;
     }
 
     /// Returns whether the trial's one event is to blame. Otherwise its events go back to the backlog.
     pub fn fail(&mut self, trial: Trial, events: usize) -> bool {
         let Trial::First(_) = trial else {
-            self.case.failed_controls += 1;
-            self.case.failures_since_pass += 1;
+            self.stats.failed_controls += 1;
+            self.stats.failures_since_pass += 1;
             return false;
         };
         self.suspects = events;
-        self.case.failures += u32::from(events == 1);
-        self.case.failures_since_pass += u32::from(events == 1);
-        self.case.passed_controls >= PROOF
+        self.stats.failures += u32::from(events == 1);
+        self.stats.failures_since_pass += u32::from(events == 1);
+        self.stats.passed_controls >= CONTROLS_TO_REJECT
     }
 }

@@ -39,7 +39,7 @@ impl<T: Transport> RetryDriver<T> {
         let Some(request) = self.backlog.received.remove(&id).or_else(|| self.take_answered(id)) else {
             return;
         };
-        if !self.is_told_to_wait() {
+        if !self.has_long_retry_after() {
             self.health.set_up();
         }
         self.size_limit.count_delivery(request.bytes);
@@ -61,7 +61,7 @@ impl<T: Transport> RetryDriver<T> {
 
     fn take_answered(&mut self, id: RequestId) -> Option<Request> {
         let request = self.backlog.in_flight.remove(&id)?;
-        if !self.is_told_to_wait() {
+        if !self.has_long_retry_after() {
             (self.recovery, self.failures) = (Recovery::None, 0);
         }
         self.on_progress();

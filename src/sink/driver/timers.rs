@@ -11,7 +11,7 @@ use crate::sink::transport::Transport;
 use crate::status::SinkStatus;
 
 /// How long a down sink with `when_down: drop` may hold up the sources while it probes the receiver.
-const PROBATION: Duration = Duration::from_millis(500);
+const PROBE_TIMEOUT: Duration = Duration::from_millis(500);
 const OVERDUE: Duration = Duration::from_millis(300);
 /// A receiver that is always slow gets twice its last latency before it is overdue or stalled, up to this.
 const LONGEST_USUAL_SILENCE: Duration = Duration::from_secs(30);
@@ -50,7 +50,7 @@ impl<T: Transport> RetryDriver<T> {
     }
 
     /// Whether `Retry-After` has asked for so long a pause that the sink is down, whatever else succeeds.
-    pub(super) fn is_told_to_wait(&self) -> bool {
+    pub(super) fn has_long_retry_after(&self) -> bool {
         self.paused_until.is_some_and(|end| end > Instant::now() + HUNG_SINK)
     }
 
@@ -82,7 +82,7 @@ impl<T: Transport> RetryDriver<T> {
         match self.when_down {
             WhenDown::Wait => STALLED_SINK.max(self.usual_silence()),
             WhenDown::Drop if self.health.is_up() => HUNG_SINK,
-            WhenDown::Drop => PROBATION,
+            WhenDown::Drop => PROBE_TIMEOUT,
         }
     }
 

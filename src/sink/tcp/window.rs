@@ -14,7 +14,7 @@ use crate::sink::transport::{RequestId, Update};
 /// How long after a write its reset may take to come back.
 pub const RESET_WAIT: Duration = Duration::from_millis(200);
 /// A receiver whose buffer has been full gets this long to empty it.
-const CATCH_UP: Duration = Duration::from_secs(1);
+const DRAIN_WAIT: Duration = Duration::from_secs(1);
 /// Twice Linux's default buffer. This much is kept however old it is, and more only for a while.
 const LEAST_KEPT_BYTES: u64 = 256 << 10;
 const LONGEST_KEPT: Duration = Duration::from_secs(60);
@@ -131,7 +131,7 @@ impl Window {
     }
 
     fn next_presumed_at(&self) -> Option<Instant> {
-        Some(self.received.front()?.since + RESET_WAIT).max(self.behind_at.map(|time| time + CATCH_UP))
+        Some(self.received.front()?.since + RESET_WAIT).max(self.behind_at.map(|time| time + DRAIN_WAIT))
     }
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::SourceContext;
 use super::abandoned::AbandonedRequests;
-use super::acceptor::{Acceptor, Connection, close_gently};
+use super::acceptor::{Acceptor, Connection, lingering_close};
 use super::dedup::DedupCache;
 use super::listener::Listener;
 use crate::flow_control::Run;
@@ -50,7 +50,7 @@ pub async fn serve(
 }
 
 async fn serve_connection(server: Arc<Server>, connection: Connection, run: Run, peer: SocketAddr) {
-    server.abandoned.catch_up().await;
+    server.abandoned.wait_for_disconnects().await;
     let (input, mut output) = tokio::io::split(connection);
     let (mut input, sender_left) =
         (ReadAhead::new(input, server.context.memory.clone()), CancellationToken::new());
@@ -60,6 +60,6 @@ async fn serve_connection(server: Arc<Server>, connection: Connection, run: Run,
     let ((), has_acked) = tokio::join!(reader.read_all(), writer);
     // A sender that asks for no acks learns only from a reset that it has been refused.
     if has_acked {
-        close_gently(input.input.unsplit(output)).await;
+        lingering_close(input.input.unsplit(output)).await;
     }
 }

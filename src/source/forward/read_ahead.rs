@@ -33,7 +33,7 @@ impl<Input: AsyncRead + Unpin> ReadAhead<Input> {
     pub async fn until_sender_leaves(&mut self) {
         sleep(HALF_CLOSE).await;
         let mut is_after_silence = false;
-        while self.end.is_none() && self.memory.is_plentiful() {
+        while self.end.is_none() && self.memory.can_read_ahead() {
             let mut piece = Vec::with_capacity(PIECE_BYTES);
             match timeout(HALF_CLOSE, self.input.read_buf(&mut piece)).await {
                 Err(_) => is_after_silence = true,

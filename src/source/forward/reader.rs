@@ -259,7 +259,7 @@ fn poll_more(
     memory: &Memory,
     cx: &mut Context,
 ) -> Poll<io::Result<usize>> {
-    let wanted = if memory.is_crowded() { 0 } else { FIRST_READ_BYTES.saturating_sub(buffer.len()) };
+    let wanted = if memory.is_under_pressure() { 0 } else { FIRST_READ_BYTES.saturating_sub(buffer.len()) };
     memory.make_room(buffer, wanted.max(SMALL_MESSAGE_BYTES), 0);
     let read = pin!(input.read_buf(&mut **buffer)).poll(cx);
     if read.is_pending() {

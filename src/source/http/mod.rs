@@ -32,8 +32,8 @@ use tokio::io::{AsyncBufRead, AsyncReadExt};
 use tokio::time::timeout;
 
 use super::SourceContext;
-use super::abandoned::{AbandonedRequests, departure};
-use super::acceptor::{Acceptor, Connection, Stream, close_gently};
+use super::abandoned::{AbandonedRequests, disconnected};
+use super::acceptor::{Acceptor, Connection, Stream, lingering_close};
 use super::bounded_reader::Interruption;
 use super::dedup::DedupCache;
 use super::listener::Listener;
@@ -78,7 +78,7 @@ pub async fn serve(
 impl Server {
     async fn serve_connection(&self, stream: impl Stream, peer: SocketAddr, idle_guard: &IdleGuard) {
         let Some(mut connection) = self.acceptor.open(stream, peer).await else { return };
-        self.abandoned.catch_up().await;
+        self.abandoned.wait_for_disconnects().await;
         let mut unread = Vec::new();
         // Boxed, so that a request's large state does not enlarge every idle connection's task.
         while let Some(rest) =
@@ -90,7 +90,7 @@ impl Server {
                 unread.push(first);
             }
         }
-        close_gently(connection).await;
+        lingering_close(connection).await;
     }
 
     /// Lets hyper serve requests until the connection is idle. Returns what has been read of the next request,
@@ -112,7 +112,7 @@ impl Server {
                 let has_more = poll_fn(|cx| {
                     Pin::new(&mut **connection.lock()).poll_fill_buf(cx).map_ok(|next| !next.is_empty())
                 });
-                let answer = idle_guard.while_busy(self.answer(request, peer, departure(has_more))).await;
+                let answer = idle_guard.while_busy(self.answer(request, peer, disconnected(has_more))).await;
                 let response = answer.into_response(self.context.stop.is_cancelled());
                 // Any other request may have a body left, which must not be taken for the next one's head.
                 is_between_requests.store(brings_logs && response.status().is_success(), Relaxed);

@@ -15,16 +15,16 @@ use crate::source::bounded_reader::{BoundedReader, Interruption};
 use crate::wire::{Compression, DecodeError, is_msgpack};
 
 impl Server {
-    /// `departure` resolves if the sender disconnects.
+    /// `disconnected` resolves if the sender disconnects.
     pub(super) async fn answer(
         &self,
         request: Request<Incoming>,
         peer: SocketAddr,
-        departure: impl Future<Output = ()>,
+        disconnected: impl Future<Output = ()>,
     ) -> Answer {
         match *request.method() {
             Method::POST | Method::PUT => {
-                self.ingest(request, peer, departure).await.unwrap_or_else(|refusal| refusal)
+                self.ingest(request, peer, disconnected).await.unwrap_or_else(|refusal| refusal)
             }
             // Vector's health check is a HEAD that must get 200.
             Method::GET | Method::HEAD => {
@@ -38,7 +38,7 @@ impl Server {
         &self,
         request: Request<Incoming>,
         peer: SocketAddr,
-        departure: impl Future<Output = ()>,
+        disconnected: impl Future<Output = ()>,
     ) -> Result<Answer, Answer> {
         let compression = self.check_head(&request, peer)?;
         let (head, body) = request.into_parts();
@@ -61,7 +61,7 @@ impl Server {
         let lines = body::as_lines(body, &self.context.memory);
         bounded.finish_message();
         let key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
-        self.deliver(lines, key.map(HeaderValue::as_bytes), deadline, peer, departure).await
+        self.deliver(lines, key.map(HeaderValue::as_bytes), deadline, peer, disconnected).await
     }
 
     /// Refuses what the head alone shows to be wrong, and says how the body is compressed.
@@ -71,7 +71,7 @@ impl Server {
         peer: SocketAddr,
     ) -> Result<Option<Compression>, Answer> {
         let header = |name| request.headers().get(name).map_or(&[][..], |value| value.as_bytes());
-        if (self.token)().is_some_and(|token| !token.is_borne_by(header(AUTHORIZATION))) {
+        if (self.token)().is_some_and(|token| !token.accepts(header(AUTHORIZATION))) {
             let why = "lacks the source's token; send it as `Authorization: Bearer …`";
             return Err(self.refuse(peer, StatusCode::UNAUTHORIZED, why));
         }

@@ -5,7 +5,7 @@ mod read;
 pub use read::SCHEMA;
 use serde_json::{Value, json};
 
-use super::describe::{fate, groups};
+use super::describe::{groups, outcome};
 use super::write::name_of;
 use super::{DailyLimit, OverflowAction, ProcessorConfig, ProcessorSettings, Scope, Unit};
 use crate::config::Pipeline;
@@ -42,10 +42,10 @@ impl QuotaOverride {
 
 impl ProcessorSettings for QuotaConfig {
     fn write(&self, config: &ProcessorConfig) -> Value {
-        let overrides = self.overrides.iter().map(|rule| {
+        let overrides = self.overrides.iter().map(|entry| {
             let fields =
-                rule.fields.iter().map(|(name, value)| json!({"name": name.to_string(), "value": value}));
-            json!({"fields": fields.collect::<Value>(), "limit": daily_limit(rule.limit)})
+                entry.fields.iter().map(|(name, value)| json!({"name": name.to_string(), "value": value}));
+            json!({"fields": fields.collect::<Value>(), "limit": daily_limit(entry.limit)})
         });
         json!({
             "name": self.name,
@@ -59,10 +59,10 @@ impl ProcessorSettings for QuotaConfig {
 
     fn describe(&self, config: &ProcessorConfig, pipeline: &Pipeline) -> Vec<String> {
         let mut lines = vec![format!("{}: {}, from midnight UTC", groups(config), daily(self.limit))];
-        for rule in &self.overrides {
+        for entry in &self.overrides {
             let fields: Vec<_> =
-                rule.fields.iter().map(|(path, value)| format!("{path} is `{value}`")).collect();
-            lines.push(format!("override where {}: {}", fields.join(" and "), daily(rule.limit)));
+                entry.fields.iter().map(|(path, value)| format!("{path} is `{value}`")).collect();
+            lines.push(format!("override where {}: {}", fields.join(" and "), daily(entry.limit)));
         }
         let place = match config.scope {
             Scope::Worker => pipeline.data_dir.as_ref().map(|directory| directory.display().to_string()),
@@ -71,8 +71,8 @@ impl ProcessorSettings for QuotaConfig {
         let place = place.as_deref().unwrap_or("the user's state directory");
         lines.push(format!("usage is kept under the name `{}` in {place}", self.name));
         if !config.group_by.is_empty() {
-            let fate = fate(self.too_many_buckets_action);
-            lines.push(format!("past {} partitions, an event of a new one is {fate}", config.max_groups));
+            let outcome = outcome(self.too_many_buckets_action);
+            lines.push(format!("past {} partitions, an event of a new one is {outcome}", config.max_groups));
         }
         lines
     }

@@ -9,9 +9,9 @@ use crate::config::{Allowance, Limit, ProcessorConfig, Unit};
 
 pub fn throttle(processor: &ProcessorConfig, throttle: &ThrottleConfig) -> Vec<String> {
     let mut lines = rates(&groups(processor), &throttle.limit);
-    for rule in &throttle.overrides {
-        let name = rule.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
-        lines.extend(rates(&format!("override{name} for `{}`", rule.include.source()), &rule.limit));
+    for entry in &throttle.overrides {
+        let name = entry.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
+        lines.extend(rates(&format!("override{name} for `{}`", entry.include.source()), &entry.limit));
     }
     let has_groups = processor.has_groups();
     if let Some(total) = &throttle.total {

@@ -215,7 +215,7 @@ impl Leasing for Quota {
 }
 
 fn tiers(settings: &QuotaConfig) -> Vec<DailyLimit> {
-    [settings.limit].into_iter().chain(settings.overrides.iter().map(|rule| rule.limit)).collect()
+    [settings.limit].into_iter().chain(settings.overrides.iter().map(|each| each.limit)).collect()
 }
 
 fn day_of(wall: Timestamp) -> u64 {

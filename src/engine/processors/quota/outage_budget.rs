@@ -7,7 +7,7 @@ use crate::limiter::{DailyLimit, GroupId, GroupTable, PerGroup, QuotaMeter, Verd
 
 /// Each heartbeat refreshes this many partitions in turn, so that a worker knows roughly what is left of
 /// those that it has not used lately.
-const REFRESHED: usize = 16;
+const PARTITIONS_PER_HEARTBEAT: usize = 16;
 
 pub struct OutageBudget {
     pub link: StoreLink,
@@ -82,8 +82,12 @@ impl OutageBudget {
         }
         self.link.take_heartbeat().then(|| {
             let first = self.next_refreshed;
-            self.next_refreshed = if first + REFRESHED < groups.len() { first + REFRESHED } else { 0 };
-            groups.ids().skip(first).take(REFRESHED).collect()
+            self.next_refreshed = if first + PARTITIONS_PER_HEARTBEAT < groups.len() {
+                first + PARTITIONS_PER_HEARTBEAT
+            } else {
+                0
+            };
+            groups.ids().skip(first).take(PARTITIONS_PER_HEARTBEAT).collect()
         })
     }
 }

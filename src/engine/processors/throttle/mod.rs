@@ -25,7 +25,7 @@ pub struct Throttle {
 
 impl Throttle {
     pub fn new(processor: &ProcessorConfig, settings: &ThrottleConfig, clock: Clock) -> Self {
-        let overrides = settings.overrides.iter().map(|rule| Buckets::new(&rule.limit, true));
+        let overrides = settings.overrides.iter().map(|each| Buckets::new(&each.limit, true));
         Self {
             tiers: [Buckets::new(&settings.limit, false)].into_iter().chain(overrides).collect(),
             total: settings.total.as_ref().map(|limit| TotalLimiter::new(limit, processor.has_groups())),
@@ -135,7 +135,7 @@ impl Limit for Throttle {
         let event = OwnedEvent::copy(batch, found.event as usize);
         let held = DelayedEvent { event, size: found.size.into(), tier: found.tier as usize, since: now };
         self.delayed.push(group, held, &self.tiers, now);
-        Disposition::DelayedEvent
+        Disposition::Delayed
     }
 }
 
