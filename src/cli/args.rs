@@ -90,7 +90,7 @@ pub struct RunFlags {
     /// Print no status line and no closing totals
     #[arg(short, long, help_heading = "Running")]
     pub quiet: bool,
-    /// Write the accounts to this file at exit, as JSON
+    /// Write the final counts to this file at exit, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Running")]
     pub report: Option<PathBuf>,
     /// Reload the pipeline file when it changes, as SIGHUP does

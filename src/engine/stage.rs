@@ -47,7 +47,9 @@ impl Stage {
         output: &mut VecDeque<Output>,
     ) {
         // A summary says what became of the excess, so one cannot span two actions.
-        let actions = |config: &ProcessorConfig| [false, true].map(|is_spill| config.action_for(is_spill));
+        let actions = |config: &ProcessorConfig| {
+            [false, true].map(|is_past_max_groups| config.action_for(is_past_max_groups))
+        };
         if new.summary.is_none() || actions(new) != actions(&self.config) {
             output.extend(self.tracker.summarise(&self.config, now));
         }
@@ -146,7 +148,7 @@ impl Stage {
         let report = |group| {
             let counts = stats.get(group);
             let (remaining, quota) = self.processor.remaining(group, counts.tier as usize, now);
-            let key = (group != GroupId::SPILL).then(|| self.tracker.groups.key(group).into());
+            let key = (group != GroupId::CATCH_ALL).then(|| self.tracker.groups.key(group).into());
             GroupReport { key, counts: Counts::new(counts.admitted, counts.excess), remaining, quota }
         };
         let top = |ranking| stats.top(ranking, TOP_GROUPS).into_iter().map(report).collect();

@@ -19,7 +19,7 @@ pub enum GroupSlot {
     New,
     /// In place of this group, which is to be forgotten.
     Replacing(GroupId),
-    Spill,
+    CatchAll,
 }
 
 pub struct GroupTable {
@@ -32,8 +32,8 @@ pub struct GroupTable {
 
 impl Default for GroupTable {
     fn default() -> Self {
-        let spill_key = SmallVec::new();
-        Self { index: HashTable::new(), keys: vec![spill_key], idle: IdleGroups::default() }
+        let catch_all_key = SmallVec::new();
+        Self { index: HashTable::new(), keys: vec![catch_all_key], idle: IdleGroups::default() }
     }
 }
 
@@ -68,7 +68,7 @@ impl GroupTable {
     #[inline]
     pub fn insert(&mut self, key: &[u8], hash: u32, place: GroupSlot) -> GroupId {
         let group = match place {
-            GroupSlot::Spill => return GroupId::SPILL,
+            GroupSlot::CatchAll => return GroupId::CATCH_ALL,
             GroupSlot::New => {
                 self.keys.push(SmallVec::from_slice(key));
                 GroupId(self.keys.len() as u32 - 1)
@@ -105,7 +105,7 @@ impl GroupTable {
         let may_forget = is_full || (forgets_early && self.len() >= GROUPS_BEFORE_FORGETTING);
         match may_forget.then(|| self.idle.take(now, idle_from)).flatten() {
             Some(group) => GroupSlot::Replacing(group),
-            None if is_full => GroupSlot::Spill,
+            None if is_full => GroupSlot::CatchAll,
             None => GroupSlot::New,
         }
     }

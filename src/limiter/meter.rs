@@ -89,7 +89,7 @@ pub struct QuotaClaim {
     /// How much more it wants, in the enforced unit.
     pub ahead: u64,
     /// An event did not fit, so this limit is exhausted for the day.
-    pub is_closed: bool,
+    pub is_exhausted: bool,
     /// The store's last answer, from which a store that lost its data can rebuild the day's usage.
     pub last_share: Option<QuotaShare>,
 }
@@ -102,14 +102,15 @@ pub struct QuotaShare {
     /// What other meters, such as those of earlier runs, have taken.
     pub others: Usage,
     /// The limit that an event exceeded, after which nothing more passes that day.
-    pub closed_under: Option<DailyLimit>,
+    pub exhausted_limit: Option<DailyLimit>,
 }
 
 impl QuotaShare {
     /// A higher limit, or one in the other unit, is not exhausted.
     #[inline]
-    fn is_closed(&self, limit: DailyLimit) -> bool {
-        self.closed_under.is_some_and(|closed| closed.enforce == limit.enforce && closed.limit >= limit.limit)
+    fn is_exhausted(&self, limit: DailyLimit) -> bool {
+        self.exhausted_limit
+            .is_some_and(|closed| closed.enforce == limit.enforce && closed.limit >= limit.limit)
     }
 }
 
@@ -126,13 +127,13 @@ impl QuotaAccount {
         if std::mem::replace(&mut self.holder, holder) != holder {
             share.others += share.own;
         }
-        if claim.is_closed {
-            share.closed_under = Some(claim.limit);
+        if claim.is_exhausted {
+            share.exhausted_limit = Some(claim.limit);
         }
         let unit = claim.limit.enforce;
         let left = claim.limit.limit.saturating_sub((share.others + claim.spent)[unit]);
         share.own = claim.spent;
-        if !share.is_closed(claim.limit) {
+        if !share.is_exhausted(claim.limit) {
             share.own[unit] += claim.ahead.min(left);
         }
         *share
@@ -162,7 +163,11 @@ impl QuotaMeter {
     }
 
     pub fn remaining(&self, limit: DailyLimit) -> u64 {
-        if self.share.is_closed(limit) { 0 } else { limit.limit.saturating_sub(self.used()[limit.enforce]) }
+        if self.share.is_exhausted(limit) {
+            0
+        } else {
+            limit.limit.saturating_sub(self.used()[limit.enforce])
+        }
     }
 
     #[inline]
@@ -179,9 +184,9 @@ impl QuotaMeter {
                     Urgency::of(self.share.own[unit] - self.spent[unit], self.lease(limit, workers))
                 }
             }
-            Verdict::Excess if self.share.is_closed(limit) => Urgency::None,
+            Verdict::Excess if self.share.is_exhausted(limit) => Urgency::None,
             Verdict::Excess => {
-                self.share.closed_under = Some(limit);
+                self.share.exhausted_limit = Some(limit);
                 Urgency::Now
             }
             Verdict::Wait => Urgency::Now,
@@ -192,7 +197,7 @@ impl QuotaMeter {
     #[inline]
     pub fn peek(&self, limit: DailyLimit, size: u64) -> Verdict {
         let (unit, cost) = (limit.enforce, limit.enforce.cost(size));
-        if self.share.is_closed(limit) || self.used()[unit].saturating_add(cost) > limit.limit {
+        if self.share.is_exhausted(limit) || self.used()[unit].saturating_add(cost) > limit.limit {
             Verdict::Excess
         } else if self.spent[unit] + cost <= self.share.own[unit] {
             Verdict::Admit
@@ -219,7 +224,7 @@ impl QuotaMeter {
     /// A claim for one more lease, or for `needed` if that is more.
     pub fn renewal(&self, limit: DailyLimit, needed: u64, workers: Option<u64>) -> QuotaClaim {
         let report = self.report(limit);
-        let wanted = if report.is_closed { 0 } else { self.lease(limit, workers).max(needed) };
+        let wanted = if report.is_exhausted { 0 } else { self.lease(limit, workers).max(needed) };
         QuotaClaim { ahead: wanted.max(report.ahead), ..report }
     }
 
@@ -231,15 +236,16 @@ impl QuotaMeter {
 
     /// A claim that gives back what was not spent. Nothing may be spent after it.
     pub fn closing(&self, limit: DailyLimit) -> QuotaClaim {
-        let (is_closed, last_share) = (self.share.is_closed(limit), self.has_share.then_some(self.share));
-        QuotaClaim { limit, spent: self.spent, ahead: 0, is_closed, last_share }
+        let (is_exhausted, last_share) =
+            (self.share.is_exhausted(limit), self.has_share.then_some(self.share));
+        QuotaClaim { limit, spent: self.spent, ahead: 0, is_exhausted, last_share }
     }
 
     /// Takes the store's answer. Returns whether the store has yet to learn that the limit is exhausted.
     pub fn receive(&mut self, share: QuotaShare, limit: DailyLimit) -> bool {
-        let is_unreported = self.share.is_closed(limit) && !share.is_closed(limit);
-        let closed_under = if is_unreported { Some(limit) } else { share.closed_under };
-        (self.share, self.has_share) = (QuotaShare { closed_under, ..share }, true);
+        let is_unreported = self.share.is_exhausted(limit) && !share.is_exhausted(limit);
+        let exhausted_limit = if is_unreported { Some(limit) } else { share.exhausted_limit };
+        (self.share, self.has_share) = (QuotaShare { exhausted_limit, ..share }, true);
         is_unreported
     }
 }

@@ -9,7 +9,7 @@ pub struct GroupId(pub(super) u32);
 
 impl GroupId {
     /// Shared by all new groups once `max_groups` are tracked.
-    pub const SPILL: Self = Self(0);
+    pub const CATCH_ALL: Self = Self(0);
 
     #[inline]
     pub fn index(self) -> usize {

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::*;
 
 const SECOND: u64 = 1_000_000_000;
-const GROUP: GroupId = GroupId::SPILL;
+const GROUP: GroupId = GroupId::CATCH_ALL;
 
 /// A token bucket, counted in `1/window` of a token so that nothing is rounded.
 struct Model {

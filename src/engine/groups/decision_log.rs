@@ -18,20 +18,27 @@ pub struct Decision {
     pub size: u64,
     pub is_excess: bool,
     /// Its group found no room under `max_groups`.
-    pub is_spilled: bool,
+    pub is_past_max_groups: bool,
     pub key_hash: u32,
     key_len: u32,
 }
 
 impl DecisionLog {
-    pub(super) fn push(&mut self, found: &Match, key: &[u8], time: u64, is_excess: bool, is_spilled: bool) {
+    pub(super) fn push(
+        &mut self,
+        found: &Match,
+        key: &[u8],
+        time: u64,
+        is_excess: bool,
+        is_past_max_groups: bool,
+    ) {
         self.keys.extend_from_slice(key);
         self.decisions.push(Decision {
             event: found.event as usize,
             time,
             size: found.size.into(),
             is_excess,
-            is_spilled,
+            is_past_max_groups,
             key_hash: found.hash,
             key_len: found.key_len,
         });

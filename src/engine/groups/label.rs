@@ -22,7 +22,7 @@ impl Label {
     }
 
     pub fn new(settings: &ProcessorConfig, groups: &GroupTable, group: GroupId) -> Self {
-        Self::of_key(settings, (group != GroupId::SPILL).then(|| groups.key(group)))
+        Self::of_key(settings, (group != GroupId::CATCH_ALL).then(|| groups.key(group)))
     }
 
     /// Its text, with a hash of the group's key wherever that text could stand for another key too.

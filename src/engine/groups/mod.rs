@@ -24,7 +24,7 @@ pub struct GroupTracker {
     /// Kept only for `simulate`.
     pub decision_log: Option<DecisionLog>,
     /// Whether a group has ever found no room under `max_groups`.
-    pub has_spilled: bool,
+    pub has_reached_max_groups: bool,
     summary: Option<Summary>,
 }
 
@@ -36,7 +36,7 @@ impl GroupTracker {
             excess: Usage::default(),
             stats: ranks_groups.then(GroupStats::default),
             decision_log: None,
-            has_spilled: false,
+            has_reached_max_groups: false,
             summary: config.summary.map(|interval| Summary::new(interval, now)),
         }
     }
@@ -54,7 +54,7 @@ impl GroupTracker {
             stats.count(group, found.tier, usage.bytes, is_excess, time);
         }
         if let Some(decision_log) = &mut self.decision_log {
-            decision_log.push(found, key, time, is_excess, group == GroupId::SPILL);
+            decision_log.push(found, key, time, is_excess, group == GroupId::CATCH_ALL);
         }
     }
 

@@ -41,7 +41,7 @@ impl Summary {
     /// Moves an evicted group's excess to the count for all other groups.
     pub fn forget(&mut self, group: GroupId) {
         if let Some(excess) = self.excess.remove(&group) {
-            self.count(GroupId::SPILL, excess);
+            self.count(GroupId::CATCH_ALL, excess);
         }
     }
 
@@ -58,8 +58,8 @@ impl Summary {
 
     /// The events for all excess since the last call, if there was any.
     pub fn take(&mut self, settings: &ProcessorConfig, groups: &GroupTable, now: Now) -> Option<Batch> {
-        let spilled = self.excess.remove(&GroupId::SPILL).unwrap_or_default();
-        let mut rest = spilled;
+        let catch_all = self.excess.remove(&GroupId::CATCH_ALL).unwrap_or_default();
+        let mut rest = catch_all;
         let mut named: Vec<_> = self.excess.drain().collect();
         let rank = |&(group, excess): &(GroupId, Usage)| (Reverse(excess.events), group);
         if named.len() > NAMED_GROUPS {
@@ -67,14 +67,17 @@ impl Summary {
             named.drain(NAMED_GROUPS..).for_each(|(_, excess)| rest += excess);
         }
         named.sort_unstable_by_key(rank);
-        named.extend((rest.events > 0).then_some((GroupId::SPILL, rest)));
+        named.extend((rest.events > 0).then_some((GroupId::CATCH_ALL, rest)));
 
         let mut events = BatchBuilder::default();
         for &(group, excess) in &named {
             // A quota has an action of its own for what is past `max_groups`, and the rest may hold both kinds.
-            let action = settings.action_for(group == GroupId::SPILL && spilled.events > 0);
-            let verb =
-                if action == settings.overflow_action || rest == spilled { verb(action) } else { "counted" };
+            let action = settings.action_for(group == GroupId::CATCH_ALL && catch_all.events > 0);
+            let verb = if action == settings.overflow_action || rest == catch_all {
+                verb(action)
+            } else {
+                "counted"
+            };
             events.push(event(settings, verb, Label::new(settings, groups, group), excess, now).as_bytes());
         }
         (!named.is_empty()).then(|| events.finish(Format::Json))

@@ -183,7 +183,7 @@ impl Leasing for FleetThrottle {
     fn closing_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest> {
         self.requested.clear();
         for (tier, (_, leases)) in self.tiers.iter_mut().enumerate() {
-            for group in groups.ids().chain([GroupId::SPILL]) {
+            for group in groups.ids().chain([GroupId::CATCH_ALL]) {
                 if leases.holds_any(group) {
                     let draws = leases.give_back(group, now);
                     self.requested.extend(draws.into_iter().map(|draw| Some(((tier, group), draw))));

@@ -50,7 +50,7 @@ pub fn apply<L: Limit>(
         match verdict {
             Verdict::Admit => {}
             Verdict::Excess => {
-                *disposition = match cx.config.action_for(group == GroupId::SPILL) {
+                *disposition = match cx.config.action_for(group == GroupId::CATCH_ALL) {
                     OverflowAction::Drop => Disposition::Dropped,
                     OverflowAction::NoAction => Disposition::Pass,
                     OverflowAction::OverflowRouting => Disposition::Overflowed,
@@ -88,7 +88,7 @@ fn add_group<L: Limit>(limit: &mut L, key: &[u8], hash: u32, time: u64, cx: &mut
     let place = limit.make_room(&mut cx.tracker.groups, max_groups, time);
     match place {
         GroupSlot::Replacing(group) => cx.tracker.forget(group),
-        GroupSlot::Spill if !std::mem::replace(&mut cx.tracker.has_spilled, true) => {
+        GroupSlot::CatchAll if !std::mem::replace(&mut cx.tracker.has_reached_max_groups, true) => {
             let (effect, advice) = (L::PAST_MAX_GROUPS, "Raise max_groups, or group by fewer values");
             let warning =
                 format!("{id} has reached max_groups ({max_groups}), so new groups {effect}. {advice}");

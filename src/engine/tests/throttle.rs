@@ -25,7 +25,7 @@ fn excess_is_charged_to_neither_bucket() {
 fn a_full_table_forgets_only_groups_whose_buckets_are_full() {
     let mut rig = Rig::new(&throttle("threshold: 2, window: 2s, max_groups: 2"));
     assert_eq!((rig.flood("loud", 9), rig.flood("quiet", 1)), (2, 1));
-    assert_eq!(rig.feed(["c", "d", "e"].map(event)), 2, "new groups share the spill bucket");
+    assert_eq!(rig.feed(["c", "d", "e"].map(event)), 2, "new groups share one bucket");
     rig.wait(SECOND);
     assert_eq!(rig.flood("f", 9), 2, "f takes the place of quiet");
     assert_eq!(rig.flood("loud", 9), 1, "loud keeps its state");

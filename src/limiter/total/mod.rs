@@ -11,7 +11,7 @@ use fairness::Fairness;
 use super::{Buckets, GroupId, Limit};
 
 /// The total's buckets hold a single entry, under this id.
-const ALL: GroupId = GroupId::SPILL;
+const ALL: GroupId = GroupId::CATCH_ALL;
 
 pub struct TotalLimiter {
     buckets: Buckets,

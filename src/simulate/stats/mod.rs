@@ -97,8 +97,11 @@ impl ProcessorStats {
         self.whole.count(decision);
         self.chart.count(time, decision.is_excess, self.whole.windows.count(time, window));
 
-        let group =
-            if decision.is_spilled { GroupId::SPILL } else { self.find_or_insert(key, decision.key_hash) };
+        let group = if decision.is_past_max_groups {
+            GroupId::CATCH_ALL
+        } else {
+            self.find_or_insert(key, decision.key_hash)
+        };
         let totals = self.group_totals.get_mut(group);
         totals.count(decision);
         totals.latest = totals.latest.max(decision.time);
@@ -120,7 +123,11 @@ impl ProcessorStats {
     fn find_or_insert(&mut self, key: &[u8], hash: u32) -> GroupId {
         self.groups.find(key, hash).unwrap_or_else(|| {
             self.has_overflowed |= self.groups.len() >= self.settings.max_groups.max(SIMULATED_GROUPS);
-            self.groups.insert(key, hash, if self.has_overflowed { GroupSlot::Spill } else { GroupSlot::New })
+            self.groups.insert(
+                key,
+                hash,
+                if self.has_overflowed { GroupSlot::CatchAll } else { GroupSlot::New },
+            )
         })
     }
 
@@ -147,8 +154,8 @@ impl ProcessorStats {
 
     /// The groups with most excess, then with most events, then in the order in which they came.
     pub fn top(&self, count: usize) -> Vec<GroupId> {
-        let spill = (self.group_totals(GroupId::SPILL).events() > 0).then_some(GroupId::SPILL);
-        let mut groups: Vec<_> = self.groups.ids().chain(spill).collect();
+        let catch_all = (self.group_totals(GroupId::CATCH_ALL).events() > 0).then_some(GroupId::CATCH_ALL);
+        let mut groups: Vec<_> = self.groups.ids().chain(catch_all).collect();
         if count < groups.len() {
             groups.select_nth_unstable_by_key(count, |&group| self.order(group));
             groups.truncate(count);

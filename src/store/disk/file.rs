@@ -129,7 +129,7 @@ fn open_database(path: &Path) -> Result<Database, redb::Error> {
 
 fn to_row(QuotaAccount { holder, share }: QuotaAccount) -> AccountRow {
     let pair = |usage: Usage| (usage.events, usage.bytes);
-    let closed = share.closed_under.map(|limit| (limit.enforce == Unit::Bytes, limit.limit));
+    let closed = share.exhausted_limit.map(|limit| (limit.enforce == Unit::Bytes, limit.limit));
     (holder, pair(share.own), pair(share.others), closed)
 }
 
@@ -139,6 +139,6 @@ fn from_row((holder, own, others, closed): AccountRow) -> QuotaAccount {
         |(is_bytes, limit)| DailyLimit { enforce: if is_bytes { Unit::Bytes } else { Unit::Events }, limit };
     QuotaAccount {
         holder,
-        share: QuotaShare { own: usage(own), others: usage(others), closed_under: closed.map(limit) },
+        share: QuotaShare { own: usage(own), others: usage(others), exhausted_limit: closed.map(limit) },
     }
 }

@@ -13,7 +13,7 @@ const CLAIM: QuotaClaim = QuotaClaim {
     limit: LIMIT,
     spent: Usage { events: 2, bytes: 70 },
     ahead: 50,
-    is_closed: false,
+    is_exhausted: false,
     last_share: None,
 };
 
@@ -31,7 +31,7 @@ fn the_file_name_and_the_rows_are_those_of_format_1() {
     type Row = (u64, (u64, u64), (u64, u64), Option<(bool, u64)>);
     let directory = TempDir::new().unwrap();
     claim_afresh(&directory, 20_000, b"key", CLAIM);
-    claim_afresh(&directory, 20_000, b"key", QuotaClaim { ahead: 0, is_closed: true, ..CLAIM });
+    claim_afresh(&directory, 20_000, b"key", QuotaClaim { ahead: 0, is_exhausted: true, ..CLAIM });
 
     let database = Database::open(directory.path().join("quota-team-budget-8d289bcdf0cfd5c4.redb")).unwrap();
     let transaction = database.begin_read().unwrap();

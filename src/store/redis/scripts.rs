@@ -59,11 +59,11 @@ pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'stati
             .map(|claims| {
                 let (mut call, pair) = (start(&QUOTA), |usage: Usage| (usage.events, usage.bytes));
                 call.arg(request.holder);
-                for &(ref name, QuotaClaim { limit, spent, ahead, is_closed, last_share }) in claims {
+                for &(ref name, QuotaClaim { limit, spent, ahead, is_exhausted, last_share }) in claims {
                     let unit = if limit.enforce == Unit::Events { 1 } else { 2 };
                     let last = last_share.unwrap_or_default();
                     call.key(key(&day.to_string(), name));
-                    call.arg((unit, limit.limit, pair(spent), ahead, is_closed));
+                    call.arg((unit, limit.limit, pair(spent), ahead, is_exhausted));
                     call.arg((last_share.is_some(), pair(last.own), pair(last.others)));
                 }
                 call
@@ -100,6 +100,6 @@ fn share([events, bytes, other_events, other_bytes, closed_unit, limit, _]: [u64
     QuotaShare {
         own: Usage { events, bytes },
         others: Usage { events: other_events, bytes: other_bytes },
-        closed_under: (closed_unit > 0).then_some(DailyLimit { enforce, limit }),
+        exhausted_limit: (closed_unit > 0).then_some(DailyLimit { enforce, limit }),
     }
 }

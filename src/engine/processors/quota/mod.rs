@@ -90,7 +90,7 @@ impl Processor for Quota {
     }
 
     fn remaining(&self, group: GroupId, tier: usize, _: u64) -> (u64, Option<QuotaUsage>) {
-        if group == GroupId::SPILL {
+        if group == GroupId::CATCH_ALL {
             return (0, None);
         }
         let ((meter, _), limit) = (self.meters.get(group), *self.tiers.get(tier).unwrap_or(&self.tiers[0]));
@@ -137,7 +137,7 @@ impl Limit for Quota {
 
     #[inline]
     fn judge(&mut self, group: GroupId, found: &Match, _: u64) -> Verdict {
-        if group == GroupId::SPILL {
+        if group == GroupId::CATCH_ALL {
             return Verdict::Excess;
         }
         let (limit, size, workers) = (self.tiers[found.tier as usize], found.size.into(), self.workers());
@@ -156,13 +156,13 @@ impl Limit for Quota {
     }
 
     fn make_room(&mut self, groups: &mut GroupTable, max_groups: usize, _: u64) -> GroupSlot {
-        if groups.len() < max_groups { GroupSlot::New } else { GroupSlot::Spill }
+        if groups.len() < max_groups { GroupSlot::New } else { GroupSlot::CatchAll }
     }
 
     fn anticipate(&mut self, group: GroupId, found: &Match, _: u64) {
         let limit = self.tiers[found.tier as usize];
         let (meter, last_limit) = self.meters.get_mut(group);
-        if group != GroupId::SPILL && meter.peek(limit, found.size.into()) == Verdict::Wait {
+        if group != GroupId::CATCH_ALL && meter.peek(limit, found.size.into()) == Verdict::Wait {
             last_limit.get_or_insert(limit);
             self.to_request
                 .entry(group)
