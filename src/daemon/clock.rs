@@ -8,11 +8,11 @@ use tokio::time::Instant;
 use crate::engine::Now;
 
 #[derive(Clone, Copy)]
-pub struct Clock {
+pub struct SystemClock {
     start: Instant,
 }
 
-impl Clock {
+impl SystemClock {
     pub fn start() -> Self {
         Self { start: Instant::now() }
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::clock::Clock;
+use super::clock::SystemClock;
 use super::engine_task::Reconfigure;
 use super::reload::{Reload, ReloadError};
 use crate::admin::AdminState;
@@ -25,7 +25,7 @@ pub struct Control {
     pub admin: Arc<AdminState>,
     pub engine: mpsc::Sender<Reconfigure>,
     pub disk: DiskStore,
-    pub clock: Clock,
+    pub clock: SystemClock,
     pub config_locked: CancellationToken,
 }
 

@@ -9,8 +9,8 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinError;
 use tokio::time::sleep;
 
-use super::clock::Clock;
-use super::leasing::Leasing;
+use super::clock::SystemClock;
+use super::leasing::LeaseClient;
 use super::signals::Shutdown;
 use crate::config::ProcessorConfig;
 use crate::engine::{ClassifiedBatch, Engine, Output, Plan};
@@ -22,7 +22,7 @@ const STORE_GRACE: Duration = Duration::from_secs(1);
 
 pub struct EngineTask<'a> {
     pub engine: &'a mut Engine,
-    pub clock: Clock,
+    pub clock: SystemClock,
     pub input: mpsc::Receiver<ClassifiedBatch>,
     pub reconfigurations: mpsc::Receiver<Reconfigure>,
     /// The sources classify their batches with this.
@@ -30,7 +30,7 @@ pub struct EngineTask<'a> {
     /// `None` without an API.
     pub snapshots: Option<SnapshotPublisher>,
     pub fanout: Fanout,
-    pub leasing: Leasing,
+    pub leasing: LeaseClient,
     pub shutdown: Shutdown,
 }
 

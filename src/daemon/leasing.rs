@@ -8,13 +8,13 @@ use crate::engine::{Engine, LeaseAnswer, Now};
 use crate::sink::Fanout;
 use crate::store::Store;
 
-pub struct Leasing {
+pub struct LeaseClient {
     pub store: Store,
     own: JoinSet<Vec<LeaseAnswer>>,
     fleet: JoinSet<Vec<LeaseAnswer>>,
 }
 
-impl Leasing {
+impl LeaseClient {
     pub fn new(store: Store) -> Self {
         Self { store, own: JoinSet::new(), fleet: JoinSet::new() }
     }
@@ -62,7 +62,7 @@ mod tests {
     #[tokio::test]
     async fn a_panic_in_a_round_is_an_error() {
         let tree = serde_json::json!({"processors": [{"type": "throttle", "threshold": 1, "window": 1}]});
-        let mut leasing = Leasing::new(Store::open(&read::pipeline(&tree).unwrap()).unwrap());
+        let mut leasing = LeaseClient::new(Store::open(&read::pipeline(&tree).unwrap()).unwrap());
         leasing.own.spawn(async { panic!("on purpose") });
         assert!(leasing.answers().await.is_err_and(|error| error.is_panic()));
     }

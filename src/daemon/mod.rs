@@ -11,11 +11,11 @@ mod signals;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use clock::Clock;
+use clock::SystemClock;
 use control::Control;
 use engine_task::EngineTask;
 use error::RunError;
-use leasing::Leasing;
+use leasing::LeaseClient;
 pub use reload::{Content, Origin, Reload, ReloadError, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
@@ -48,7 +48,7 @@ pub fn run(
     let reloads = reloads.map_err(RunError::Signals)?;
     tls::check(pipeline)?;
     let store = Store::open(pipeline)?;
-    let clock = Clock::start();
+    let clock = SystemClock::start();
     let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
     let outcome = runtime.block_on(serve(pipeline, threads, reloads, &mut engine, clock, store, counters));
     let report = Report { totals: closing_totals(counters, outcome), processors: engine.report() };
@@ -76,7 +76,7 @@ async fn serve(
     threads: usize,
     reloads: mpsc::Receiver<Reload>,
     engine: &mut Engine,
-    clock: Clock,
+    clock: SystemClock,
     store: Store,
     counters: &Counters,
 ) -> Result<(), RunError> {
@@ -152,7 +152,7 @@ async fn serve(
         plan: plan_sender,
         snapshots: pipeline.api.as_ref().map(|_| snapshots),
         fanout,
-        leasing: Leasing::new(store),
+        leasing: LeaseClient::new(store),
         shutdown,
     };
     let outcome = task.run().await;

@@ -8,7 +8,7 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
 
 use super::events::Events;
-use super::net::{Channel, Protocol, Socket, Writer};
+use super::net::{Channel, PipelinedProtocol, Socket, Writer};
 use super::transport::{Failure, FailureKind, Message, Outgoing, RequestId, Update, unique_key};
 use crate::config::{ForwardSink, RequestSize};
 use crate::fixed_limits::{ANSWER_BYTES, ANSWER_TIME};
@@ -30,7 +30,7 @@ pub fn encode(settings: &ForwardSink, events: &Events, limit: RequestSize) -> Me
 /// The protocol of a sink with `require_ack`. Without acks, the TCP sink sends what [`encode`] makes.
 pub struct Forward(pub ForwardSink);
 
-impl Protocol for Forward {
+impl PipelinedProtocol for Forward {
     fn encode(&self, events: &Events, limit: RequestSize) -> Message {
         encode(&self.0, events, limit)
     }

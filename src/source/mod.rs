@@ -1,4 +1,4 @@
-//! Where events come from: one file or folder for each transport, and the intake that they share.
+//! Where events come from: one file or folder for each transport, and the context that they share.
 
 mod abandoned;
 mod acceptor;
@@ -40,7 +40,7 @@ pub enum StartError {
     Thread(std::io::Error),
 }
 
-/// Starts every source. The input has ended once they have all dropped their intake, which a
+/// Starts every source. The input has ended once they have all dropped their context, which a
 /// connection does only after its last acknowledgement.
 ///
 /// Files and stdin are read one after another, on `threads` threads.

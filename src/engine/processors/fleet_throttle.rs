@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::limit::{self, Limit};
+use super::limit::{self, GroupLimit};
 use super::store_link::{LinkState, StoreLink};
 use super::{Context, Leasing, Pause, Processor};
 use crate::config::{Clock, ProcessorConfig, Scope, ThrottleConfig};
@@ -109,7 +109,7 @@ impl Processor for FleetThrottle {
     }
 }
 
-impl Limit for FleetThrottle {
+impl GroupLimit for FleetThrottle {
     const TAKES_LEASES: bool = true;
 
     #[inline]

@@ -11,7 +11,7 @@ use crate::limiter::{GroupId, GroupSlot, GroupTable, Verdict};
 const LOOKAHEAD: usize = 4096;
 
 /// A limit on each group. The loop is generic over it, so an event costs no dynamic call.
-pub trait Limit {
+pub trait GroupLimit {
     /// Whether [`Verdict::Wait`] is a wait for a lease.
     const TAKES_LEASES: bool;
     /// Completes the warning "past max_groups, new groups…".
@@ -31,7 +31,7 @@ pub trait Limit {
     }
 }
 
-pub fn apply<L: Limit>(
+pub fn apply<L: GroupLimit>(
     limit: &mut L,
     job: &mut Job,
     selection: &Selection,
@@ -69,7 +69,13 @@ pub fn apply<L: Limit>(
     None
 }
 
-fn look_ahead(limit: &mut impl Limit, job: &Job, selection: &Selection, matches: &[Match], cx: &mut Context) {
+fn look_ahead(
+    limit: &mut impl GroupLimit,
+    job: &Job,
+    selection: &Selection,
+    matches: &[Match],
+    cx: &mut Context,
+) {
     let passes =
         |found: &&Match| job.dispositions.get(found.event as usize - job.first) == Some(&Disposition::Pass);
     for found in matches.iter().take(LOOKAHEAD).filter(passes) {
@@ -79,11 +85,11 @@ fn look_ahead(limit: &mut impl Limit, job: &Job, selection: &Selection, matches:
 }
 
 #[inline]
-fn find_group(limit: &mut impl Limit, key: &[u8], hash: u32, time: u64, cx: &mut Context) -> GroupId {
+fn find_group(limit: &mut impl GroupLimit, key: &[u8], hash: u32, time: u64, cx: &mut Context) -> GroupId {
     cx.tracker.groups.find(key, hash).unwrap_or_else(|| add_group(limit, key, hash, time, cx))
 }
 
-fn add_group<L: Limit>(limit: &mut L, key: &[u8], hash: u32, time: u64, cx: &mut Context) -> GroupId {
+fn add_group<L: GroupLimit>(limit: &mut L, key: &[u8], hash: u32, time: u64, cx: &mut Context) -> GroupId {
     let (id, max_groups) = (&cx.config.id, cx.config.max_groups);
     let place = limit.make_room(&mut cx.tracker.groups, max_groups, time);
     match place {

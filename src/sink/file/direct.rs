@@ -67,10 +67,10 @@ impl Progress {
     }
 }
 
-async fn report_stalls(progress: Weak<Mutex<Progress>>) -> Option<()> {
+async fn report_stalls(progress: Weak<Mutex<Progress>>) {
     loop {
         sleep(Duration::from_secs(1)).await;
-        let progress = progress.upgrade()?;
+        let Some(progress) = progress.upgrade() else { return };
         let Progress { health, writing_since } = &mut *progress.lock();
         if writing_since.is_some_and(|since| since.elapsed() >= STALLED_SINK) {
             health.set_down(SinkStatus::Down, &format!("a write has taken over {STALLED_SINK:?}"), false);

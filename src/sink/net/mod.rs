@@ -10,7 +10,7 @@ use std::io;
 use std::time::Duration;
 
 pub use dialer::{Dialer, Socket};
-pub use pipelined::{Channel, Pipelined, Protocol};
+pub use pipelined::{Channel, Pipelined, PipelinedProtocol};
 use tokio::time::timeout;
 pub use writer::Writer;
 

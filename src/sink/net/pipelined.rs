@@ -12,7 +12,7 @@ use crate::config::{Remote, RequestSize};
 use crate::sink::events::Events;
 use crate::sink::transport::{Failure, FailureKind, Message, Outgoing, Transport, Update};
 
-pub trait Protocol: Send + Sync + 'static {
+pub trait PipelinedProtocol: Send + Sync + 'static {
     fn encode(&self, events: &Events, limit: RequestSize) -> Message;
 
     /// Serves one connection, and says why it ended.
@@ -46,7 +46,7 @@ struct Connection {
     task: AbortOnDropHandle<Failure>,
 }
 
-impl<P: Protocol> Pipelined<P> {
+impl<P: PipelinedProtocol> Pipelined<P> {
     pub fn new(remote: &Remote, protocol: P) -> io::Result<Self> {
         Ok(Self {
             target: remote.to_string(),
@@ -57,7 +57,7 @@ impl<P: Protocol> Pipelined<P> {
     }
 }
 
-impl<P: Protocol> Transport for Pipelined<P> {
+impl<P: PipelinedProtocol> Transport for Pipelined<P> {
     fn target(&self) -> String {
         self.target.clone()
     }
@@ -96,7 +96,7 @@ impl<P: Protocol> Transport for Pipelined<P> {
 }
 
 impl Connection {
-    fn open(dialer: Dialer, protocol: Arc<impl Protocol>) -> Self {
+    fn open(dialer: Dialer, protocol: Arc<impl PipelinedProtocol>) -> Self {
         let ((sender, requests), (updates, receiver)) = (unbounded_channel(), unbounded_channel());
         let mut channel = Channel { requests, updates };
         let task = tokio::spawn(async move {

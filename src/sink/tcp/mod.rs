@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use window::{RESET_WAIT, Window};
 
 use super::events::Events;
-use super::net::{Channel, Protocol, Socket, Writer};
+use super::net::{Channel, PipelinedProtocol, Socket, Writer};
 use super::transport::{Failure, FailureKind, Message, RequestId, Update};
 use crate::config::RequestSize;
 
@@ -49,7 +49,7 @@ impl<Encode> Tcp<Encode> {
     }
 }
 
-impl<Encode: Fn(&Events, RequestSize) -> Message + Send + Sync + 'static> Protocol for Tcp<Encode> {
+impl<Encode: Fn(&Events, RequestSize) -> Message + Send + Sync + 'static> PipelinedProtocol for Tcp<Encode> {
     fn encode(&self, events: &Events, limit: RequestSize) -> Message {
         (self.encode)(events, limit)
     }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use jiff::Timestamp;
 use outage_budget::OutageBudget;
 
-use super::limit::{self, Limit};
+use super::limit::{self, GroupLimit};
 use super::{Context, Leasing, Pause, Processor};
 use crate::config::{Clock, ProcessorConfig, QuotaConfig, Scope};
 use crate::engine::classified::{Match, Selection};
@@ -131,7 +131,7 @@ impl Processor for Quota {
     }
 }
 
-impl Limit for Quota {
+impl GroupLimit for Quota {
     const TAKES_LEASES: bool = true;
     const PAST_MAX_GROUPS: &str = "get its too_many_buckets_action";
 

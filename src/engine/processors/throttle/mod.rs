@@ -4,7 +4,7 @@ mod delay_queue;
 
 use delay_queue::{DelayQueue, DelayedEvent};
 
-use super::limit::{self, Limit};
+use super::limit::{self, GroupLimit};
 use super::{Context, Delaying, Pause, Processor, TiersOf};
 use crate::config::{Clock, OverflowAction, ProcessorConfig, ThrottleConfig};
 use crate::engine::classified::{Match, Selection};
@@ -91,7 +91,7 @@ impl Processor for Throttle {
     }
 }
 
-impl Limit for Throttle {
+impl GroupLimit for Throttle {
     const TAKES_LEASES: bool = false;
 
     #[inline]
