@@ -2,7 +2,9 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+use tokio::sync::oneshot;
 
 use super::AdminState;
 use super::body::Body;
@@ -13,8 +15,6 @@ use crate::control::{Change, ChangeError, ChangeRequest};
 use crate::engine::{GroupReport, Label};
 use crate::fixed_limits::TOP_GROUPS;
 use crate::limiter::Ranking;
-use serde::Serialize;
-use tokio::sync::oneshot;
 
 const DEFAULT_GROUPS: u64 = 20;
 

@@ -141,6 +141,11 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The `path` of a file source or sink.
+    pub fn required_path(&self) -> Result<PathBuf> {
+        self.required("path", "app.log")?.named_file()
+    }
+
     pub fn boolean(&self) -> Result<bool> {
         self.choice(&[("true", true), ("false", false)])
     }

@@ -10,7 +10,7 @@ use super::{Counts, GroupReport, Job, LeaseAnswer, LeaseRequest, Now, Output, Pr
 use crate::config::{Clock, ProcessorConfig, Scope};
 use crate::event::OwnedEvent;
 use crate::fixed_limits::TOP_GROUPS;
-use crate::limiter::{GroupId, Ranking};
+use crate::limiter::Ranking;
 
 pub struct Stage {
     pub config: Arc<ProcessorConfig>,
@@ -148,7 +148,7 @@ impl Stage {
         let report = |group| {
             let counts = stats.get(group);
             let (remaining, quota) = self.processor.remaining(group, counts.tier as usize, now);
-            let key = (group != GroupId::CATCH_ALL).then(|| self.tracker.groups.key(group).into());
+            let key = self.tracker.groups.own_key(group).map(Into::into);
             GroupReport { key, counts: Counts::new(counts.admitted, counts.excess), remaining, quota }
         };
         let top = |ranking| stats.top(ranking, TOP_GROUPS).into_iter().map(report).collect();

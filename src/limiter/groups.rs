@@ -50,6 +50,11 @@ impl GroupTable {
         &self.keys[group.index()]
     }
 
+    /// `None` for the catch-all group, which stands for many keys.
+    pub fn own_key(&self, group: GroupId) -> Option<&[u8]> {
+        (group != GroupId::CATCH_ALL).then(|| self.key(group))
+    }
+
     /// Loads these hashes' entries into the CPU cache. In so tight a loop, the cache misses overlap.
     pub fn prefetch(&self, hashes: impl Iterator<Item = u32>) {
         if self.len() >= GROUPS_WORTH_PREFETCHING {

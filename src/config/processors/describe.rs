@@ -49,10 +49,8 @@ fn selection(ProcessorConfig { include, exclude, .. }: &ProcessorConfig) -> Stri
 
 /// Describes which events share one limit.
 pub fn groups(processor: &ProcessorConfig) -> String {
-    let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
-    let parts: Vec<_> = processor.group_by_names().into_iter().chain(pattern).collect();
     let scope = if processor.scope == Scope::Fleet { "across the fleet" } else { "on each worker" };
-    match parts.as_slice() {
+    match processor.grouping().as_slice() {
         [] => format!("for all of them together, {scope}"),
         [part] => format!("for each {part}, {scope}"),
         parts => format!("for each combination of {}, {scope}", parts.join(" and ")),

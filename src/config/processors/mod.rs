@@ -104,6 +104,16 @@ impl ProcessorConfig {
         [self.include.clone()].into_iter().chain(self.exclude.clone()).chain(overrides).collect()
     }
 
+    pub fn group_by_names(&self) -> Vec<String> {
+        self.group_by.iter().map(ToString::to_string).collect()
+    }
+
+    /// What it groups events by, in words.
+    pub fn grouping(&self) -> Vec<String> {
+        let pattern = self.groups_by_pattern().then(|| "message pattern".to_owned());
+        self.group_by_names().into_iter().chain(pattern).collect()
+    }
+
     pub fn has_groups(&self) -> bool {
         !self.group_by.is_empty() || self.groups_by_pattern()
     }

@@ -33,10 +33,6 @@ impl ProcessorConfig {
         }
         tree
     }
-
-    pub(super) fn group_by_names(&self) -> Vec<String> {
-        self.group_by.iter().map(ToString::to_string).collect()
-    }
 }
 
 pub fn name_of<T: PartialEq>(names: &[(&'static str, T)], choice: T) -> Option<&'static str> {

@@ -21,10 +21,7 @@ use super::node::TypeEntry;
 /// Every sink `type`.
 const TYPES: &[TypeEntry<SinkKind>] = &[
     ("stdout", (&[], |_| Ok(SinkKind::Stdout))),
-    (
-        "file",
-        (&[&["path"]], |node| Ok(SinkKind::File { path: node.required("path", "app.log")?.named_file()? })),
-    ),
+    ("file", (&[&["path"]], |node| Ok(SinkKind::File { path: node.required_path()? }))),
     ("tcp", (tcp::KEYS, |node| tcp::read(node).map(SinkKind::Tcp))),
     ("http", (http::KEYS, |node| http::read(node).map(SinkKind::Http))),
     ("forward", (forward::KEYS, |node| forward::read(node).map(SinkKind::Forward))),

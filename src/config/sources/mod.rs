@@ -19,10 +19,7 @@ use crate::event::Decoding;
 /// Every source `type`.
 const TYPES: &[TypeEntry<SourceKind>] = &[
     ("stdin", (&[], |_| Ok(SourceKind::Stdin))),
-    (
-        "file",
-        (&[&["path"]], |node| Ok(SourceKind::File { path: node.required("path", "app.log")?.named_file()? })),
-    ),
+    ("file", (&[&["path"]], |node| Ok(SourceKind::File { path: node.required_path()? }))),
     ("tcp", (tcp::KEYS, |node| tcp::read(node).map(SourceKind::Tcp))),
     ("http", (http::KEYS, |node| http::read(node).map(SourceKind::Http))),
     ("forward", (forward::KEYS, |node| forward::read(node).map(SourceKind::Forward))),

@@ -16,13 +16,13 @@ pub struct Label(pub Option<Vec<(String, Option<String>)>>);
 impl Label {
     /// `key` is `None` for the groups past `max_groups`.
     pub fn of_key(settings: &ProcessorConfig, key: Option<&[u8]>) -> Self {
-        let names = settings.group_by.iter().map(ToString::to_string);
+        let names = settings.group_by_names().into_iter();
         let names = names.chain(settings.groups_by_pattern().then(|| "_pattern_".to_owned()));
         Self(key.map(|key| names.zip(key_values(key)).collect()))
     }
 
     pub fn new(settings: &ProcessorConfig, groups: &GroupTable, group: GroupId) -> Self {
-        Self::of_key(settings, (group != GroupId::CATCH_ALL).then(|| groups.key(group)))
+        Self::of_key(settings, groups.own_key(group))
     }
 
     /// Its text, with a hash of the group's key wherever that text could stand for another key too.

@@ -7,7 +7,6 @@ use indicatif::HumanCount;
 use jiff::fmt::friendly::{Spacing, SpanPrinter};
 
 use crate::config::{Allowance, DailyLimit, Limit, OverflowAction, ProcessorConfig, Unit};
-use crate::event::Path;
 
 pub fn count(count: u64) -> String {
     HumanCount(count).to_string()
@@ -80,15 +79,9 @@ pub fn excess(processor: &ProcessorConfig) -> &'static str {
     if processor.overflow_action == OverflowAction::Drop { "lost" } else { "excess" }
 }
 
-/// The names of what the processor groups events by.
-pub fn grouping(processor: &ProcessorConfig) -> Vec<String> {
-    let pattern = processor.groups_by_pattern().then(|| "message pattern".to_owned());
-    processor.group_by.iter().map(Path::to_string).chain(pattern).collect()
-}
-
 /// Describes the processor's limit, as in "100 events per minute for each service".
 pub fn limit(processor: &ProcessorConfig) -> String {
-    let fields = grouping(processor);
+    let fields = processor.grouping();
     let each = if fields.is_empty() { String::new() } else { format!(" for each {}", fields.join(" and ")) };
     let (mut description, overrides) = match (processor.throttle(), processor.quota()) {
         _ if !processor.enabled => return "disabled".into(),

@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::axis::{Axis, TimeRange, format_time, highest};
 use super::format::{
-    count, count_with_noun, describe_loss, duration_in_words, grouping, percent, printable, rate_flag, size,
+    count, count_with_noun, describe_loss, duration_in_words, percent, printable, rate_flag, size,
 };
 use super::view::{PARTIAL_NOTE, ReportRow, Section, outliers_note, period};
 use crate::engine::Label;
@@ -191,7 +191,7 @@ fn table(section: &Section, range: TimeRange) -> Markup {
         @if !section.groups.is_empty() { h3 { (section.groups_heading()) } }
         table {
             thead { tr {
-                th { (printable(&grouping(&section.stats.settings).join(" · "), LABEL_CHARS)) } th { "in" }
+                th { (printable(&section.stats.settings.grouping().join(" · "), LABEL_CHARS)) } th { "in" }
                 @if has_excess { th { "kept" } th { (section.excess_word) } }
                 th { (peak) } th.spark { "over time" @if !section.groups.is_empty() { ", each to its own scale" } }
             } }
