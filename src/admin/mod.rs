@@ -2,6 +2,7 @@
 
 mod body;
 mod error;
+mod groups;
 mod guard;
 mod metrics;
 mod processors;

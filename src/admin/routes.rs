@@ -8,7 +8,7 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post, put};
 
-use super::{AdminState, ApiError, error, guard, metrics, processors, status, tuning};
+use super::{AdminState, ApiError, error, groups, guard, metrics, processors, status, tuning};
 use crate::fixed_limits::API_REQUEST_BYTES;
 
 pub fn router(admin: Arc<AdminState>) -> Router {
@@ -23,7 +23,7 @@ pub fn router(admin: Arc<AdminState>) -> Router {
             "/v1/processors/{id}/overrides/{name}",
             put(processors::put_override).delete(processors::delete_override),
         ),
-        ("/v1/processors/{id}/groups", get(processors::groups)),
+        ("/v1/processors/{id}/groups", get(groups::list)),
         ("/v1/runs", get(status::runs)),
         ("/v1/limits", get(tuning::list).patch(tuning::adjust)),
         ("/v3/metrics/query", post(status::query_metrics)),
