@@ -1,5 +1,6 @@
 //! The command line: flags become settings, and errors become messages and exit codes.
 
+mod api_client;
 mod args;
 mod check;
 mod error;

@@ -5,7 +5,9 @@ mod read;
 use std::fmt;
 use std::net::IpAddr;
 
-pub use read::{FLOW_CONTROL_KEYS, RATE_LIMIT_KEYS, adjusted, read_api, read_secrets, read_token};
+pub use read::{
+    DEFAULT_API_ADDRESS, FLOW_CONTROL_KEYS, RATE_LIMIT_KEYS, adjusted, read_api, read_secrets, read_token,
+};
 use subtle::ConstantTimeEq;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,11 +9,12 @@ use crate::fixed_limits;
 pub const FLOW_CONTROL_KEYS: [&str; 3] = ["launch_threshold", "runs_threshold", "backlog"];
 pub const RATE_LIMIT_KEYS: [&str; 2] = ["api.reads_per_minute", "api.writes_per_minute"];
 const REQUEST_KEYS: &[&str] = &["reads_per_minute", "writes_per_minute"];
-const DEFAULT_ADDRESS: &str = "127.0.0.1:9686";
+pub const DEFAULT_API_ADDRESS: &str = "127.0.0.1:9686";
 
 pub fn read_api(node: &Node) -> Result<Api> {
     node.allow_keys(&[&["address", "token"], REQUEST_KEYS])?;
-    let address = node.optional("address", Node::address)?.map_or(DEFAULT_ADDRESS.into(), |(text, _)| text);
+    let address =
+        node.optional("address", Node::address)?.map_or(DEFAULT_API_ADDRESS.into(), |(text, _)| text);
     let token = read_token(node)?;
     if token.is_none() && !is_loopback(&address) {
         let problem = format!(
