@@ -7,6 +7,7 @@ use std::thread;
 
 use clap::{Parser, Subcommand, ValueHint};
 
+use super::ctl::{self, CtlFlags};
 use super::replay::{self, ReplayFlags};
 use crate::config::scalar::InvalidValue;
 use crate::fixed_limits;
@@ -88,6 +89,9 @@ pub enum Command {
     /// Bring back archived events, to stdout or to a pipeline's sinks
     #[command(after_help = replay::EXAMPLES)]
     Replay(ReplayFlags),
+    /// Change the limits of a running worker, and see what they catch
+    #[command(after_help = ctl::EXAMPLES)]
+    Ctl(CtlFlags),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a directory

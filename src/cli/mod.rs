@@ -3,11 +3,13 @@
 mod api_client;
 mod args;
 mod check;
+mod ctl;
 mod error;
 mod files;
 mod logger;
 mod man;
 mod origin;
+mod output;
 mod query;
 mod rate;
 mod replay;
@@ -16,18 +18,16 @@ mod run;
 mod settings_tree;
 mod simulate;
 mod status;
+mod table;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
 use self::args::{Args, Command, RunFlags};
+use self::output::{EXIT_USAGE, exit_after, print};
 pub use self::resolve::{QueryRequest, RunOptions};
 use crate::config::{self, Pipeline};
-
-/// Bad flags or a bad pipeline.
-const EXIT_USAGE: u8 = 2;
 
 /// Runs the `logweir` command with the arguments of this process.
 pub fn main() -> ExitCode {
@@ -58,6 +58,7 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
                 (None, code) => code,
             }
         }
+        Command::Ctl(flags) => ctl::run(flags),
         Command::Completions { shell } => {
             // Generated into memory, since the generator panics when a write fails.
             let mut script = Vec::new();
@@ -87,20 +88,5 @@ fn pipeline(flags: &RunFlags) -> error::Result<Pipeline> {
 fn warn_about(pipeline: &Pipeline) {
     for warning in config::warnings(pipeline) {
         log::warn!("{warning}");
-    }
-}
-
-fn print(text: &[u8]) -> ExitCode {
-    exit_after(io::stdout().write_all(text))
-}
-
-/// A reader that went away, such as `head`, is no error.
-fn exit_after(printed: io::Result<()>) -> ExitCode {
-    match printed.and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            log::error!("cannot write to stdout: {error}");
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
     }
 }

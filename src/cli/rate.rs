@@ -1,5 +1,7 @@
 //! Parses `--rate`, `--total` and `--burst`, whose spelling says whether they count events or bytes.
 
+use std::time::Duration;
+
 use super::settings_tree::SettingsTree;
 use crate::config::Unit;
 use crate::config::scalar::{self, InvalidValue};
@@ -39,17 +41,23 @@ fn split<'a>(flag: &str, rate: &'a str) -> Result<(&'a str, &'a str)> {
     })
 }
 
+/// Reads AMOUNT/WINDOW for a command that has no pipeline to write it into.
+pub fn parse(flag: &str, rate: &str) -> Result<(Unit, u64, Duration)> {
+    let (amount, window) = split(flag, rate)?;
+    let unit = unit_of(flag, amount, &format!("/{window}"))?;
+    let amount = if unit == Unit::Bytes { scalar::size(amount.trim()) } else { scalar::count(amount.trim()) };
+    let parsed =
+        amount.and_then(|amount| Ok((unit, amount, scalar::duration(&with_default_count(window.trim()))?)));
+    parsed.map_err(|problem| format!("{flag}: {problem}").into())
+}
+
 /// Reads a value of `replay --rate`.
 pub fn pace(rate: &str) -> Result<Rate> {
-    let (amount, window) = split("--rate", rate)?;
-    let unit = unit_of("--rate", amount, &format!("/{window}"))?;
-    let amount = if unit == Unit::Bytes { scalar::size(amount.trim()) } else { scalar::count(amount.trim()) };
-    match amount.and_then(|amount| Ok((amount, scalar::duration(&with_default_count(window.trim()))?))) {
-        Ok((amount, window)) if amount > 0 && !window.is_zero() => {
+    match parse("--rate", rate)? {
+        (unit, amount, window) if amount > 0 && !window.is_zero() => {
             Ok(Rate { unit, per_second: amount as f64 / window.as_secs_f64() })
         }
-        Ok(_) => Err(format!("--rate: both halves of `{rate}` must be more than 0, as in 100/s").into()),
-        Err(problem) => Err(format!("--rate: {problem}").into()),
+        _ => Err(format!("--rate: both halves of `{rate}` must be more than 0, as in 100/s").into()),
     }
 }
 

@@ -9,6 +9,7 @@ mod compressed;
 mod config;
 mod containers;
 mod counts;
+mod ctl;
 mod datadog;
 mod delay;
 mod deploy;

@@ -1,0 +1,89 @@
+//! Says why an emergency override does not do what it was set for.
+
+use indicatif::HumanCount;
+
+use super::answers::{Group, Missed, Override, Processor};
+use crate::query::{Query, Syntax};
+
+/// The most edits between a word and what it was probably meant to be.
+const TYPO_EDITS: usize = 2;
+
+/// `groups` gives the processor's top groups, and is called only to look for a typo.
+pub fn warnings(processor: &Processor, clamp: &Override, groups: impl FnOnce() -> Vec<Group>) -> Vec<String> {
+    let (id, name) = (&processor.id, clamp.name());
+    if !processor.is_enabled() {
+        return vec![format!("`{name}` is catching nothing, since `{id}` is disabled")];
+    }
+    let misses = misses(processor, &clamp.missed);
+    let mut warnings = match (clamp.matched, misses.is_empty()) {
+        (0, true) => vec![format!("`{name}` is catching nothing{}", no_match(processor, clamp, &groups()))],
+        (0, false) => misses.iter().map(|miss| format!("`{name}` is catching nothing: {miss}")).collect(),
+        _ => misses.iter().map(|miss| format!("`{name}` is not catching everything: {miss}")).collect(),
+    };
+    if processor.overflow_action == "no_action" {
+        warnings.push(format!(
+            "`{name}` only counts, since `{id}` lets its excess pass (no_action or a dry run)"
+        ));
+    }
+    if clamp.fleet_pending {
+        warnings.push(format!("`{name}` holds on this worker alone, until the store can be reached"));
+    }
+    warnings
+}
+
+fn misses(processor: &Processor, Missed { excluded, not_included, shadowed }: &Missed) -> Vec<String> {
+    let (id, exclude) = (&processor.id, processor.exclude.as_deref().unwrap_or_default());
+    let includes = processor.processor_group.iter().map(|group| &group.include).chain([&processor.include]);
+    let include = includes.filter(|query| *query != "*").cloned().collect::<Vec<_>>().join("` and `");
+    let fix = "No override reaches those; change that key, or use another throttle";
+    let causes = [
+        (excluded, format!("passed under the `exclude: {exclude}` of `{id}`. {fix}")),
+        (not_included, format!("passed, since `{id}` includes only `{include}`. {fix}")),
+        (shadowed, "came under a newer emergency override. Undo that, or set this one again".into()),
+    ];
+    let causes = causes.into_iter().filter(|(count, _)| **count > 0);
+    causes.map(|(&count, cause)| format!("{} of its events {cause}", HumanCount(count))).collect()
+}
+
+fn no_match(processor: &Processor, clamp: &Override, groups: &[Group]) -> String {
+    let (id, query) = (&processor.id, &clamp.include);
+    let place = if clamp.stored.as_deref() == Some("fleet") { " on this worker" } else { "" };
+    let cause = match clamp.seen {
+        0 => format!("no event has reached `{id}` since it was set"),
+        seen => {
+            format!("`{query}` matches none of the {} events that `{id}` has seen since", HumanCount(seen))
+        }
+    };
+    let hint = slip(query).or_else(|| typo(query, processor, groups)).or_else(|| {
+        let words: Vec<_> = query.split_whitespace().collect();
+        let is_named = |group: &&Group| group.terms().any(|term| words.contains(&term.as_str()));
+        let excluded: u64 = groups.iter().filter(is_named).map(|group| group.excluded).sum();
+        let exclude = processor.exclude.as_ref().filter(|_| excluded > 0)?;
+        Some(format!(
+            "Earlier, {} events passed under `exclude: {exclude}`, as more would",
+            HumanCount(excluded)
+        ))
+    });
+    format!("{place}: {cause}{}", hint.map(|hint| format!(". {hint}")).unwrap_or_default())
+}
+
+fn slip(query: &str) -> Option<String> {
+    Some(Query::parse_as(Syntax::Current, query).ok()?.warnings().first()?.to_string())
+}
+
+/// Compares each `field:value` of the query with those of the groups, and else each field.
+fn typo(query: &str, processor: &Processor, groups: &[Group]) -> Option<String> {
+    let terms: Vec<_> = groups.iter().flat_map(Group::terms).collect();
+    query.split([' ', '(', ')']).find_map(|word| {
+        let word = word.trim_start_matches(['-', '@']);
+        let (field, value) = word.split_once(':').filter(|_| !terms.iter().any(|term| term == word))?;
+        let other_field = || Some(format!("{}:{value}", nearest(field, &processor.group_by)?));
+        let meant = nearest(word, &terms).cloned().or_else(other_field).filter(|meant| meant != word)?;
+        Some(format!("Did you mean `{meant}`?"))
+    })
+}
+
+fn nearest<'a>(word: &str, known: &'a [String]) -> Option<&'a String> {
+    let edits = |other: &String| strsim::osa_distance(&word.to_lowercase(), &other.to_lowercase());
+    known.iter().min_by_key(|other| edits(other)).filter(|other| edits(other) <= TYPO_EDITS)
+}

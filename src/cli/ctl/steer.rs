@@ -1,0 +1,119 @@
+//! `ctl limit` and `ctl undo`.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::json;
+use ureq::http::Method;
+
+use super::answers::{Override, Processor};
+use super::clamp::name_for;
+use super::error::{CtlError, Result};
+use super::flags::LimitFlags;
+use super::worker::{Worker, ids};
+
+/// A new override is watched until it matches, for this many seconds at most.
+const WATCH_SECONDS: u32 = 3;
+
+pub fn limit(worker: &Worker, flags: LimitFlags, warnings: &mut Vec<String>) -> Result<String> {
+    let throttle = only_throttle(worker.processors()?)?;
+    let name = name_for(&flags.query, &throttle.emergency_overrides);
+    let mut body = flags.rate.keys(&throttle)?;
+    body["include"] = json!(flags.query);
+    body["ttl"] = json!(flags.ttl.map(|ttl| ttl.as_secs_f64()));
+    body["reason"] = json!(flags.reason);
+    let mut throttle = worker.change_override(Method::PUT, &throttle.id, &name, &body)?;
+    let text = find(&throttle, &name).map(|clamp| describe(&throttle, clamp)).unwrap_or_default();
+    for _ in 0..WATCH_SECONDS {
+        sleep(Duration::from_secs(1));
+        // The override is set, so a failure from here on must not read as if it were not.
+        match worker.processor(&throttle.id) {
+            Ok(later) => throttle = later,
+            Err(error) => {
+                warnings.push(format!("cannot tell what `{name}` catches: {error}"));
+                return Ok(text);
+            }
+        }
+        if find(&throttle, &name).is_none_or(|clamp| clamp.matched > 0) {
+            break;
+        }
+    }
+    warnings.extend(find(&throttle, &name).iter().flat_map(|clamp| worker.diagnose(&throttle, clamp)));
+    Ok(text)
+}
+
+pub fn undo(
+    worker: &Worker,
+    wanted: &str,
+    reason: Option<String>,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    let processors = worker.processors()?;
+    let clamps =
+        || processors.iter().flat_map(|it| it.emergency_overrides.iter().map(move |clamp| (it, clamp)));
+    let mut found: Vec<_> = clamps().filter(|(_, clamp)| clamp.name() == wanted).collect();
+    if found.is_empty() {
+        found.extend(clamps().filter(|(_, clamp)| clamp.include.trim() == wanted.trim()).take(1));
+    }
+    let (throttle, clamp) = match found[..] {
+        [one] => one,
+        [] if processors.iter().flat_map(|it| &it.overrides).any(|it| it.name() == wanted) => {
+            return Err(CtlError::InFile(wanted.into()));
+        }
+        [] => {
+            let known = clamps().map(|(_, clamp)| clamp.name().to_owned()).collect();
+            return Err(CtlError::NoOverride { name: wanted.into(), known });
+        }
+        _ => return Err(CtlError::SeveralProcessors(ids(found.iter().map(|(throttle, _)| *throttle)))),
+    };
+    let after =
+        worker.change_override(Method::DELETE, &throttle.id, clamp.name(), &json!({"reason": reason}))?;
+    if after.fleet_pending {
+        warnings.push("the other workers keep it until this one can reach the store".into());
+    }
+    Ok(line(format!(
+        "ended `{}`, which held `{}` to {}",
+        clamp.name(),
+        clamp.include,
+        clamp.limit_text(throttle)
+    )))
+}
+
+/// A disabled throttle is chosen only if no other is there.
+fn only_throttle(mut processors: Vec<Processor>) -> Result<Processor> {
+    let all = ids(&processors);
+    processors.retain(Processor::is_throttle);
+    if processors.iter().any(Processor::is_enabled) {
+        processors.retain(Processor::is_enabled);
+    }
+    match processors.len() {
+        2.. => Err(CtlError::SeveralProcessors(ids(&processors))),
+        _ => processors.pop().ok_or(CtlError::NoThrottle(all)),
+    }
+}
+
+fn find<'a>(throttle: &'a Processor, name: &str) -> Option<&'a Override> {
+    throttle.emergency_overrides.iter().find(|clamp| clamp.name() == name)
+}
+
+fn describe(throttle: &Processor, clamp: &Override) -> String {
+    let (name, limit) = (clamp.name(), clamp.limit_text(throttle));
+    let effect = match throttle.group_by.join(" and ") {
+        _ if clamp.unlimited => "is not limited".into(),
+        fields if fields.is_empty() => format!("is held to {limit}"),
+        fields => format!("is held to {limit} for each {fields}"),
+    };
+    let end = clamp.time_left().map_or("until it is undone".into(), |time| format!("for {time}"));
+    let reach = match (clamp.stored.as_deref(), throttle.scope.as_str()) {
+        (Some("fleet"), "fleet") => "across the fleet",
+        (Some("fleet"), _) => "on each worker of the fleet",
+        (Some("disk"), _) => "on this worker",
+        _ => "on this worker, and a restart ends it (data_dir would keep it)",
+    };
+    line(format!("`{}` {effect} by `{}`, {end}, {reach}", clamp.include, throttle.id))
+        + &line(format!("to end it: logweir ctl undo {name}"))
+}
+
+fn line(text: String) -> String {
+    format!("{}\n", crate::printable::printable(&text).replace('\n', " "))
+}

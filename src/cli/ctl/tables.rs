@@ -1,0 +1,77 @@
+//! `ctl list`, `ctl history` and `ctl groups`.
+
+use indicatif::HumanCount;
+use jiff::Timestamp;
+
+use super::answers::{Change, Group, Override, Processor};
+use super::error::Result;
+use super::worker::Worker;
+use crate::cli::table::table;
+
+const GROUPS_SHOWN: usize = 10;
+
+/// In the order in which they are tried.
+pub fn overrides(worker: &Worker, warnings: &mut Vec<String>) -> Result<String> {
+    let mut rows = Vec::new();
+    for processor in &worker.processors()? {
+        let clamps = &processor.emergency_overrides;
+        warnings.extend(clamps.iter().flat_map(|clamp| worker.diagnose(processor, clamp)));
+        rows.extend(clamps.iter().chain(&processor.overrides).map(|each| override_row(processor, each)));
+    }
+    let headings = ["NAME", "PROCESSOR", "QUERY", "LIMIT", ">MATCHED", "ENDS IN", "KEPT IN", "REASON"];
+    Ok(if rows.is_empty() { "there are no overrides\n".into() } else { table(headings, rows) })
+}
+
+fn override_row(processor: &Processor, each: &Override) -> [String; 8] {
+    [
+        each.name().into(),
+        processor.id.clone(),
+        each.query(),
+        each.limit_text(processor),
+        HumanCount(each.matched).to_string(),
+        each.time_left().unwrap_or("-".into()),
+        each.stored.clone().unwrap_or("file".into()),
+        each.reason.clone().unwrap_or_default(),
+    ]
+}
+
+/// Oldest first, so that the newest is next to the prompt.
+pub fn history(worker: &Worker) -> Result<String> {
+    let mut changes = worker.history()?;
+    if worker.processor.is_some() {
+        worker.processors()?;
+        changes.retain(|change| change.processor.is_none() || change.processor == worker.processor);
+    }
+    Ok(match changes.is_empty() {
+        true => "nothing has changed since the worker started\n".into(),
+        false => table(["TIME", "FROM", "CHANGE"], changes.into_iter().rev().map(history_row)),
+    })
+}
+
+fn history_row(Change { time, origin, caller, reason, message, .. }: Change) -> [String; 3] {
+    [
+        time.parse().map_or(time, |time: Timestamp| format!("{time:.0}")),
+        format!("{origin} {}", caller.unwrap_or_default()),
+        reason.map_or(message.clone(), |reason| format!("{message}. Reason: {reason}")),
+    ]
+}
+
+pub fn groups(worker: &Worker, text: Option<String>, sort: Option<String>) -> Result<String> {
+    let rankings = sort.as_deref().map_or(vec!["events", "excess", "excluded"], |sort| vec![sort]);
+    let mut rows = Vec::new();
+    for Processor { id, .. } in worker.processors()? {
+        let mut groups = worker.groups(&id, &rankings, text.as_deref(), GROUPS_SHOWN)?;
+        if sort.is_none() {
+            groups.sort_by_key(|it| std::cmp::Reverse(it.admitted + it.excess + it.excluded));
+        }
+        rows.extend(groups.iter().map(|group| group_row(&id, group)));
+    }
+    let headings = ["PROCESSOR", ">ADMITTED", ">EXCESS", ">EXCLUDED", "GROUP"];
+    Ok(if rows.is_empty() { "no such group has been seen\n".into() } else { table(headings, rows) })
+}
+
+fn group_row(id: &str, group: &Group) -> [String; 5] {
+    let [admitted, excess, excluded] =
+        [group.admitted, group.excess, group.excluded].map(|count| HumanCount(count).to_string());
+    [id.into(), admitted, excess, excluded, group.name()]
+}
