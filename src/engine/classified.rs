@@ -53,6 +53,26 @@ pub(super) struct Selection {
     pub priorities: Vec<EventPriority>,
     /// With `count_field`, one for each event of the batch, unless none has that field.
     pub counts: Vec<Count>,
+    /// Empty unless there are emergency overrides.
+    pub misses: Vec<Miss>,
+}
+
+/// An event that an emergency override's query matches, but that does not come under it.
+pub(super) struct Miss {
+    pub event: u32,
+    pub override_index: u16,
+    pub reason: MissReason,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum MissReason {
+    /// It fails the `include` of the throttle or of its processor group.
+    NotIncluded,
+    Excluded,
+    /// It is skipped under `ignore_when_missing`.
+    MissingField,
+    /// A newer emergency override takes it.
+    Shadowed,
 }
 
 #[derive(Clone, Copy)]

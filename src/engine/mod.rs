@@ -15,6 +15,7 @@ mod job;
 mod learned;
 mod lease;
 mod missing_fields;
+mod override_counts;
 mod plan;
 mod priority;
 mod processors;
@@ -41,17 +42,17 @@ use jiff::Timestamp;
 pub use job::{Disposition, Job};
 pub use learned::{Learned, LearnedGroup};
 pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest, QuotaClaims};
+pub use override_counts::OverrideReport;
 pub use plan::{Plan, Scratch};
 pub use report::{Counts, Forecast, GroupReport, ProcessorReport, QuotaUsage, Rankings};
 use route::Route;
-use stage::Stage;
+use stage::{Stage, StageTotals};
 use timeline::Timeline;
 pub use timeline::latest_valid_time;
 pub use unseen_fields::UnseenFields;
 
 use crate::config::{Clock, EventFields, Pipeline, Scope};
 use crate::event::OwnedEvent;
-use crate::limiter::Usage;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
@@ -82,8 +83,8 @@ pub struct Engine {
     output: VecDeque<Output>,
     /// The last lease requests of stages that a reload took away.
     closing_requests: Vec<LeaseRequest>,
-    /// The admitted and excess totals of removed processors, by id, in case a reload brings them back.
-    removed_totals: HashMap<String, (Usage, Usage)>,
+    /// The totals of removed processors, by id, in case a reload brings them back.
+    removed_totals: HashMap<String, StageTotals>,
 }
 
 impl Engine {

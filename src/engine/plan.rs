@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::classified::{ClassifiedBatch, Match, Selection};
+use super::classified::{ClassifiedBatch, Match, Miss, MissReason, Selection};
 use super::count_reader::CountReader;
 use super::fingerprint::Fingerprinter;
 use super::priority::{EventPriority, PriorityReader};
@@ -165,6 +165,8 @@ struct Selector {
     by_pattern: bool,
     ignore_when_missing: bool,
     overrides: Vec<OverrideSelector>,
+    /// How many of `overrides` are emergency overrides, which come first.
+    emergencies: usize,
     priority: Option<Box<PriorityReader>>,
 }
 
@@ -190,6 +192,9 @@ impl Selector {
             group_by: settings.group_by.iter().map(|path| fields.add(path)).collect(),
             ignore_when_missing: settings.ignore_when_missing,
             overrides,
+            emergencies: settings
+                .throttle()
+                .map_or(0, |throttle| throttle.overrides.iter().take_while(|it| it.is_emergency).count()),
             priority: priority.map(|priority| PriorityReader::new(priority, fields).into()),
         }
     }
@@ -204,6 +209,7 @@ impl Selector {
             first_seen: vec![u32::MAX; self.group_by.len()],
             fingerprints: Vec::new(),
             counts: Vec::new(),
+            misses: Vec::new(),
             priorities: vec![EventPriority::default(); if self.priority.is_some() { batch.len() } else { 0 }],
         }
     }
@@ -217,11 +223,13 @@ impl Selector {
         hasher: &KeyHasher,
         selection: &mut Selection,
     ) {
-        if !self.include.matches(event) || self.exclude.as_ref().is_some_and(|exclude| exclude.matches(event))
-        {
-            return;
+        if !self.include.matches(event) {
+            return self.note_misses(event, index, 0, MissReason::NotIncluded, &mut selection.misses);
         }
-        let Selection { matches, keys, matching, first_seen, priorities, .. } = selection;
+        if self.exclude.as_ref().is_some_and(|exclude| exclude.matches(event)) {
+            return self.note_misses(event, index, 0, MissReason::Excluded, &mut selection.misses);
+        }
+        let Selection { matches, keys, matching, first_seen, priorities, misses, .. } = selection;
         let key_start = keys.len();
         let mut has_all = true;
         for (&field, first_seen) in self.group_by.iter().zip(first_seen) {
@@ -239,7 +247,7 @@ impl Selector {
         *matching += 1;
         if self.ignore_when_missing && !has_all {
             keys.truncate(key_start);
-            return;
+            return self.note_misses(event, index, 0, MissReason::MissingField, misses);
         }
         if self.by_pattern {
             let mut writer = KeyWriter::new(keys);
@@ -247,10 +255,13 @@ impl Selector {
             writer.finish();
         }
         let override_index = self.overrides.iter().position(|each| each.include.matches(event));
-        if let Some(suffix) = override_index.and_then(|index| self.overrides[index].key_suffix.as_ref()) {
-            let mut writer = KeyWriter::new(keys);
-            writer.add(Value::Text(suffix.as_bytes()));
-            writer.finish();
+        if let Some(taken) = override_index {
+            self.note_misses(event, index, taken + 1, MissReason::Shadowed, misses);
+            if let Some(suffix) = &self.overrides[taken].key_suffix {
+                let mut writer = KeyWriter::new(keys);
+                writer.add(Value::Text(suffix.as_bytes()));
+                writer.finish();
+            }
         }
         if let Some(priority) = &self.priority {
             priorities[index] = priority.read(event);
@@ -264,5 +275,19 @@ impl Selector {
             key_start,
             key_len: key.len() as u32,
         });
+    }
+
+    /// Notes each emergency override, from the place `from` on, whose query matches the event.
+    #[inline(always)]
+    fn note_misses(&self, event: &Event, index: usize, from: usize, reason: MissReason, all: &mut Vec<Miss>) {
+        if from < self.emergencies {
+            self.find_misses(event, index as u32, from, reason, all);
+        }
+    }
+
+    #[cold]
+    fn find_misses(&self, event: &Event, index: u32, from: usize, reason: MissReason, all: &mut Vec<Miss>) {
+        let missed = (from..self.emergencies).filter(|&place| self.overrides[place].include.matches(event));
+        all.extend(missed.map(|place| Miss { event: index, override_index: place as u16, reason }));
     }
 }

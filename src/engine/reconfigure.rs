@@ -42,16 +42,15 @@ impl Engine {
                 }
                 _ => {
                     self.closing_requests.extend(stage.finish(now, &mut self.output));
-                    self.removed_totals
-                        .insert(stage.config.id.clone(), (stage.tracker.admitted, stage.tracker.excess));
+                    self.removed_totals.insert(stage.config.id.clone(), stage.into_totals());
                 }
             }
         }
         // Carries counters over a reload, because Prometheus counters must not decrease.
-        for Stage { config, tracker, .. } in &mut self.stages {
-            self.removed_totals
-                .remove(&config.id)
-                .inspect(|&totals| (tracker.admitted, tracker.excess) = totals);
+        for stage in &mut self.stages {
+            if let Some(totals) = self.removed_totals.remove(&stage.config.id) {
+                stage.inherit_totals(totals);
+            }
         }
         // The jobs at later stages are the older ones.
         for (place, next, route, jobs) in waiting.into_iter().rev() {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 use smallvec::SmallVec;
 
-use super::{CurrentLimit, Label};
+use super::{CurrentLimit, Label, OverrideReport};
 use crate::config::ProcessorConfig;
 use crate::limiter::{Ranking, Usage};
 
@@ -37,6 +37,9 @@ pub struct ProcessorReport {
     pub counts: Counts,
     #[serde(flatten)]
     pub forecast: Option<Forecast>,
+    /// In the order in force.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<OverrideReport>,
     /// How many groups are in memory.
     #[serde(skip)]
     pub group_count: usize,

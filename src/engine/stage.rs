@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::groups::GroupTracker;
 use super::inbox::Inbox;
 use super::missing_fields::MissingFieldCheck;
+use super::override_counts::{OverrideCounts, Reached};
 use super::processors::{self, Context, Processor};
 use super::route::Route;
 use super::{
@@ -14,14 +15,22 @@ use super::{
 use crate::config::{Clock, EventFields, ProcessorConfig, Scope};
 use crate::event::OwnedEvent;
 use crate::fixed_limits::TOP_GROUPS;
-use crate::limiter::{GroupId, Ranking};
+use crate::limiter::{GroupId, Ranking, Usage};
 
 pub struct Stage {
     pub config: Arc<ProcessorConfig>,
     pub processor: Box<dyn Processor>,
     pub tracker: GroupTracker,
     pub inbox: Inbox,
+    overrides: OverrideCounts,
     missing_fields: MissingFieldCheck,
+}
+
+/// The counts that outlast a stage, for the next one with its id.
+pub struct StageTotals {
+    admitted: Usage,
+    excess: Usage,
+    overrides: OverrideCounts,
 }
 
 impl Stage {
@@ -31,8 +40,22 @@ impl Stage {
             processor: processors::build(config, event_fields.clock, now),
             tracker: GroupTracker::new(config, ranks_groups, now),
             inbox: Inbox::default(),
+            overrides: OverrideCounts::new(config),
             missing_fields: MissingFieldCheck::new(config, &event_fields.message_fields),
         }
+    }
+
+    pub fn into_totals(self) -> StageTotals {
+        StageTotals {
+            admitted: self.tracker.admitted,
+            excess: self.tracker.excess,
+            overrides: self.overrides,
+        }
+    }
+
+    pub fn inherit_totals(&mut self, totals: StageTotals) {
+        (self.tracker.admitted, self.tracker.excess) = (totals.admitted, totals.excess);
+        self.overrides.inherit(totals.overrides);
     }
 
     /// Whether its groups and the processor's state mean the same under `new`.
@@ -59,6 +82,8 @@ impl Stage {
         }
         output.extend(self.tracker.reconfigure(new, now));
         self.processor.reconfigure(&self.config, new, clock, now);
+        let earlier = std::mem::replace(&mut self.overrides, OverrideCounts::new(new));
+        self.overrides.inherit(earlier);
         self.config = new.clone().into();
     }
 
@@ -88,8 +113,16 @@ impl Stage {
             if job.first == 0 {
                 self.tracker.groups.prefetch(selection.matches.iter().map(|found| found.hash));
             }
+            let before = (!self.overrides.0.is_empty()).then(|| job.dispositions.clone());
             let mut cx = Context { config: &self.config, tracker: &mut self.tracker, output, now };
-            let Some(pause) = self.processor.process(&mut job, selection, &mut cx) else {
+            let pause = self.processor.process(&mut job, selection, &mut cx);
+            // A pass of its own, so that a processor with nothing to count here does not pay for it.
+            if let Some(before) = before {
+                let judged = pause.as_ref().map_or(before.len(), |pause| pause.event - job.first);
+                let reached = Reached { first: job.first, dispositions: &before[..judged] };
+                self.overrides.count(selection, reached);
+            }
+            let Some(pause) = pause else {
                 let ends_batch = job.first + job.dispositions.len() == classified.batch.len();
                 if ends_batch {
                     let warnings = self.missing_fields.observe(&classified.batch, selection, &self.config);
@@ -157,6 +190,7 @@ impl Stage {
             matched: admitted.events + excess.events,
             counts: Counts::new(*admitted, *excess),
             forecast: self.processor.forecast(&mut groups.ids(), now),
+            overrides: self.overrides.0.clone(),
             group_count: groups.len(),
             config: self.config.clone(),
         }
