@@ -155,6 +155,12 @@ pub struct SimulateFlags {
     /// Write the counts, with those of every group, to this file as JSON
     #[arg(long, value_name = "FILE", help_heading = "Running")]
     pub report: Option<PathBuf>,
+    /// Write a pipeline file with a limit for each group, from its ordinary traffic
+    #[arg(long, value_name = "FILE", help_heading = "Running")]
+    pub suggest: Option<PathBuf>,
+    /// Give the savings in money too, at this price for 10^9 bytes (0.10, '$0.10')
+    #[arg(long, value_name = "PER_GB", allow_negative_numbers = true, help_heading = "Running")]
+    pub price: Option<crate::simulate::report::Price>,
     #[command(flatten)]
     pub threads: Threads,
     /// Show no progress bar

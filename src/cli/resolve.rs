@@ -171,7 +171,7 @@ fn one_throttle() -> SettingsTree {
     SettingsTree::new(json!({"processors": [{"type": "throttle"}]}))
 }
 
-fn from_flags(flags: &PipelineFlags) -> Result<SettingsTree> {
+pub fn from_flags(flags: &PipelineFlags) -> Result<SettingsTree> {
     if flags.rate.is_empty() && flags.total.is_empty() {
         return Err(SettingsError::NoLimit);
     }
@@ -340,7 +340,7 @@ pub fn read_file(path: &path::Path) -> Result<Vec<u8>> {
     if bytes.len() > PIPELINE_FILE_BYTES { Err(SettingsError::TooLarge(path.into())) } else { Ok(bytes) }
 }
 
-fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
+pub fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
     let mut decoded = Vec::new();
     DecodeReaderBytes::new(bytes)
         .read_to_end(&mut decoded)

@@ -23,6 +23,11 @@ impl PipelineFile {
         Ok(file)
     }
 
+    /// The settings as they are written, with no variable filled in.
+    pub fn unfilled_tree(&self) -> Value {
+        yaml::parse(&self.text).unwrap_or_default()
+    }
+
     /// Finds where in the file an error in its tree is.
     pub fn explain(&self, error: &Error) -> FileError {
         let position = yaml::locate(&self.text, &error.path);

@@ -5,10 +5,12 @@ mod input;
 mod replay;
 pub mod report;
 mod stats;
+pub mod suggest;
 
 use error::SimulateError;
 use jiff::Timestamp;
 use replay::Replay;
+use report::Price;
 use stats::{ProcessorStats, TimeSeries};
 
 use crate::config::{Clock, OverflowAction, Pipeline, Source, SourceKind};
@@ -24,6 +26,15 @@ pub struct Simulation {
     extremes: (i64, i64),
     /// One for each processor.
     processors: Vec<ProcessorStats>,
+    price: Option<Price>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub threads: usize,
+    pub price: Option<Price>,
+    /// Whether to keep what [`suggest::file`] needs.
+    pub suggests_file: bool,
 }
 
 /// Removes network sources, which cannot be replayed, and makes event time the clock.
@@ -46,13 +57,14 @@ pub fn adapt_pipeline(pipeline: &mut Pipeline) {
 /// `progress` is told how many more bytes have been read.
 pub fn run(
     pipeline: &Pipeline,
-    threads: usize,
+    options: Options,
     progress: impl Fn(u64) + Sync,
 ) -> Result<Simulation, SimulateError> {
     let now = Timestamp::now();
-    let mut replay = Replay::new(pipeline, &without_side_effects(pipeline), now);
+    let mut replay = Replay::new(pipeline, &without_side_effects(pipeline), options, now);
     let plan = replay.plan();
-    let summary = input::read(pipeline, &plan, now, threads, &progress, |merged| replay.process(merged))?;
+    let summary =
+        input::read(pipeline, &plan, now, options.threads, &progress, |merged| replay.process(merged))?;
     let mut simulation = replay.finish();
     simulation.totals.refused = summary.refused;
     simulation.totals.has_failed = summary.has_failed;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Simulation;
 use super::input::{MergedBatch, UNTIMED};
 use super::stats::{ProcessorStats, TimeSeries};
+use super::{Options, Simulation, suggest};
 use crate::config::{Pipeline, Scope};
 use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
 use crate::limiter::{QuotaAccount, QuotaClaim};
@@ -23,12 +23,14 @@ pub struct Replay {
 impl Replay {
     /// `pipeline` is what the report describes. `executed` is what the engine runs: the same without side
     /// effects.
-    pub fn new(pipeline: &Pipeline, executed: &Pipeline, started_at: Timestamp) -> Self {
+    pub fn new(pipeline: &Pipeline, executed: &Pipeline, options: Options, started_at: Timestamp) -> Self {
         let mut engine = Engine::new(executed, false, Now { monotonic: 0, wall: Timestamp::UNIX_EPOCH });
         engine.drain_limits(|_, _, _, _| ());
         let logged = engine.decision_logs().zip(&pipeline.processors);
+        let stats = |it| ProcessorStats::new(it, options.suggests_file && suggest::obstacle(it).is_none());
         let simulation = Simulation {
-            processors: logged.map(|(_, settings)| ProcessorStats::new(settings)).collect(),
+            processors: logged.map(|(_, settings)| stats(settings)).collect(),
+            price: options.price,
             totals: Totals::default(),
             received: TimeSeries::fine(),
             received_bytes: 0,
@@ -60,7 +62,13 @@ impl Replay {
             .drain_limits(|place, key, time, threshold| processors[place].note_limit(key, time, threshold));
     }
 
-    pub fn finish(self) -> Simulation {
+    pub fn finish(mut self) -> Simulation {
+        let reports = self.engine.report(Now { monotonic: 0, wall: self.started_at });
+        for (stats, report) in self.simulation.processors.iter_mut().zip(reports) {
+            let is_enabled = stats.settings.enabled;
+            stats.unmatched_overrides =
+                report.overrides.into_iter().filter(|it| is_enabled && it.matched == 0).collect();
+        }
         if !self.simulation.received.is_empty() {
             self.warnings.iter().for_each(|warning| log::warn!("{warning}"));
         }

@@ -1,5 +1,7 @@
 //! `logweir simulate`.
 
+mod suggest;
+
 use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
@@ -90,12 +92,13 @@ overflow: [{type: file, path: over.log}]";
 fn groups_come_with_their_peaks_and_most_excess_first() {
     let input = line(NOON, "quiet") + &line(NOON, "loud").repeat(5) + &line(NOON + 60_000, "loud").repeat(3);
     let run = simulate(&Sandbox::new(), &["-r", "2/1m", "-g", "service"], &input).exited(0);
-    let group = |service: &str, admitted: usize, excess: usize, peak: u64| {
+    let group = |service: &str, admitted: usize, excess: usize, median: u64, peak: u64| {
         let size = line(NOON, service).len() - 1;
         json!({"group": {"service": service}, "admitted": admitted, "excess": excess,
-               "admitted_bytes": admitted * size, "excess_bytes": excess * size, "peak_per_window": peak})
+               "admitted_bytes": admitted * size, "excess_bytes": excess * size, "peak_per_window": peak,
+               "p50_per_window": median, "p90_per_window": peak, "p95_per_window": peak, "p99_per_window": peak})
     };
-    assert_eq!(*groups(&run), [group("loud", 4, 4, 5), group("quiet", 1, 0, 1)]);
+    assert_eq!(*groups(&run), [group("loud", 4, 4, 3, 5), group("quiet", 1, 0, 1, 1)]);
     assert!(run.text().contains("service=loud: peak 5, p99 5 per minute"), "{}", run.text());
     assert_eq!(run.stderr, "");
 }
@@ -334,8 +337,73 @@ fn a_group_that_turns_loud_among_thousands_is_charted() {
     let input = crowd + &line(NOON + 9000, "late").repeat(20);
     let run = simulate(&Sandbox::new(), &["-r", "5/1m", "-g", "service"], &input).exited(0);
     let mut lines = run.text().lines().skip_while(|line| !line.contains("Top 10 of 3,001 groups")).skip(1);
-    assert_eq!(lines.next(), Some("  service=late: peak 20, p99 20* per minute"));
+    assert_eq!(lines.next(), Some("  service=late: peak 20, p99 20 per minute *"));
     assert!(lines.next().unwrap().ends_with('█') && groups(&run).len() == 3001);
+}
+
+#[test]
+fn every_group_has_percentiles_even_if_it_has_no_chart() {
+    let minute = |minute: i64| (0..600).map(move |n| line(NOON + minute * 60_000, &format!("s{n}")));
+    let input: String =
+        (0..10).flat_map(|n| minute(n).map(move |it| it.repeat(if n == 4 { 3 } else { 1 }))).collect();
+    let run = simulate(&Sandbox::new(), &["--window", "1m", "-g", "service"], &input).exited(0);
+    assert_eq!(groups(&run).len(), 600);
+    for group in groups(&run) {
+        assert_eq!([50, 90, 95, 99].map(|it| &group[format!("p{it}_per_window")]), [1, 1, 3, 3]);
+    }
+}
+
+#[test]
+fn a_price_gives_the_savings_in_money_and_labels_the_projection() {
+    // Ten events of 40 bytes over six hours, of which eight are over the limit.
+    let input = line(NOON, "abcdefg").repeat(5) + &line(NOON + DAY / 4, "abcdefg").repeat(5);
+    let sandbox = Sandbox::new();
+    let flags = ["-r", "1/s", "--html", "page", "--price"];
+    let run = simulate(&sandbox, &[&flags[..], &["$10000000"]].concat(), &input).exited(0);
+    for shown in [run.text(), &sandbox.read("page")] {
+        let measured =
+            "(10^9 bytes, uncompressed), these 6 hours of logs cost $4.00, of which $3.20 is saved (320 B";
+        let projected = "Projection, if 30 days were like them, storms included: $480.00, of which $384.00";
+        assert!(shown.contains(measured) && shown.contains(projected), "{shown}");
+    }
+    let cost = &run.report["cost"];
+    assert_eq!((&cost["saved_bytes"], &cost["span_seconds"]), (&json!(320), &json!(21_600.0)));
+    assert_eq!(cost["projected_30_days"]["saved"].as_f64().unwrap().round(), 384.0);
+
+    for (action, saved) in [(&["--overflow", "over"][..], 320), (&["--dry-run"], 0), (&["--delay"], 0)] {
+        let run = simulate(&sandbox, &[&flags[..], &["0.10"], action].concat(), &input).exited(0);
+        assert!(
+            run.report["cost"]["saved_bytes"] == saved && run.text().contains("At 0.10 per GB"),
+            "{action:?}"
+        );
+    }
+    let brief = simulate(&sandbox, &["-r", "1/s", "--price", "1"], &line(NOON, "api")).exited(0);
+    assert!(brief.report["cost"]["projected_30_days"].is_null() && !brief.text().contains("Projection"));
+}
+
+#[test]
+fn each_override_that_matched_nothing_is_named() {
+    let file = r#"
+processors:
+  - {type: throttle, threshold: 9, window: 1s, overrides: [
+      {include: 'service:api', threshold: 5}, {id: typo, include: "service:\"<b>\e\"", threshold: 5}]}
+  - {type: quota, limit: {enforce: events, limit: 9}, partition_fields: [service],
+     overrides: [{fields: [{name: service, value: web}], limit: {enforce: events, limit: 1}}]}"#;
+    let sandbox = Sandbox::new();
+    let flags = ["-c", "p.yaml", "--html", "page"];
+    let run = simulate(sandbox.write("p.yaml", file), &flags, &line(NOON, "api")).exited(0);
+    let unmatched = [0, 1].map(|index| &run.report["processors"][index]["unmatched_overrides"]);
+    assert_eq!(*unmatched[0], json!([{"id": "typo", "include": "service:\"<b>\x1b\""}]));
+    assert_eq!(*unmatched[1], json!([{"id": null, "include": "service:web"}]));
+    let page = sandbox.read("page");
+    for shown in [run.text(), &page] {
+        assert!(
+            shown.contains("The override typo `") && shown.contains("`service:web` matched no event"),
+            "{shown}"
+        );
+        assert!(!shown.contains("`service:api`") && !shown.contains('\x1b'));
+    }
+    assert!(page.contains("&lt;b&gt;"));
 }
 
 #[test]
@@ -370,6 +438,9 @@ fn bad_flags_are_refused_and_no_input_is_overwritten() {
         (&["--window", "1m", "-c", "p.yaml"], "cannot be used with"),
         (&["--window", "0"], "longer than 0"),
         (&["--window", "soon"], "not a duration"),
+        (&["-r", "1/s", "--price", "bash.10"], "'$0.10'"),
+        (&["-r", "1/s", "--price", "-1"], "price of one GB"),
+        (&["-r", "1/s", "--price", "NaN"], "price of one GB"),
         (&["-r", "1/s", "--html", "./log"], "--html would overwrite"),
         (&["-r", "1/s", "--report", "log"], "--report would overwrite"),
         (&["-c", "p.yaml", "--html", "p.yaml"], "--html would overwrite"),

@@ -19,6 +19,8 @@ pub struct Decision {
     pub is_excess: bool,
     /// Its group found no room under `max_groups`.
     pub is_past_max_groups: bool,
+    /// An override set its limit.
+    pub has_override: bool,
     pub key_hash: u32,
     key_len: u32,
 }
@@ -39,6 +41,7 @@ impl DecisionLog {
             size: found.size.into(),
             is_excess,
             is_past_max_groups,
+            has_override: found.tier > 0,
             key_hash: found.hash,
             key_len: found.key_len,
         });

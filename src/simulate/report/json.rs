@@ -6,15 +6,18 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::format::rate_flag;
+use super::money::Cost;
 use crate::engine::{Counts, Label};
 use crate::simulate::Simulation;
-use crate::simulate::stats::ProcessorStats;
+use crate::simulate::stats::{Percentiles, ProcessorStats};
 use crate::status::Totals;
 
 #[derive(Serialize)]
 struct ReportJson<'a> {
     #[serde(flatten)]
     totals: Totals,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<Cost>,
     processors: Vec<ProcessorJson<'a>>,
 }
 
@@ -25,7 +28,9 @@ struct ProcessorJson<'a> {
     #[serde(flatten)]
     counts: Counts,
     peak_per_window: u64,
-    p99_per_window: u64,
+    #[serde(flatten)]
+    percentiles: Percentiles,
+    unmatched_overrides: Vec<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     suggestions: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,12 +46,17 @@ struct GroupJson {
     counts: Counts,
     peak_per_window: u64,
     #[serde(flatten)]
+    percentiles: Percentiles,
+    #[serde(flatten)]
     limits: Option<Value>,
 }
 
 pub fn write_json(simulation: &Simulation, out: &mut impl Write) -> io::Result<()> {
     let processors = simulation.processors.iter().map(processor).collect();
-    serde_json::to_writer_pretty(&mut *out, &ReportJson { totals: simulation.totals, processors })?;
+    serde_json::to_writer_pretty(
+        &mut *out,
+        &ReportJson { totals: simulation.totals, cost: simulation.cost(), processors },
+    )?;
     writeln!(out)
 }
 
@@ -68,12 +78,14 @@ fn processor(stats: &ProcessorStats) -> ProcessorJson<'_> {
             "most_excess": best.most_excess,
         })
     });
+    let unmatched = stats.unmatched_overrides.iter().map(|it| json!({"id": it.id, "include": it.include}));
     ProcessorJson {
         id: &stats.settings.id,
         matched: stats.whole.events(),
         counts: stats.whole.counts,
         peak_per_window: stats.whole.windows.peak,
-        p99_per_window: stats.chart.p99(stats.whole.windows),
+        percentiles: stats.whole_percentiles(),
+        unmatched_overrides: unmatched.collect(),
         suggestions: suggestions.collect(),
         best_fixed,
         groups: stats,
@@ -90,6 +102,7 @@ fn groups<S: Serializer>(stats: &&ProcessorStats, serializer: S) -> Result<S::Ok
             group: stats.label(group),
             counts: totals.counts,
             peak_per_window: totals.windows.peak,
+            percentiles: stats.percentiles(group),
             limits,
         }
     }))

@@ -27,6 +27,7 @@ pub fn page(simulation: &Simulation) -> String {
     let share = |number| percent(number, totals.received);
     let sections: Vec<_> = simulation.sections(TOP_GROUPS).collect();
     let has_limit = !simulation.is_suggesting();
+    let cost = simulation.cost();
     let has_excess = sections.iter().any(|section| section.whole.counts.excess > 0);
     let page = html! {
         (DOCTYPE)
@@ -62,6 +63,9 @@ pub fn page(simulation: &Simulation) -> String {
                         @let share = percent(bytes, simulation.received_bytes);
                         (tile("lost", "Volume saved", size(bytes), share + " of bytes"))
                     }
+                    @if let Some(cost) = cost.as_ref().filter(|_| has_limit) {
+                        (tile("kept", "Money saved", cost.money(cost.measured.saved), format!("in {}", cost.span())))
+                    }
                     @if totals.overflowed > 0 {
                         (tile("lost", "Overflowed", count(totals.overflowed), share(totals.overflowed)))
                     }
@@ -70,6 +74,7 @@ pub fn page(simulation: &Simulation) -> String {
                         (tile("", &title, count(section.whole.peak), format!("p99 {}", count(section.whole.p99))))
                     }
                 }
+                @if let Some(cost) = &cost { p.finding { (cost.sentences(has_limit).join(" ")) } }
                 @for each in &sections { (section(each, range)) }
             }
         }
@@ -90,6 +95,7 @@ fn section(section: &Section, range: TimeRange) -> Markup {
                     @if index % 2 == 0 { (part) } @else { code { (part) } }
                 }
             }
+            @for sentence in section.unmatched_overrides() { p.finding { (sentence) } }
             @if section.whole.events > 0 {
                 (summary_sentence(section))
                 (suggestions(section))
@@ -180,7 +186,7 @@ fn table(section: &Section, range: TimeRange) -> Markup {
         let (columns, counts) = (row.columns(axis), row.counts);
         let part = |events, bytes| html! { (count(events)) small { (percent(events, row.events)) " · " (size(bytes)) } };
         html! {
-            th scope="row" { (label(row)) }
+            th scope="row" { (label(row)) @if row.has_partial_chart { " *" } }
             td data-name="in" { (count(row.events)) small { (size(row.bytes)) } }
             @if has_excess {
                 td data-name="kept" { (part(counts.admitted, counts.admitted_bytes)) }
@@ -188,7 +194,7 @@ fn table(section: &Section, range: TimeRange) -> Markup {
                     @if counts.excess > 0 { (part(counts.excess, counts.excess_bytes)) } @else { "0" }
                 }
             }
-            td data-name=(peak) { (count(row.peak)) small { "p99 " (count(row.p99)) @if row.has_partial_chart { "*" } } }
+            td data-name=(peak) { (count(row.peak)) small { "p99 " (count(row.p99)) } }
             td.spark { (bars(&columns, highest(&columns), html! {})) }
         }
     };

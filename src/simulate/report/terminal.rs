@@ -22,6 +22,7 @@ pub fn text(simulation: &Simulation) -> String {
     if !simulation.is_suggesting() {
         lines.push(format!("{} sent{}", count(totals.sent), outcomes.collect::<String>()));
     }
+    lines.extend(simulation.cost().iter().flat_map(|cost| cost.sentences(!simulation.is_suggesting())));
     lines.extend(outliers_note(range));
     for section in simulation.sections(TOP_GROUPS) {
         lines.extend([String::new(), format!("{}: {}", section.name, section.limit_text)]);
@@ -32,6 +33,15 @@ pub fn text(simulation: &Simulation) -> String {
         } else if section.stats.settings.enabled {
             lines.push("  no event matched".into());
         }
+        let mut advice: Vec<_> = section.unmatched_overrides().collect();
+        if let Some(poor_fit) = section.poor_fit().filter(|_| section.stats.period_peaks.is_none()) {
+            advice.extend([
+                poor_fit,
+                "Add --suggest FILE to get a pipeline file with a limit for each group.".into(),
+            ]);
+        }
+        lines.extend(advice.first().map(|_| String::new()));
+        lines.extend(advice.iter().map(|line| format!("  {line}")));
     }
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
@@ -60,8 +70,8 @@ fn row(section: &Section, row: &ReportRow, axis: Axis) -> Vec<String> {
         let share = if name == "in" { String::new() } else { percent(events, row.events) };
         format!("    {name:<6} {:>digits$} {:>9} {share:>6}  {chart}", count(events), size(bytes))
     };
-    let mark = if row.has_partial_chart { "*" } else { "" };
-    let peaks = format!("peak {}, p99 {}{mark} per {}", count(row.peak), count(row.p99), section.window);
+    let mark = if row.has_partial_chart { " *" } else { "" };
+    let peaks = format!("peak {}, p99 {} per {}{mark}", count(row.peak), count(row.p99), section.window);
     let counts = row.counts;
     let mut lines = vec![format!("  {}: {peaks}", row.name(LABEL_CHARS))];
     lines.push(line("in", row.events, row.bytes, TimeBin::events));

@@ -5,10 +5,10 @@ use super::format::{self, count_with_noun, printable};
 use crate::config::OverflowAction;
 use crate::engine::{Counts, Label};
 use crate::simulate::Simulation;
-use crate::simulate::stats::{ChartData, GroupTotals, LimitRange, ProcessorStats, TimeBin};
+use crate::simulate::stats::{GroupTotals, LimitRange, Percentiles, ProcessorStats, TimeBin, TimeSeries};
 
 const LIMIT_CHARS: usize = 300;
-pub const PARTIAL_NOTE: &str = "* The chart and p99 begin when the group became one of the busiest.";
+pub const PARTIAL_NOTE: &str = "* The chart begins when the group became one of the busiest.";
 
 /// One processor's part of the report.
 pub struct Section<'a> {
@@ -36,7 +36,7 @@ pub struct ReportRow<'a> {
     pub has_partial_chart: bool,
     /// What its threshold was, if it adapted.
     pub limits: Option<LimitRange>,
-    chart: Option<&'a ChartData>,
+    chart: Option<&'a TimeSeries>,
 }
 
 impl Simulation {
@@ -54,7 +54,7 @@ impl Simulation {
         (events == self.totals.dropped).then_some(bytes)
     }
 
-    pub(super) fn range(&self) -> TimeRange {
+    pub(in crate::simulate) fn range(&self) -> TimeRange {
         TimeRange::of(&self.received, self.extremes)
     }
 
@@ -63,7 +63,12 @@ impl Simulation {
             let settings = &stats.settings;
             let row = |group| ReportRow {
                 limits: stats.limits_of(group),
-                ..ReportRow::new(Some(stats.label(group)), stats.group_totals(group), stats.chart_of(group))
+                ..ReportRow::new(
+                    Some(stats.label(group)),
+                    stats.group_totals(group),
+                    stats.percentiles(group),
+                    stats.chart_of(group),
+                )
             };
             // Without grouping, the one group is shown only for the limit that it has learned.
             let shown = if settings.has_groups() || stats.adapt.is_some() { top } else { 0 };
@@ -76,7 +81,7 @@ impl Simulation {
                     || format::duration_in_words(stats.window),
                     |quota| quota.period.name().into(),
                 ),
-                whole: ReportRow::new(None, stats.whole, Some(&stats.chart)),
+                whole: ReportRow::new(None, stats.whole, stats.whole_percentiles(), Some(&stats.chart)),
                 groups: stats.top(shown).into_iter().map(row).collect(),
             }
         })
@@ -104,7 +109,12 @@ impl Section<'_> {
 }
 
 impl<'a> ReportRow<'a> {
-    fn new(label: Option<Label>, totals: GroupTotals, chart: Option<&'a ChartData>) -> Self {
+    fn new(
+        label: Option<Label>,
+        totals: GroupTotals,
+        percentiles: Percentiles,
+        chart: Option<&'a TimeSeries>,
+    ) -> Self {
         let (counts, events) = (totals.counts, totals.events());
         Self {
             label,
@@ -112,8 +122,8 @@ impl<'a> ReportRow<'a> {
             events,
             bytes: counts.admitted_bytes + counts.excess_bytes,
             peak: totals.windows.peak,
-            p99: chart.map_or(totals.windows.peak, |chart| chart.p99(totals.windows)),
-            has_partial_chart: chart.map_or(0, |chart| chart.series.events()) < events - events / 100,
+            p99: percentiles.p99,
+            has_partial_chart: chart.map_or(0, TimeSeries::events) < events - events / 100,
             limits: None,
             chart,
         }
@@ -126,11 +136,11 @@ impl<'a> ReportRow<'a> {
     }
 
     pub fn bin_width(&self) -> i64 {
-        self.chart.map_or(1, |chart| chart.series.width())
+        self.chart.map_or(1, TimeSeries::width)
     }
 
     pub fn columns(&self, axis: Axis) -> Vec<TimeBin> {
-        self.chart.map_or_else(Vec::new, |chart| axis.resample(&chart.series))
+        self.chart.map_or_else(Vec::new, |chart| axis.resample(chart))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Statistics of a replay, for one processor and its groups. Their memory does not grow with the input.
 
 mod adapt;
-mod chart;
+mod histogram;
+mod ordinary;
 mod series;
 mod threshold_search;
 
@@ -10,17 +11,19 @@ use std::time::Duration;
 
 use adapt::AdaptStats;
 pub use adapt::{BestFixed, LimitRange};
-pub use chart::ChartData;
-use chart::WindowCounter;
 use hashbrown::HashMap;
+pub use histogram::Percentiles;
+use histogram::{Histogram, WindowCounter};
 use indicatif::HumanCount;
 use jiff::Timestamp;
+pub use ordinary::{PeriodPeaks, STORM_FACTOR, Traffic};
 pub use series::{TimeBin, TimeSeries};
 pub use threshold_search::Suggestion;
 use threshold_search::ThresholdSearch;
 
-use crate::config::ProcessorConfig;
-use crate::engine::{Counts, Decision, Label};
+use super::input::UNTIMED;
+use crate::config::{OverflowAction, ProcessorConfig};
+use crate::engine::{Counts, Decision, Label, OverrideReport};
 use crate::fixed_limits::{CHARTED_GROUPS, SIMULATED_GROUPS};
 use crate::limiter::{Calendar, GroupId, GroupSlot, GroupTable, KeyHasher, PerGroup};
 
@@ -30,17 +33,25 @@ pub struct ProcessorStats {
     pub window: Duration,
     calendar: Option<Calendar>,
     pub whole: GroupTotals,
-    pub chart: ChartData,
+    histogram: Histogram,
+    pub chart: TimeSeries,
+    /// The size of the excess that was dropped or overflowed.
+    pub unsent_bytes: u64,
+    pub unmatched_overrides: Vec<OverrideReport>,
     /// Separate from the engine's table, which forgets idle groups and clears a quota's each period.
     groups: GroupTable,
     group_totals: PerGroup<GroupTotals>,
+    /// Indexed by group, and no longer than is needed for those that have closed a window.
+    histograms: Vec<Histogram>,
     /// Only the busiest groups have one: all that rank above `floor`.
-    charts: HashMap<GroupId, ChartData>,
+    charts: HashMap<GroupId, TimeSeries>,
     floor: Rank,
     /// Present only for a throttle that has no threshold yet.
     search: Option<ThresholdSearch>,
     /// Present only for a throttle that adapts.
     pub adapt: Option<AdaptStats>,
+    /// Present only for a throttle that is to get a limit for each group.
+    pub period_peaks: Option<PeriodPeaks>,
     has_overflowed: bool,
     /// Events more than a window older than their group's newest.
     late_events: u64,
@@ -77,7 +88,7 @@ impl GroupTotals {
 }
 
 impl ProcessorStats {
-    pub fn new(settings: &ProcessorConfig) -> Self {
+    pub fn new(settings: &ProcessorConfig, sizes_groups: bool) -> Self {
         let (window, is_unlimited) = match settings.throttle() {
             Some(it) => (it.limit.window, it.limit.events.or(it.limit.bytes).is_none() && it.total.is_none()),
             None => (settings.quota().map_or(Duration::from_secs(60), |quota| quota.period.length()), false),
@@ -87,7 +98,12 @@ impl ProcessorStats {
             window,
             calendar: settings.quota().map(|quota| quota.calendar()),
             whole: GroupTotals::default(),
-            chart: ChartData::new(TimeSeries::fine()),
+            histogram: Histogram::default(),
+            chart: TimeSeries::fine(),
+            unsent_bytes: 0,
+            unmatched_overrides: Vec::new(),
+            histograms: Vec::new(),
+            period_peaks: sizes_groups.then(PeriodPeaks::default),
             groups: GroupTable::default(),
             group_totals: PerGroup::default(),
             charts: HashMap::new(),
@@ -109,7 +125,16 @@ impl ProcessorStats {
             window.saturating_mul(number as i64)
         });
         self.whole.count(decision);
-        self.chart.count(time, decision.is_excess, self.whole.windows.count(peak_time, window));
+        if let Some(closed) = self.whole.windows.count(peak_time, window) {
+            self.histogram.add(closed);
+        }
+        if time != UNTIMED {
+            self.chart.count(time, decision.is_excess);
+        }
+        let action = decision.is_excess.then(|| self.settings.action_for(decision.is_past_max_groups));
+        if let Some(OverflowAction::Drop | OverflowAction::OverflowRouting) = action {
+            self.unsent_bytes += decision.size;
+        }
 
         let group = if decision.is_past_max_groups {
             GroupId::CATCH_ALL
@@ -126,10 +151,20 @@ impl ProcessorStats {
         if let Some(adapt) = &mut self.adapt {
             adapt.count(group, decision.is_excess, totals.latest);
         }
-        let closed_window = totals.windows.count(peak_time, window);
+        if let Some(peaks) = self.period_peaks.as_mut().filter(|_| !decision.has_override) {
+            peaks.count(group, time.div_euclid(window), decision.size);
+        }
+        if let Some(closed) = totals.windows.count(peak_time, window) {
+            if self.histograms.len() <= group.index() {
+                self.histograms.resize_with(group.index() + 1, Histogram::default);
+            }
+            self.histograms[group.index()].add(closed);
+        }
         if totals.rank() > self.floor {
-            let chart = self.charts.entry(group).or_insert_with(|| ChartData::new(TimeSeries::coarse()));
-            chart.count(time, decision.is_excess, closed_window);
+            let chart = self.charts.entry(group).or_insert_with(TimeSeries::coarse);
+            if time != UNTIMED {
+                chart.count(time, decision.is_excess);
+            }
             if self.charts.len() > CHARTED_GROUPS {
                 self.evict_half_of_charts();
             }
@@ -143,7 +178,7 @@ impl ProcessorStats {
             && adapt.note_limit(group, threshold)
             && let Some(chart) = self.charts.get_mut(&group)
         {
-            chart.series.note_limit(time, threshold);
+            chart.note_limit(time, threshold);
         }
     }
 
@@ -180,6 +215,19 @@ impl ProcessorStats {
         self.groups.len()
     }
 
+    pub fn group_ids(&self) -> impl Iterator<Item = GroupId> {
+        self.groups.ids()
+    }
+
+    pub fn whole_percentiles(&self) -> Percentiles {
+        self.histogram.percentiles(self.whole.windows)
+    }
+
+    pub fn percentiles(&self, group: GroupId) -> Percentiles {
+        let windows = self.group_totals(group).windows;
+        self.histograms.get(group.index()).unwrap_or(&Histogram::default()).percentiles(windows)
+    }
+
     pub fn groups_with_excess(&self) -> usize {
         self.groups.ids().filter(|&group| self.group_totals(group).counts.excess > 0).count()
     }
@@ -205,7 +253,7 @@ impl ProcessorStats {
     }
 
     /// `None` unless the group is one of the busiest. It lacks the events from before it became one.
-    pub fn chart_of(&self, group: GroupId) -> Option<&ChartData> {
+    pub fn chart_of(&self, group: GroupId) -> Option<&TimeSeries> {
         self.charts.get(&group)
     }
 
