@@ -24,6 +24,7 @@ mod follow;
 mod formats;
 mod framing;
 mod harness;
+mod incident;
 mod inputs;
 mod layers;
 mod legacy_syntax;

@@ -47,14 +47,14 @@ fn the_night_goes_as_the_operations_page_says() {
         api.settled(received)["sent"].as_u64().unwrap() - before
     };
     let steps = blocks("docs/operations.md", "console");
-    let [find, cut, verify, undo, rest @ ..] = &steps[..] else { panic!("{steps:?}") };
+    let [cut, patch] = &steps[..] else { panic!("{steps:?}") };
 
     assert!(kept_of("cart", 50_000) < 20_000);
     assert_eq!(kept_of("api", 100), 100);
-    [find, cut].into_iter().for_each(|step| follow(step, &worker));
+    follow(cut, &worker);
     assert!(kept_of("cart", 1000) < 20);
     assert_eq!(kept_of("api", 100), 100);
-    [verify, undo].into_iter().chain(rest).for_each(|step| follow(step, &worker));
+    follow(patch, &worker);
     worker.terminate().exited(0);
 }
 
