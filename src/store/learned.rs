@@ -3,12 +3,9 @@
 //! A file is a line with the format's version, a line with the grouping, the groups, and a checksum of all that.
 //! A group is its key's length in 32 bits, the key, a byte for the unit, and its history.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::thread::sleep;
-use std::time::Duration;
 
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -16,13 +13,11 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::safe_name;
 use crate::engine::{Learned, LearnedGroup};
 use crate::limiter::{History, Unit};
+use crate::state_files::{lock_beside, replace};
 
 const HEADING: &str = "logweir learned limits, format ";
 const FORMAT_VERSION: u64 = 1;
 const UNITS: [Unit; 2] = [Unit::Events, Unit::Bytes];
-/// A process that has just been killed keeps its lock for a moment, which must not fail its restart.
-const LOCK_ATTEMPTS: u32 = 100;
-const LOCK_PAUSE: Duration = Duration::from_millis(10);
 
 #[derive(Debug, thiserror::Error)]
 #[error("the file of the limits that {id} has learned, {}, {problem}", path.display())]
@@ -85,16 +80,7 @@ impl LearnedStore {
     }
 
     fn lock(&self, id: &str) -> Result<File, Problem> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.directory)?;
-        let lock = create_private(&self.path(id).with_extension("lock"))?;
-        for _ in 0..LOCK_ATTEMPTS {
-            match lock.try_lock() {
-                Ok(()) => return Ok(lock),
-                Err(TryLockError::WouldBlock) => sleep(LOCK_PAUSE),
-                Err(TryLockError::Error(cause)) => return Err(cause.into()),
-            }
-        }
-        Err(Problem::Locked)
+        lock_beside(&self.path(id))?.ok_or(Problem::Locked)
     }
 
     fn path(&self, id: &str) -> PathBuf {
@@ -104,20 +90,6 @@ impl LearnedStore {
     fn error(&self, id: &str, problem: Problem) -> LearnedError {
         LearnedError { id: id.into(), path: self.path(id), problem }
     }
-}
-
-/// Writes under another name and renames, so that a crash or a power cut leaves a whole file.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let temporary = path.with_extension("new");
-    let mut file = create_private(&temporary)?;
-    file.write_all(bytes)?;
-    file.sync_data()?;
-    fs::rename(temporary, path)
-}
-
-/// The keys are values from the logs.
-fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 
 /// Leaves out the groups that are long gone, so that the file does not grow for ever.

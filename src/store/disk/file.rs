@@ -1,6 +1,6 @@
 //! One quota's redb file, or for a dry run a copy of it in memory.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use super::error::{DiskError, OpenError};
 use super::format::{self, FORMAT_VERSION, META, open_in_memory};
 use super::tables::commit_claims;
 use crate::engine::{Grants, QuotaClaims};
+use crate::state_files::{create_private, lock_beside, sync_name};
 use crate::store::safe_name;
 
 const CACHE_BYTES: usize = 8 << 20;
@@ -32,7 +33,7 @@ impl QuotaFile {
         let path = directory.join(format!("quota-{}.redb", safe_name(name)));
         let opened = match is_dry_run {
             true => copy(&path).map(|database| (database, None)),
-            false => lock_and_open(&path, directory).map(|(database, lock)| (database, Some(lock))),
+            false => lock_and_open(&path).map(|(database, lock)| (database, Some(lock))),
         };
         match opened {
             Ok((database, lock)) => {
@@ -56,15 +57,10 @@ impl QuotaFile {
     }
 }
 
-fn lock_and_open(path: &Path, directory: &Path) -> Result<(Database, File), OpenError> {
-    fs::create_dir_all(directory)?;
-    let lock = File::create(path.with_extension("lock"))?;
-    lock.try_lock().map_err(|error| match error {
-        TryLockError::WouldBlock => OpenError::Locked,
-        TryLockError::Error(error) => error.into(),
-    })?;
+fn lock_and_open(path: &Path) -> Result<(Database, File), OpenError> {
+    let lock = lock_beside(path)?.ok_or(OpenError::Locked)?;
     match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => create(path, directory)?,
+        Err(error) if error.kind() == ErrorKind::NotFound => create(path)?,
         content => format::check(&content?)?,
     }
     Ok((open_database(path)?, lock))
@@ -88,16 +84,15 @@ fn copy(path: &Path) -> Result<Database, OpenError> {
 }
 
 /// Builds the file under another name and renames it, so that a crash leaves no partial file.
-fn create(path: &Path, directory: &Path) -> Result<(), redb::Error> {
+fn create(path: &Path) -> Result<(), redb::Error> {
     let temporary = path.with_extension("new");
-    let file = File::options().read(true).write(true).create(true).truncate(true).open(&temporary)?;
-    let database = Database::builder().create_file(file)?;
+    let database = Database::builder().create_file(create_private(&temporary)?)?;
     let transaction = database.begin_write()?;
     transaction.open_table(META)?.insert("format", FORMAT_VERSION)?;
     transaction.commit()?;
     drop(database);
     fs::rename(temporary, path)?;
-    Ok(File::open(directory)?.sync_all()?)
+    Ok(sync_name(path)?)
 }
 
 fn open_database(path: &Path) -> Result<Database, redb::Error> {

@@ -2,18 +2,16 @@
 //! them, so that processes can share the folder. At its start, a process takes the logs that it follows
 //! out of the other files, so that editing a glob loses no position.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
 
 use hashbrown::HashSet;
 
 use super::error::CheckpointError;
 use super::record::{Checkpoint, Globs, LogRecord, checksum};
+use crate::state_files::{self, create_private};
 
 const EXTENSION: &str = "jsonl";
 
@@ -53,8 +51,9 @@ impl Takeover {
             followed: followed.into(),
             path: path.into(),
         };
-        let file =
-            CheckpointFile::lock_patiently(&path)?.ok_or_else(|| locked(&sources[0].path[0], &path))?;
+        let lock = state_files::lock_beside(&path).map_err(failed(&path))?;
+        let lock = lock.ok_or_else(|| locked(&sources[0].path[0], &path))?;
+        let file = CheckpointFile { path: path.clone(), _lock: lock };
         let own = path.exists().then(|| read(&path)).transpose()?;
         let mut logs = own.as_ref().map(|own| own.logs.clone()).unwrap_or_default();
         let mut others = Vec::new();
@@ -64,7 +63,7 @@ impl Takeover {
                 continue;
             }
             let mut checkpoint = read(&other)?;
-            if CheckpointFile::lock(&other)?.is_none() {
+            if is_locked(&other).map_err(failed(&other))? {
                 match checkpoint.logs.iter().find(|log| is_followed(log)) {
                     Some(log) => return Err(locked(&log.name, &other)),
                     None => continue,
@@ -100,27 +99,6 @@ impl Takeover {
 }
 
 impl CheckpointFile {
-    /// `None` if another process has the lock.
-    /// A process that has just been killed keeps its lock for a moment, which must not fail its restart.
-    fn lock_patiently(path: &Path) -> Result<Option<Self>, CheckpointError> {
-        let deadline = Instant::now() + Duration::from_secs(1);
-        loop {
-            match Self::lock(path)? {
-                None if Instant::now() < deadline => sleep(Duration::from_millis(10)),
-                file => return Ok(file),
-            }
-        }
-    }
-
-    fn lock(path: &Path) -> Result<Option<Self>, CheckpointError> {
-        let lock = create_private(&path.with_extension("lock")).map_err(failed(path))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { path: path.into(), _lock: lock })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(failed(path)(cause)),
-        }
-    }
-
     pub fn save(&self, checkpoint: &Checkpoint) -> Result<(), CheckpointError> {
         write(&self.path, checkpoint).map_err(failed(&self.path))
     }
@@ -132,8 +110,12 @@ fn name_for(sources: &[Globs]) -> String {
     checksum(serde_json::json!(sources).to_string().as_bytes())
 }
 
+fn is_locked(path: &Path) -> io::Result<bool> {
+    Ok(state_files::try_lock(create_private(&path.with_extension("lock"))?)?.is_none())
+}
+
 fn lock_folder(folder: &Path) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    state_files::create_folder(folder)?;
     let lock = create_private(&folder.join("start.lock"))?;
     lock.lock()?;
     Ok(lock)
@@ -144,17 +126,8 @@ fn read(path: &Path) -> Result<Checkpoint, CheckpointError> {
     Checkpoint::decode(&bytes).map_err(|problem| CheckpointError::Refused { path: path.into(), problem })
 }
 
-/// Writes under another name and renames, so that a crash or a power cut leaves a whole file.
 fn write(path: &Path, checkpoint: &Checkpoint) -> io::Result<()> {
-    let temporary = path.with_extension("new");
-    let mut file = create_private(&temporary)?;
-    file.write_all(&checkpoint.encode())?;
-    file.sync_data()?;
-    fs::rename(temporary, path)
-}
-
-fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+    state_files::replace(path, &checkpoint.encode())
 }
 
 fn failed(path: &Path) -> impl Fn(io::Error) -> CheckpointError {
