@@ -75,7 +75,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     patch:
       operationId: patchProcessor
-      summary: Set some keys until the next reload, all or none
+      summary: Set some keys until the ttl or the next reload, all or none
       requestBody:
         required: true
         content:
@@ -83,7 +83,11 @@ paths:
             schema:
               type: object
               description: Keys of the pipeline file. A list or mapping is replaced, and null removes a key.
-            example: {threshold: 500, window: 1m}
+              additionalProperties: true
+              properties:
+                reason: {$ref: "#/components/schemas/Reason"}
+                ttl: {$ref: "#/components/schemas/Ttl"}
+            example: {threshold: 500, window: 1m, ttl: 2h, reason: INC-7}
       responses:
         "200": {$ref: "#/components/responses/Processor"}
         default: {$ref: "#/components/responses/Error"}
@@ -107,14 +111,24 @@ paths:
                 burst: {type: integer}
                 threshold_bytes: {type: [integer, string]}
                 burst_bytes: {type: [integer, string]}
-                ttl: {type: [number, string], description: "Seconds, or text such as 1h"}
-            example: {include: "service:cart", threshold: 10, ttl: 1h}
+                reason: {$ref: "#/components/schemas/Reason"}
+                ttl: {$ref: "#/components/schemas/Ttl"}
+            example: {include: "service:cart", threshold: 10, ttl: 1h, reason: INC-7}
       responses:
         "200": {$ref: "#/components/responses/Processor"}
         default: {$ref: "#/components/responses/Error"}
     delete:
       operationId: deleteOverride
       summary: End an emergency override
+      parameters:
+        - {name: reason, in: query, example: resolved, schema: {$ref: "#/components/schemas/Reason"}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                reason: {$ref: "#/components/schemas/Reason"}
       responses:
         "200": {$ref: "#/components/responses/Processor"}
         default: {$ref: "#/components/responses/Error"}
@@ -138,6 +152,21 @@ paths:
                 properties:
                   groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/history:
+    get:
+      operationId: history
+      summary: The last changes and reloads
+      responses:
+        "200":
+          description: The entries, newest first
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [history]
+                properties:
+                  history: {type: array, items: {$ref: "#/components/schemas/HistoryEntry"}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/runs:
     get:
       operationId: runs
@@ -158,12 +187,17 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     patch:
       operationId: adjustQuotas
-      summary: Adjust quotas until the next reload, all or none
+      summary: Adjust quotas until the ttl or the next reload, all or none
       requestBody:
         required: true
         content:
           application/json:
-            schema: {type: object, additionalProperties: {type: integer}}
+            schema:
+              type: object
+              additionalProperties: {type: integer}
+              properties:
+                reason: {$ref: "#/components/schemas/Reason"}
+                ttl: {$ref: "#/components/schemas/Ttl"}
             example: {runs_threshold: 50, api.reads_per_minute: 600}
       responses:
         "200": {$ref: "#/components/responses/Limits"}
@@ -232,6 +266,22 @@ components:
                   required: [name, value]
                   properties: {name: {type: string}, value: {type: integer}}
   schemas:
+    Reason: {type: string, description: "Why the change is made, for the history"}
+    Ttl: {type: [number, string], description: "How long the change holds, in seconds or as text such as 1h"}
+    HistoryEntry:
+      type: object
+      required: [time, action, processor, name, caller, origin, reason, old, new, message]
+      properties:
+        time: {type: string, format: date-time, description: When it took effect on this worker}
+        action: {enum: [put_override, delete_override, expire_override, patch, expire_patch, patch_limits, reload, reload_refused]}
+        processor: {type: [string, "null"]}
+        name: {type: [string, "null"], description: The emergency override}
+        caller: {type: [string, "null"], description: "IP:PORT. An expiry or a change from the fleet has that of the original request"}
+        origin: {enum: [api, fleet, file, ttl]}
+        reason: {type: [string, "null"]}
+        old: {type: [object, string, "null"], additionalProperties: true, description: "The values before, or a note that they are too long to keep"}
+        new: {type: [object, string, "null"], additionalProperties: true, description: The values after}
+        message: {type: string}
     Processor:
       type: object
       description: The keys of the pipeline file, with durations in seconds and sizes in bytes.
@@ -262,11 +312,18 @@ components:
           readOnly: true
           items:
             type: object
-            required: [id, include, expires_at]
+            required: [id, include, reason, created_at, expires_at, expires_in_seconds, stored]
             properties:
               id: {type: string}
               include: {type: string}
+              reason: {type: [string, "null"]}
+              created_at: {type: string, format: date-time}
               expires_at: {type: [string, "null"], format: date-time}
+              expires_in_seconds: {type: [integer, "null"]}
+              stored: {enum: [fleet, disk, memory], description: Where it is kept now}
+              fleet_pending: {const: true, description: Only while the fleet's store does not have it}
+        warning: {type: string, readOnly: true, description: Only in the answer to a PUT or DELETE that is not stored everywhere}
+        fleet_pending: {const: true, readOnly: true, description: Only in the answer to a PUT or DELETE that has not reached the fleet}
     Report:
       type: object
       required: [received, sent, dropped, overflowed, undelivered, pending, refused, processors]

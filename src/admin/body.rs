@@ -25,26 +25,24 @@ impl InProgress {
     }
 }
 
-pub struct Body(pub Value);
+pub async fn read_body(request: Request, state: &(impl Send + Sync)) -> Result<Bytes, ApiError> {
+    if request.body().size_hint().lower() > API_REQUEST_BYTES as u64 {
+        return Err(too_large());
+    }
+    let in_progress = request.extensions().get::<InProgress>().cloned();
+    let bytes = Bytes::from_request(request, state).await.map_err(|error| match error.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => too_large(),
+        status => ApiError::new(status, error.body_text()),
+    })?;
+    in_progress.inspect(|in_progress| in_progress.set(true));
+    Ok(bytes)
+}
 
-impl<S: Send + Sync> FromRequest<S> for Body {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, ApiError> {
-        if request.body().size_hint().lower() > API_REQUEST_BYTES as u64 {
-            return Err(too_large());
-        }
-        let in_progress = request.extensions().get::<InProgress>().cloned();
-        let bytes = Bytes::from_request(request, state).await.map_err(|error| match error.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => too_large(),
-            status => ApiError::new(status, error.body_text()),
-        })?;
-        in_progress.inspect(|in_progress| in_progress.set(true));
-        match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)) {
-            Ok(object @ Value::Object(_)) => Ok(Self(object)),
-            Ok(_) => Err(ApiError::invalid("the body must be a JSON object, such as {\"threshold\": 100}")),
-            Err(error) => Err(ApiError::invalid(format!("the body is not JSON: {error}"))),
-        }
+pub fn object(bytes: &[u8]) -> Result<Value, ApiError> {
+    match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
+        Ok(object @ Value::Object(_)) => Ok(object),
+        Ok(_) => Err(ApiError::invalid("the body must be a JSON object, such as {\"threshold\": 100}")),
+        Err(error) => Err(ApiError::invalid(format!("the body is not JSON: {error}"))),
     }
 }
 

@@ -39,7 +39,7 @@ impl From<ChangeError> for ApiError {
         let status = match error {
             ChangeError::NotFound(_) => StatusCode::NOT_FOUND,
             ChangeError::Invalid(_) => StatusCode::BAD_REQUEST,
-            ChangeError::ShuttingDown => StatusCode::SERVICE_UNAVAILABLE,
+            ChangeError::NotStored(_) | ChangeError::ShuttingDown => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error.to_string())
     }

@@ -1,6 +1,7 @@
 //! The HTTP API. It has a thread and a runtime of its own, so that it answers under overload.
 
 mod body;
+mod change;
 mod error;
 mod groups;
 mod guard;

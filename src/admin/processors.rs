@@ -1,43 +1,51 @@
-//! The routes that show and change the processors' settings.
+//! The routes that show and change the processors' settings, and the history of changes.
 
 use axum::Json;
 use axum::extract::{Path, State};
-use serde_json::{Value, json};
-use tokio::sync::oneshot;
+use serde_json::json;
 
 use super::AdminState;
-use super::body::Body;
+use super::change::{Submitted, submit};
 use super::error::ApiResult;
 use super::state::Shared;
-use crate::control::{Change, ChangeError, ChangeRequest};
+use crate::control::{Author, Change};
 
 pub async fn list(State(admin): Shared) -> ApiResult {
-    Ok(Json(json!({"processors": admin.processors.borrow().show_all()})))
+    Ok(Json(json!({"processors": admin.processors.borrow().show_all(admin.started.elapsed())})))
 }
 
 pub async fn show(State(admin): Shared, Path(id): Path<String>) -> ApiResult {
-    Ok(Json(admin.processors.borrow().show(&id)?))
+    Ok(Json(admin.processors.borrow().show(&id, admin.started.elapsed())?))
 }
 
-pub async fn patch(State(admin): Shared, Path(id): Path<String>, Body(keys): Body) -> ApiResult {
-    change(&admin, id, Change::Patch(keys)).await
+pub async fn history(State(admin): Shared) -> ApiResult {
+    Ok(Json(admin.history.lock().show()))
+}
+
+pub async fn patch(
+    State(admin): Shared,
+    Path(processor): Path<String>,
+    Submitted(body, author): Submitted,
+) -> ApiResult {
+    change(&admin, Change::Patch { processor, body }, author).await
 }
 
 pub async fn put_override(
     State(admin): Shared,
-    Path((id, name)): Path<(String, String)>,
-    Body(body): Body,
+    Path((processor, name)): Path<(String, String)>,
+    Submitted(body, author): Submitted,
 ) -> ApiResult {
-    change(&admin, id, Change::PutOverride { name, body }).await
+    change(&admin, Change::PutOverride { processor, name, body }, author).await
 }
 
-pub async fn delete_override(State(admin): Shared, Path((id, name)): Path<(String, String)>) -> ApiResult {
-    change(&admin, id, Change::DeleteOverride { name }).await
+pub async fn delete_override(
+    State(admin): Shared,
+    Path((processor, name)): Path<(String, String)>,
+    Submitted(_, author): Submitted,
+) -> ApiResult {
+    change(&admin, Change::DeleteOverride { processor, name }, author).await
 }
 
-async fn change(admin: &AdminState, id: String, change: Change) -> ApiResult {
-    let (reply, outcome) = oneshot::channel();
-    // If the control task has ended, the reply channel is dropped with the request.
-    let _ = admin.changes.send(ChangeRequest { processor: id, change, reply }).await;
-    Ok(Json(outcome.await.unwrap_or(Err(ChangeError::ShuttingDown))?))
+async fn change(admin: &AdminState, change: Change, author: Author) -> ApiResult {
+    Ok(Json(submit(admin, change, author).await?))
 }

@@ -24,6 +24,7 @@ pub fn router(admin: Arc<AdminState>) -> Router {
             put(processors::put_override).delete(processors::delete_override),
         ),
         ("/v1/processors/{id}/groups", get(groups::list)),
+        ("/v1/history", get(processors::history)),
         ("/v1/runs", get(status::runs)),
         ("/v1/limits", get(tuning::list).patch(tuning::adjust)),
         ("/v3/metrics/query", post(status::query_metrics)),

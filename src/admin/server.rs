@@ -18,6 +18,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::body::InProgress;
+use super::change::Caller;
 use super::{AdminState, routes};
 use crate::fixed_limits::{API_CONNECTIONS, API_REQUEST_TIME};
 
@@ -47,7 +48,7 @@ fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {
         let listener = TcpListener::from_std(listener)?;
         let (mut connections, is_full) = (JoinSet::new(), watch::Sender::new(false));
         loop {
-            let Ok((stream, _)) = listener.accept().await else {
+            let Ok((stream, peer)) = listener.accept().await else {
                 sleep(ACCEPT_PAUSE).await;
                 continue;
             };
@@ -57,12 +58,13 @@ fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {
                 connections.join_next().await;
                 is_full.send_replace(false);
             }
-            connections.spawn(serve(stream, router.clone(), is_full.subscribe()));
+            let caller = Caller((peer.ip().to_canonical(), peer.port()).into());
+            connections.spawn(serve(stream, caller, router.clone(), is_full.subscribe()));
         }
     })
 }
 
-async fn serve(mut stream: TcpStream, router: Router, is_full: watch::Receiver<bool>) {
+async fn serve(mut stream: TcpStream, caller: Caller, router: Router, is_full: watch::Receiver<bool>) {
     let must_make_room = async || {
         sleep(TIME_TO_SEND).await;
         let _ = is_full.clone().wait_for(|is_full| *is_full).await;
@@ -72,6 +74,7 @@ async fn serve(mut stream: TcpStream, router: Router, is_full: watch::Receiver<b
         let service = service_fn(|mut request: Request<Incoming>| {
             in_progress.set(request.body().is_end_stream());
             request.extensions_mut().insert(in_progress.clone());
+            request.extensions_mut().insert(caller);
             let (response, in_progress) = (router.call(request), in_progress.clone());
             async move { response.await.inspect(|_| in_progress.set(false)) }
         });

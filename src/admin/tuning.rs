@@ -4,12 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
 
-use super::body::Body;
+use super::change::{Submitted, submit};
 use super::error::ApiResult;
 use super::rate_limit::Access;
 use super::state::Shared;
-use crate::config::Node;
-use crate::config::{FLOW_CONTROL_KEYS, RATE_LIMIT_KEYS, adjusted};
+use crate::config::{FLOW_CONTROL_KEYS, RATE_LIMIT_KEYS};
+use crate::control::Change;
 
 pub async fn list(State(admin): Shared) -> Json<Value> {
     let (settings, runs) = (admin.flow_control.settings(), admin.flow_control.runs());
@@ -27,13 +27,7 @@ pub async fn list(State(admin): Shared) -> Json<Value> {
     Json(json!({"quotas": quotas.collect::<Value>(), "limits": limits.collect::<Value>()}))
 }
 
-pub async fn adjust(admin: Shared, Body(keys): Body) -> ApiResult {
-    {
-        let mut requests = admin.rate_limiter.settings.lock();
-        let runs;
-        (runs, *requests) = adjusted(admin.flow_control.wanted(), *requests, &Node::root(&keys))?;
-        admin.flow_control.adjust(runs);
-    }
-    log::info!("the API adjusted quotas: {keys}");
+pub async fn adjust(admin: Shared, Submitted(keys, author): Submitted) -> ApiResult {
+    submit(&admin, Change::PatchLimits(keys), author).await?;
     Ok(list(admin).await)
 }

@@ -2,68 +2,42 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use super::emergency::EmergencyOverride;
-use crate::config::Node;
+use super::history::Journal;
+use super::overrides::{EmergencyOverrides, Places, Records};
+use super::patches::{Patch, Patches};
+use super::request::{Author, ChangeError, split_ttl};
 use crate::config::{
-    Error, PROCESSOR_GROUP_KEY, Pipeline, ProcessorConfig, ProcessorContext, ProcessorEntry, read_processors,
-    shorten,
+    Error, Node, PROCESSOR_GROUP_KEY, Pipeline, ProcessorConfig, ProcessorContext, ProcessorEntry,
+    read_processors, throttle,
 };
-use crate::fixed_limits::EMERGENCY_OVERRIDES;
 
 const EMERGENCY_KEY: &str = "emergency_overrides";
-/// Pairs of spellings of one setting, so that either replaces the other.
-const SYNONYMS: [[&str; 2]; 2] = [["overflow_action", "drop_events"], ["percentage", "rate"]];
 
 /// A failed change may leave this half updated, so apply changes to a copy.
+///
+/// Every `now` is on the monotonic clock.
 #[derive(Clone)]
 pub struct LiveProcessors {
     context: ProcessorContext,
+    file: Vec<ProcessorConfig>,
+    patches: Patches,
+    /// `file`, with `patches` over it.
     processors: Vec<ProcessorConfig>,
-    /// In the order in which they are tried: the newest first.
-    emergencies: Vec<EmergencyOverride>,
-}
-
-pub enum Change {
-    /// Sets these keys. Null removes one.
-    Patch(Value),
-    PutOverride {
-        name: String,
-        body: Value,
-    },
-    DeleteOverride {
-        name: String,
-    },
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum ChangeError {
-    #[error("{0}")]
-    NotFound(String),
-    #[error("{0}")]
-    Invalid(String),
-    #[error("the worker is shutting down")]
-    ShuttingDown,
-}
-
-impl From<Error> for ChangeError {
-    fn from(error: Error) -> Self {
-        Self::Invalid(error.to_string())
-    }
-}
-
-impl ChangeError {
-    pub fn no_processor(id: &str) -> Self {
-        Self::NotFound(format!("there is no processor `{}`; /v1/processors lists them", shorten(id)))
-    }
+    pub overrides: EmergencyOverrides,
 }
 
 impl LiveProcessors {
-    pub fn new(pipeline: &Pipeline) -> Self {
-        let processors = pipeline.processors.clone();
-        Self { context: ProcessorContext::of(pipeline), processors, emergencies: Vec::new() }
+    /// The overrides are in force from the first call of [`refresh`](Self::refresh).
+    pub fn new(pipeline: &Pipeline, records: Records, places: Places) -> Self {
+        Self {
+            context: ProcessorContext::of(pipeline),
+            file: pipeline.processors.clone(),
+            patches: Patches::default(),
+            processors: pipeline.processors.clone(),
+            overrides: EmergencyOverrides::new(records, places),
+        }
     }
 
     /// What the engine runs: each throttle with its emergency overrides before its own.
@@ -71,7 +45,7 @@ impl LiveProcessors {
         let mut processors = self.processors.clone();
         for processor in &mut processors {
             let overrides: Vec<_> =
-                self.emergencies_of(&processor.id).map(|each| each.settings.clone()).collect();
+                self.overrides.of(&processor.id).map(|each| each.settings.clone()).collect();
             if let Some(throttle) = processor.throttle_mut() {
                 throttle.overrides.splice(..0, overrides);
             }
@@ -79,159 +53,175 @@ impl LiveProcessors {
         processors
     }
 
-    pub fn show_all(&self) -> Vec<Value> {
-        self.processors.iter().map(|processor| self.tree(processor)).collect()
+    pub fn show_all(&self, now: Duration) -> Vec<Value> {
+        self.processors.iter().map(|processor| self.tree(processor, now)).collect()
     }
 
-    pub fn show(&self, id: &str) -> Result<Value, ChangeError> {
-        Ok(self.tree(&self.processors[self.place_of(id)?]))
+    pub fn show(&self, id: &str, now: Duration) -> Result<Value, ChangeError> {
+        Ok(self.tree(self.processor(id)?, now))
     }
 
-    /// `now` is on the monotonic clock, from any origin.
-    pub fn change(
+    /// Each processor's settings by its id, without the emergency overrides.
+    pub fn settings(&self) -> Value {
+        self.processors.iter().map(|processor| (processor.id.clone(), settings(processor))).collect()
+    }
+
+    pub fn put_override(
         &mut self,
         id: &str,
-        change: Change,
+        name: &str,
+        body: &Value,
+        author: Author,
         now: Duration,
-        wall: Timestamp,
     ) -> Result<(), ChangeError> {
-        let place = self.place_of(id)?;
-        match change {
-            Change::Patch(keys) => self.patch(place, &keys)?,
-            Change::PutOverride { name, body } => {
-                let emergency = EmergencyOverride::new(
-                    &self.processors[place],
-                    &name,
-                    &body,
-                    self.context.syntax,
-                    now,
-                    wall,
-                )?;
-                self.remove_emergency(id, &name);
-                self.emergencies.insert(0, emergency);
-                if self.emergencies_of(id).count() > EMERGENCY_OVERRIDES {
-                    let problem =
-                        format!("the limit is {EMERGENCY_OVERRIDES} emergency overrides; delete one");
-                    return Err(ChangeError::Invalid(problem));
-                }
-            }
-            Change::DeleteOverride { name } => {
-                let missing = || format!("`{id}` has no emergency override `{}`", shorten(&name));
-                self.remove_emergency(id, &name).ok_or_else(|| ChangeError::NotFound(missing()))?;
-            }
+        let processor = self.processor(id)?.clone();
+        self.overrides.put(&processor, name, body, self.context.syntax, author, now)
+    }
+
+    /// It works without the processor too, since a stored override can outlive that.
+    pub fn delete_override(
+        &mut self,
+        id: &str,
+        name: &str,
+        author: Author,
+        now: Duration,
+    ) -> Result<(), ChangeError> {
+        self.overrides
+            .delete(id, name, author, now)
+            .map_err(|error| self.processor(id).err().unwrap_or(error))
+    }
+
+    /// Puts in force the overrides that the records and the time call for.
+    pub fn refresh(&mut self, now: Duration, journal: &mut Journal) {
+        self.overrides.refresh(&self.processors, now, journal);
+    }
+
+    pub fn patch(
+        &mut self,
+        id: &str,
+        body: &Value,
+        author: Author,
+        now: Duration,
+        journal: &mut Journal,
+    ) -> Result<(), ChangeError> {
+        let old = settings(self.processor(id)?);
+        let (mut keys, ttl) = split_ttl(body)?;
+        remove_read_only_keys(&mut keys, &self.show(id, now)?)?;
+        let patch = Patch { processor: Some(id.into()), keys, end: ttl.map(|ttl| now + ttl), author };
+        self.patches.add(patch.clone());
+        self.processors = self.patched_at(Duration::ZERO)?;
+        for end in self.patches.ends() {
+            let problem =
+                |error| format!("this would be invalid once an earlier ttl or its own ends: {error}");
+            self.patched_at(end).map_err(|error| ChangeError::Invalid(problem(error)))?;
         }
+        self.overrides.check(self.processor(id)?)?;
+        journal.entries.push(patch.made(ttl, &old, &settings(self.processor(id)?)));
         Ok(())
     }
 
-    /// Takes the file's processors. Returns a message for each emergency override that this ends.
-    pub fn reload(&mut self, file: &Pipeline) -> Result<Vec<String>, Error> {
+    /// Takes the file's processors. Returns the PATCHes that this undoes, in words.
+    pub fn reload(
+        &mut self,
+        file: &Pipeline,
+        now: Duration,
+        journal: &mut Journal,
+    ) -> Result<Vec<String>, Error> {
+        let (old, patches) = (self.settings(), std::mem::take(&mut self.patches));
         self.context.syntax = file.syntax;
+        self.file.clone_from(&file.processors);
         // Validates the processors again, since the file's sinks and clock may differ from the running ones.
-        self.processors = self.read(&file.processors, file.processors.iter().map(written))?;
-        let mut ended = Vec::new();
-        self.emergencies.retain_mut(|emergency| {
-            let outcome = match self.processors.iter().find(|each| each.id == emergency.processor) {
-                Some(processor) => emergency.reread(processor).map_err(|error| error.to_string()),
-                None => Err("its processor is gone".into()),
-            };
-            outcome.map_err(|cause| ended.push(format!("{emergency} has ended: {cause}"))).is_ok()
-        });
-        Ok(ended)
+        self.processors = self.patched_at(now)?;
+        self.overrides.end_unfit(&self.processors, now, journal);
+        let (new, ids) = (self.settings(), old.as_object().into_iter().flat_map(Map::keys));
+        Ok(ids.filter_map(|id| patches.undone(Some(id), &old[id], &new[id])).collect())
     }
 
     pub fn next_expiry(&self) -> Option<Duration> {
-        self.emergencies.iter().filter_map(EmergencyOverride::end).min()
+        self.patches.ends().chain(self.overrides.next_expiry()).min()
     }
 
-    /// Ends the emergency overrides whose time is up, and returns a message for each.
-    pub fn expire(&mut self, now: Duration) -> Vec<String> {
-        let expired = self.emergencies.extract_if(.., |each| each.end().is_some_and(|end| end <= now));
-        expired.map(|emergency| format!("{emergency} has reached its ttl")).collect()
-    }
-
-    fn patch(&mut self, place: usize, keys: &Value) -> Result<(), ChangeError> {
-        let (node, current) = (Node::root(keys), self.tree(&self.processors[place]));
-        let mut trees: Vec<_> = self.processors.iter().map(written).collect();
-        let tree = &mut trees[place];
-        let keys = node.entries()?;
-        for pair in SYNONYMS.iter().filter(|pair| pair.iter().any(|&key| keys.contains_key(key))) {
-            tree.retain(|key, _| !pair.contains(&key.as_str()));
+    pub fn expire_patches(&mut self, now: Duration, journal: &mut Journal) -> Result<(), ChangeError> {
+        let (old, ended) = (self.settings(), self.patches.take_ended(now));
+        if !ended.is_empty() {
+            self.processors = self.patched_at(now)?;
         }
-        for (key, value) in keys {
-            match key.as_str() {
-                "id" | "type" | PROCESSOR_GROUP_KEY if *value != current[key] => {
-                    return Err(node
-                        .error_at(key, "this cannot change here; edit the file and reload")
-                        .into());
-                }
-                EMERGENCY_KEY if !is_among(value, &current[key]) => {
-                    let problem = "leave this key out, and use PUT or DELETE on …/overrides/{name}";
-                    return Err(node.error_at(key, problem).into());
-                }
-                EMERGENCY_KEY | PROCESSOR_GROUP_KEY => {}
-                // Null stays, so that a misspelt key is still found. The reader takes it as left out.
-                _ => _ = tree.insert(key.clone(), value.clone()),
-            }
-        }
-        self.processors = self.read(&self.processors, trees)?;
-        let processor = &self.processors[place];
-        for emergency in self.emergencies.iter_mut().filter(|each| each.processor == processor.id) {
-            let outcome = emergency.reread(processor);
-            outcome
-                .map_err(|error| ChangeError::Invalid(format!("this would break {emergency}: {error}")))?;
+        let new = self.settings();
+        for patch in ended {
+            let id = patch.processor.as_deref().unwrap_or_default();
+            journal.entries.push(patch.ended(&old[id], &new[id]));
         }
         Ok(())
     }
 
-    /// Reads a tree for each of `processors`, which stays in its processor group.
-    fn read(
-        &self,
-        processors: &[ProcessorConfig],
-        trees: impl IntoIterator<Item = Map<String, Value>>,
-    ) -> Result<Vec<ProcessorConfig>, Error> {
-        let trees: Vec<_> = trees.into_iter().map(Value::Object).collect();
-        let entries = trees.iter().zip(processors).map(|(tree, processor)| ProcessorEntry {
+    /// Makes the PATCHes whose time is up hold until the next reload.
+    pub fn keep_expired_patches(&mut self, now: Duration) {
+        self.patches.keep_ended(now);
+    }
+
+    /// The file's processors, each in its processor group, with the PATCHes that still hold at `time`.
+    fn patched_at(&self, time: Duration) -> Result<Vec<ProcessorConfig>, Error> {
+        let patched = |processor: &ProcessorConfig| {
+            let mut tree = processor.written.clone();
+            // The id may have been generated.
+            tree.insert("id".into(), json!(processor.id));
+            self.patches.apply(Some(&processor.id), &mut tree, time);
+            Value::Object(tree)
+        };
+        let trees: Vec<_> = self.file.iter().map(patched).collect();
+        let entries = trees.iter().zip(&self.file).map(|(tree, processor)| ProcessorEntry {
             node: Node::root(tree),
             group: processor.processor_group.clone(),
         });
         read_processors(&entries.collect::<Vec<_>>(), self.context)
     }
 
-    fn tree(&self, processor: &ProcessorConfig) -> Value {
-        let mut tree = processor.to_tree();
-        if let Some(group) = &processor.processor_group {
-            tree[PROCESSOR_GROUP_KEY] = group.to_tree();
-        }
+    fn tree(&self, processor: &ProcessorConfig, now: Duration) -> Value {
+        let mut tree = settings(processor);
         if processor.throttle().is_some() {
-            tree[EMERGENCY_KEY] = self.emergencies_of(&processor.id).map(EmergencyOverride::tree).collect();
+            tree[EMERGENCY_KEY] = self.overrides.show(&processor.id, now);
         }
         tree
     }
 
-    fn place_of(&self, id: &str) -> Result<usize, ChangeError> {
+    fn processor(&self, id: &str) -> Result<&ProcessorConfig, ChangeError> {
         self.processors
             .iter()
-            .position(|processor| processor.id == id)
+            .find(|processor| processor.id == id)
             .ok_or_else(|| ChangeError::no_processor(id))
-    }
-
-    fn emergencies_of(&self, id: &str) -> impl Iterator<Item = &EmergencyOverride> {
-        self.emergencies.iter().filter(move |emergency| emergency.processor == id)
-    }
-
-    fn remove_emergency(&mut self, id: &str, name: &str) -> Option<EmergencyOverride> {
-        let place = self.emergencies.iter().position(|each| each.processor == id && each.name == name)?;
-        Some(self.emergencies.remove(place))
     }
 }
 
-/// The processor's keys as written, plus its id, which may have been generated.
-fn written(processor: &ProcessorConfig) -> Map<String, Value> {
-    let mut tree = processor.written.clone();
-    tree.insert("id".into(), json!(processor.id));
+fn settings(processor: &ProcessorConfig) -> Value {
+    let mut tree = processor.to_tree();
+    if let Some(group) = &processor.processor_group {
+        tree[PROCESSOR_GROUP_KEY] = group.to_tree();
+    }
     tree
 }
 
+/// Lets a client send back what it was `shown`, but change none of the keys that a PATCH cannot set.
+fn remove_read_only_keys(keys: &mut Map<String, Value>, shown: &Value) -> Result<(), Error> {
+    let root = Node::root(shown);
+    for key in ["id", "type", PROCESSOR_GROUP_KEY] {
+        if keys.shift_remove(key).is_some_and(|value| value != shown[key]) {
+            return Err(root.error_at(key, "this cannot change here; edit the file and reload"));
+        }
+    }
+    if keys.shift_remove(EMERGENCY_KEY).is_some_and(|value| !is_among(&value, &shown[EMERGENCY_KEY])) {
+        return Err(
+            root.error_at(EMERGENCY_KEY, "leave this key out, and use PUT or DELETE on …/overrides/{name}")
+        );
+    }
+    // Only the answer to a PUT or a DELETE has these.
+    keys.retain(|key, _| key != "warning" && key != "fleet_pending");
+    Ok(())
+}
+
+/// Compares only the overrides' settings, since the rest of what is shown changes with time.
 fn is_among(some: &Value, all: &Value) -> bool {
-    some.as_array().zip(all.as_array()).is_some_and(|(some, all)| some.iter().all(|one| all.contains(one)))
+    let is_same =
+        |one: &Value, other: &Value| throttle::OVERRIDE_KEYS.iter().all(|key| one[key] == other[key]);
+    let lists = some.as_array().zip(all.as_array());
+    lists.is_some_and(|(some, all)| some.iter().all(|one| all.iter().any(|other| is_same(one, other))))
 }

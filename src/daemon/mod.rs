@@ -7,6 +7,7 @@ mod engine_task;
 mod error;
 mod learning;
 mod leasing;
+mod overrides;
 mod reload;
 mod signals;
 
@@ -20,13 +21,14 @@ use engine_task::EngineTask;
 use error::RunError;
 use learning::LearnedSaver;
 use leasing::LeaseClient;
+use overrides::OverrideSync;
 pub use reload::{Content, Origin, Reload, ReloadError, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
 use crate::admin::{self, AdminState, ApiRateLimiter};
 use crate::config::Pipeline;
-use crate::control::LiveProcessors;
+use crate::control::{Journal, LiveLimits, LiveProcessors};
 use crate::engine::Engine;
 use crate::fixed_limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
 use crate::flow_control::FlowController;
@@ -51,6 +53,10 @@ struct Inputs<'a> {
     command: Option<Command>,
     replay: Option<Replay>,
     saver: &'a mut LearnedSaver,
+    overrides: OverrideSync,
+    live: LiveProcessors,
+    /// What came of loading the overrides.
+    journal: Journal,
 }
 
 /// Runs the pipeline to its end. An error means that it was refused before anything was read.
@@ -72,10 +78,17 @@ pub fn run(
     let reloads = reloads.map_err(RunError::Signals)?;
     tls::check(pipeline)?;
     let store = Store::open(pipeline)?;
-    let clock = SystemClock::start();
-    let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
+    let mut journal = Journal::default();
+    // A replay has no processors to override.
+    let without_stores =
+        replay.as_ref().map(|_| Pipeline { data_dir: None, store: None, ..pipeline.clone() });
+    let (redis, kept) = (store.redis.clone(), without_stores.as_ref().unwrap_or(pipeline));
+    let (overrides, live) = runtime.block_on(OverrideSync::start(kept, redis, &mut journal))?;
+    let (clock, in_force) =
+        (SystemClock::start(), Pipeline { processors: live.in_force(), ..pipeline.clone() });
+    let mut engine = Engine::new(&in_force, pipeline.api.is_some(), clock.now());
     let mut saver = LearnedSaver::open(pipeline, &mut engine)?;
-    let inputs = Inputs { reloads, command, replay, saver: &mut saver };
+    let inputs = Inputs { reloads, command, replay, saver: &mut saver, overrides, live, journal };
     let outcome = runtime.block_on(serve(pipeline, threads, inputs, &mut engine, clock, store, counters));
     let report = Report {
         totals: closing_totals(counters, outcome),
@@ -106,7 +119,7 @@ fn closing_totals(counters: &Counters, outcome: Result<(), RunError>) -> Totals 
 async fn serve(
     pipeline: &Pipeline,
     threads: usize,
-    Inputs { reloads, command, replay, saver }: Inputs<'_>,
+    Inputs { reloads, command, replay, saver, overrides, live, journal }: Inputs<'_>,
     engine: &mut Engine,
     clock: SystemClock,
     store: Store,
@@ -144,11 +157,13 @@ async fn serve(
     };
     let (to_engine, reconfigurations) = mpsc::channel(1);
     let (to_control, changes) = mpsc::channel(API_CONNECTIONS);
-    let live = watch::Sender::new(LiveProcessors::new(pipeline));
+    let live = watch::Sender::new(live);
     let snapshots = SnapshotPublisher::new(engine, counters.clone(), clock.now());
     let admin = Arc::new(AdminState {
         snapshots: snapshots.reader(),
         processors: live.subscribe(),
+        started: overrides.started,
+        history: Default::default(),
         changes: to_control,
         counters: counters.clone(),
         flow_control,
@@ -165,6 +180,7 @@ async fn serve(
         redis: store.redis.clone(),
         pipeline: running.clone(),
     });
+    admin.record(journal);
     if let Some(api) = &pipeline.api {
         admin::start(&api.address, admin.clone())
             .map_err(|cause| RunError::Api { address: api.address.clone(), cause })?;
@@ -174,13 +190,15 @@ async fn serve(
     source::start(&running, threads, command_output, replay, context).await?;
     admin.readiness.is_listening.store(true, Ordering::Relaxed);
 
+    let (last_settings, places) = (live.subscribe(), overrides.store.places());
     let control = Control {
         running: reloaded,
         live,
+        limits: LiveLimits::new(pipeline),
+        overrides,
         admin,
         engine: to_engine,
         disk: store.disk.clone(),
-        clock,
         config_locked: shutdown.config_locked.clone(),
     };
     let control = tokio::spawn(control.run(changes, reloads));
@@ -200,6 +218,9 @@ async fn serve(
     // The control task shares the store, whose files close cleanly only once every handle is dropped.
     control.abort();
     let _ = control.await;
+    if !pipeline.is_dry_run {
+        overrides::warn_of_unstored(&last_settings.borrow(), places);
+    }
     Ok(outcome?)
 }
 

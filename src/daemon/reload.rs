@@ -32,6 +32,20 @@ pub enum ReloadError {
     Change(#[from] ChangeError),
 }
 
+impl ReloadError {
+    /// A fault outside the processors may quote a token, so only its place is given.
+    pub fn without_secrets(&self) -> String {
+        let text = self.to_string();
+        let line = text.lines().next().unwrap_or_default();
+        match (self, line.split_once(": ")) {
+            (Self::File(_), Some((place, rest))) if !rest.starts_with("processors") => {
+                format!("{place}; stderr says more")
+            }
+            _ => line.into(),
+        }
+    }
+}
+
 /// The pipeline file, and the flags that go with it.
 pub trait Origin: Send + Sync {
     fn read(&self) -> Content;

@@ -1,7 +1,8 @@
-//! The stores that grant leases: the local disk for one worker, and Redis for a fleet.
+//! The stores that grant leases and keep state: the local disk for one worker, and Redis for a fleet.
 
 mod disk;
 mod learned;
+mod overrides;
 mod redis;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use tokio::task::JoinSet;
 
 pub use self::disk::{DiskError, DiskStore, data_directory};
 pub use self::learned::{LearnedError, LearnedStore};
+pub use self::overrides::{Failures, OverrideFileError, OverrideStore};
 pub use self::redis::RedisStore;
 use crate::config::{Pipeline, Scope};
 use crate::engine::{LeaseAnswer, LeaseRequest};

@@ -2,7 +2,10 @@
 
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
-use redis::{AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, RedisResult, ScriptInvocation};
+use redis::{
+    AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, FromRedisValue, RedisResult,
+    ScriptInvocation,
+};
 
 use crate::fixed_limits::STORE_ANSWER;
 
@@ -11,11 +14,11 @@ pub struct NodeConnection(Option<MultiplexedConnection>);
 
 impl NodeConnection {
     /// Runs a script. After an error, the next call reconnects to `server` and resolves its name again.
-    pub async fn call(
+    pub async fn call<T: FromRedisValue>(
         &mut self,
         server: &ConnectionInfo,
         script: &ScriptInvocation<'_>,
-    ) -> RedisResult<Vec<f64>> {
+    ) -> RedisResult<T> {
         let mut connection = match self.0.take() {
             Some(connection) => connection,
             None => connect(server.clone()).await?,

@@ -3,6 +3,7 @@
 mod connection;
 mod dry_run;
 mod keys;
+mod overrides;
 mod scripts;
 
 use std::hash::{BuildHasher, RandomState};
@@ -10,6 +11,8 @@ use std::sync::Arc;
 
 use connection::NodeConnection;
 use hashbrown::{HashMap, HashSet};
+pub use overrides::OVERRIDES_KEY;
+use overrides::SharedOverrides;
 use parking_lot::Mutex;
 use redis::{ErrorKind, RedisError};
 
@@ -25,6 +28,14 @@ pub struct RedisStore {
     /// By key prefix, since in a cluster each processor's keys may be on another node.
     connections: Mutex<HashMap<String, Arc<tokio::sync::Mutex<NodeConnection>>>>,
     tracker: Mutex<HealthTracker>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the store {url} {problem}")]
+pub struct StoreError {
+    /// Without the password.
+    url: String,
+    problem: String,
 }
 
 /// The store's health, and what is needed to log each problem only once.
@@ -65,7 +76,7 @@ impl RedisStore {
             return answer(request, &[]);
         }
         let prefix = keys::prefix(request);
-        let connection = self.connections.lock().entry_ref(&prefix).or_default().clone();
+        let connection = self.connection(&prefix);
         let (mut connection, mut replies) = (connection.lock().await, Vec::new());
         for call in calls {
             match connection.call(self.url.server(), &call).await {
@@ -81,6 +92,23 @@ impl RedisStore {
         let answer = answer(request, &replies);
         self.note_success(&prefix, answer.workers);
         answer
+    }
+
+    /// See [`overrides::call`]. The store's health is that of the leases, so this does not count towards it.
+    pub async fn swap_overrides(
+        &self,
+        revision: &str,
+        replacement: Option<(String, String)>,
+    ) -> Result<SharedOverrides, StoreError> {
+        let (connection, call) = (self.connection(OVERRIDES_KEY), overrides::call(revision, replacement));
+        let reply = connection.lock().await.call(self.url.server(), &call).await;
+        let (time, revision, content) =
+            reply.map_err(|error| StoreError { url: self.url.to_string(), problem: self.problem(&error) })?;
+        Ok(SharedOverrides { time, revision, content })
+    }
+
+    fn connection(&self, prefix: &str) -> Arc<tokio::sync::Mutex<NodeConnection>> {
+        self.connections.lock().entry_ref(prefix).or_default().clone()
     }
 
     fn note_success(&self, prefix: &str, workers: u64) {

@@ -1,7 +1,9 @@
 //! The HTTP API.
 
 mod access;
+mod history;
 mod openapi;
+mod overrides;
 mod processors;
 mod status;
 

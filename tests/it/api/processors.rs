@@ -8,6 +8,18 @@ use crate::harness::{Sandbox, events};
 
 const CART: &str = "/v1/processors/noisy/overrides/cart";
 
+/// Leaves out what changes with time, and what only the answer to a change has.
+fn steady(value: Value) -> Value {
+    match value {
+        Value::Array(items) => items.into_iter().map(steady).collect(),
+        Value::Object(mut entries) => {
+            entries.retain(|key, _| key != "expires_in_seconds" && key != "warning");
+            entries.into_iter().map(|(key, value)| (key, steady(value))).collect()
+        }
+        other => other,
+    }
+}
+
 #[test]
 fn settings_are_shown_with_their_defaults_and_are_taken_back_unchanged() {
     let sandbox = Sandbox::new();
@@ -31,9 +43,9 @@ fn settings_are_shown_with_their_defaults_and_are_taken_back_unchanged() {
     assert_eq!(all["processors"][3]["overflow_action"], "no_action");
     for settings in all["processors"].as_array().unwrap() {
         let path = format!("/v1/processors/{}", settings["id"].as_str().unwrap());
-        assert_eq!(api.send("PATCH", &path, settings).ok(), *settings);
+        assert_eq!(steady(api.send("PATCH", &path, settings).ok()), steady(settings.clone()));
     }
-    assert_eq!(api.get("/v1/processors"), all);
+    assert_eq!(steady(api.get("/v1/processors")), steady(all));
 }
 
 #[test]
@@ -103,7 +115,7 @@ fn an_emergency_override_comes_first_and_outlives_reloads_and_patches() {
     api.send("PATCH", NOISY, json!({"threshold": 50})).ok();
     worker.signal(Signal::HUP);
     worker.wait_for_stderr("reloaded");
-    assert_eq!(api.get(NOISY), settings);
+    assert_eq!(steady(api.get(NOISY)), steady(settings));
     worker.feed(events("cart", 0..5));
     assert_eq!(api.settled(15)["sent"], 7);
 

@@ -1,5 +1,6 @@
 //! Limits that real workers share through a real Redis.
 
+mod overrides;
 mod quota;
 mod server;
 mod store;
