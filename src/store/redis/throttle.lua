@@ -12,8 +12,8 @@ for index = 2, #KEYS do
   local mirror, is_mirror_binding = next_number(), next_number() == 1
 
   local level, stored = mirror, redis.call('GET', key)
+  local state = read_pair(stored)
   if stored then
-    local state = read_pair(stored)
     local refill = math.max(0, now - state[2]) * per_second / 1e6
     level = math.min(state[1] + refill, is_mirror_binding and mirror or burst)
   end
@@ -23,7 +23,8 @@ for index = 2, #KEYS do
   if level < burst then
     local full_in = math.min(math.ceil((burst - level) / per_second * 1000), LONGEST_MILLIS)
     redis.call('SET', key, write_pair({ level, now }), 'PX', whole(full_in))
-  else
+  elseif state[1] < burst then
+    -- Any other level was stored under a higher burst, which must not find its bucket full when it returns.
     redis.call('DEL', key)
   end
   say(math.max(0, taken))

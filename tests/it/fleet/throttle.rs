@@ -114,3 +114,37 @@ fn the_example_gives_a_second_worker_no_debug_lines_of_its_own() {
     });
     assert_eq!(dropped, [13, 16]);
 }
+
+#[test]
+#[ignore = "needs redis-server"]
+fn lowering_a_threshold_to_0_and_back_refills_nothing() {
+    for is_store_up in [true, false] {
+        let mut redis = Redis::start(&[]);
+        let mut fleet = Fleet::start(1, &redis.url(), &throttle("threshold: 100, window: 300d"));
+        fleet.feed(&[500]);
+        assert_eq!(fleet.sent(), 100);
+        if !is_store_up {
+            redis.kill();
+        }
+        for threshold in [0, 100, 0, 5, 100] {
+            let keys = format!(r#"{{"threshold": {threshold}}}"#);
+            fleet.members[0].api.send("PATCH", "/v1/processors/noisy", keys).ok();
+            fleet.feed(&[500]);
+            assert_eq!(fleet.sent(), 100, "at {threshold}; the store is up: {is_store_up}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn a_worker_that_leaves_at_a_threshold_of_0_does_not_refill_the_fleet_s_bucket() {
+    let (redis, processor) =
+        (Redis::start(&[]), throttle("threshold: 100, threshold_bytes: 1MB, window: 300d"));
+    let mut fleet = Fleet::start(1, &redis.url(), &processor);
+    fleet.feed(&[500]);
+    assert_eq!(fleet.sent(), 100);
+    fleet.members[0].api.send("PATCH", "/v1/processors/noisy", r#"{"threshold": 0}"#).ok();
+    // It gives back its lease of bytes, and so draws on both buckets.
+    fleet.finish();
+    assert_eq!(run_alone(&redis.url(), &processor, events("api", 0..50)).count("sent"), 0);
+}
