@@ -94,6 +94,13 @@ limits! {
     pub const API_REQUESTS_PER_MINUTE: u32 = 1_000_000_000;
     /// The emergency overrides that one throttle may have.
     pub const EMERGENCY_OVERRIDES: usize = 100;
+    /// The deleted and expired overrides whose records are kept.
+    pub const ENDED_OVERRIDES: usize = 1000;
+    /// The length of the `reason` of a change.
+    pub const REASON_BYTES: usize = 1000;
+    pub const HISTORY_ENTRIES: usize = 1000;
+    /// The size of the old or the new values in one entry of the history.
+    pub const HISTORY_VALUE_BYTES: usize = 16 << 10;
     /// The most that a `flow_control` threshold or the backlog may be set to.
     pub const RUNS: usize = 1_000_000_000;
     /// While other runs wait for admission, a run that has sent nothing for this long is closed.

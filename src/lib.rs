@@ -26,6 +26,7 @@ mod segments;
 mod simulate;
 mod sink;
 mod source;
+mod state_files;
 mod status;
 mod store;
 #[cfg(test)]

@@ -58,6 +58,8 @@ struct UnitLeases {
     per_second: f64,
     rate: Rate,
     balances: PerGroup<LeaseBalance>,
+    /// The mirrors from before the burst was lowered, so that raising it again does not refill them.
+    before_lowering: Option<Box<(Rate, PerGroup<LeaseBalance>)>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -88,6 +90,7 @@ impl Leases {
             per_second: allowance.threshold as f64 / window,
             rate: Rate::new(allowance, limit.window),
             balances: PerGroup::new(is_sparse),
+            before_lowering: None,
         };
         let units: Vec<_> = limit.allowances().map(for_unit).collect();
         let fill = |each: &UnitLeases| (each.allowance.burst as f64 / each.per_second * 1e9) as u64;
@@ -259,21 +262,33 @@ impl Leases {
         self.renewals = earlier.renewals;
         for mut old in earlier.units {
             let Some(new) = self.units.iter_mut().find(|new| new.unit == old.unit) else { continue };
+            let mut earlier = old.before_lowering.take();
             if (old.allowance, old.per_second) != (new.allowance, new.per_second) {
-                old.balances.update(|_, lease| {
+                if new.allowance.burst < old.allowance.burst && earlier.is_none() {
+                    earlier = Some(Box::new((old.rate.with(old.allowance), old.balances.clone())));
+                }
+                old.balances.update(|group, lease| {
                     lease.mirror = new.rate.inherit(&old.rate, lease.mirror, now);
+                    if let Some((rate, balances)) = earlier.as_deref() {
+                        lease.mirror =
+                            lease.mirror.max(new.rate.inherit(rate, balances.get(group).mirror, now));
+                    }
                     if new.allowance.burst < old.allowance.burst {
                         lease.balance = lease.balance.min(new.allowance.burst / LEASES_PER_BURST);
                     }
                 });
             }
+            new.before_lowering = earlier.filter(|it| it.0.allowance().burst > new.allowance.burst);
             new.balances = old.balances;
         }
     }
 
     pub fn forget(&mut self, group: GroupId) {
         self.renewals.take(group);
-        self.units.iter_mut().for_each(|each| _ = each.balances.take(group));
+        for each in &mut self.units {
+            each.balances.take(group);
+            each.before_lowering.iter_mut().for_each(|earlier| _ = earlier.1.take(group));
+        }
     }
 }
 

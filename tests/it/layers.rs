@@ -18,7 +18,7 @@ const LAYERS: &[&[&str]] = &[
     &["config"],
     &["query", "limiter", "wire"],
     &["event"],
-    &["fixed_limits", "printable", "testing", "warning_limiter"],
+    &["fixed_limits", "printable", "state_files", "testing", "warning_limiter"],
 ];
 
 fn layer(module: &str) -> usize {

@@ -16,7 +16,7 @@ pub enum FleetError {
     Store(#[from] StoreError),
     #[error("the store's key {OVERRIDES_KEY} {0}")]
     Format(#[from] FormatError),
-    #[error("many workers are changing them at once")]
+    #[error("many workers are writing to the store at once")]
     Busy,
 }
 

@@ -93,7 +93,7 @@ fn report(last: &mut Option<String>, failure: &Option<impl Display>, done: &str)
     let problem = failure.as_ref().map(ToString::to_string);
     match &problem {
         _ if problem == *last => {}
-        Some(problem) => log::warn!("emergency overrides cannot be {done} for now: {problem}"),
+        Some(problem) => log::warn!("{problem}. Meanwhile, emergency overrides are not {done}"),
         None => log::info!("emergency overrides are {done} again"),
     }
     *last = problem;
