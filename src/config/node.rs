@@ -181,12 +181,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn percentage(&self) -> Result<f64> {
-        self.parse("a percentage", |text| {
-            let number = text.parse().ok().filter(|number| (0.0..=100.0).contains(number));
-            number.ok_or_else(|| {
-                format!("`{}` is not a number from 0 to 100, such as 2.5", shorten(text)).into()
-            })
-        })
+        self.number(0.0..=100.0)
     }
 
     /// A threshold, a burst or a quota's limit.
