@@ -4,29 +4,60 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::yaml::{self, TextError};
-use super::{Error, variables};
+use super::variables::{self, Lookup, Unset};
+use super::yaml::{self, Position, TextError};
+use super::{Error, KeyPath, stand_ins};
 
 pub struct PipelineFile {
     name: String,
     text: String,
     /// The settings, with environment variables filled in.
     pub tree: Value,
+    /// The values that are not known, which only [`parse_allowing_unset`](Self::parse_allowing_unset) leaves.
+    pub unset: Vec<Unset>,
 }
 
 impl PipelineFile {
     /// Reads YAML or JSON. `lookup` gives the value of an environment variable.
-    pub fn parse(name: &str, text: &str, lookup: variables::Lookup) -> Result<Self, FileError> {
-        let tree = yaml::parse(text).map_err(|error| FileError { name: name.into(), error })?;
-        let mut file = Self { name: name.to_owned(), text: text.to_owned(), tree };
-        variables::fill(&mut file.tree, lookup).map_err(|error| file.explain(&error))?;
+    pub fn parse(name: &str, text: &str, lookup: Lookup) -> Result<Self, FileError> {
+        let file = Self::fill(name, text, lookup)?;
+        match file.unset.first() {
+            Some(unset) => Err(file.place(unset.error())),
+            None => Ok(file),
+        }
+    }
+
+    /// Gives each value with an unset variable a stand-in that its key accepts, so that the rest can be read.
+    /// The pipeline's sources, sinks and store must not be opened.
+    pub fn parse_allowing_unset(name: &str, text: &str, lookup: Lookup) -> Result<Self, FileError> {
+        let mut file = Self::fill(name, text, lookup)?;
+        stand_ins::choose(&mut file.tree, &mut file.unset);
+        Ok(file)
+    }
+
+    fn fill(name: &str, text: &str, lookup: Lookup) -> Result<Self, FileError> {
+        let tree = yaml::parse(text).map_err(|TextError { position, problem }| FileError {
+            name: name.into(),
+            position,
+            error: KeyPath::default().error(problem),
+        })?;
+        let mut file = Self { name: name.to_owned(), text: text.to_owned(), tree, unset: Vec::new() };
+        file.unset = variables::fill(&mut file.tree, lookup).map_err(|error| file.place(error))?;
         Ok(file)
     }
 
     /// Finds where in the file an error in its tree is.
     pub fn explain(&self, error: &Error) -> FileError {
-        let position = yaml::locate(&self.text, &error.path);
-        FileError { name: self.name.clone(), error: TextError { position, problem: error.to_string() } }
+        self.place(error.clone())
+    }
+
+    /// This reads the whole text again.
+    pub fn position_of(&self, path: &KeyPath) -> Option<Position> {
+        yaml::locate(&self.text, path)
+    }
+
+    fn place(&self, error: Error) -> FileError {
+        FileError { name: self.name.clone(), position: self.position_of(&error.path), error }
     }
 }
 
@@ -34,12 +65,13 @@ impl PipelineFile {
 #[derive(Debug, thiserror::Error)]
 pub struct FileError {
     name: String,
-    error: TextError,
+    pub position: Option<Position>,
+    pub error: Error,
 }
 
 impl fmt::Display for FileError {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let position = self.error.position.map(|at| format!(":{}:{}", at.line, at.column));
-        write!(f, "{}{}: {}", self.name, position.unwrap_or_default(), self.error.problem)
+        let position = self.position.map(|at| format!(":{}:{}", at.line, at.column));
+        write!(f, "{}{}: {}", self.name, position.unwrap_or_default(), self.error)
     }
 }

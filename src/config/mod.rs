@@ -16,6 +16,7 @@ pub mod read;
 pub mod scalar;
 mod sinks;
 mod sources;
+mod stand_ins;
 mod store_url;
 #[cfg(test)]
 mod tests;

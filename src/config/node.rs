@@ -162,6 +162,7 @@ impl<'a> Node<'a> {
             let unknown = || format!("`{}` is not one of {}", shorten(text), names.join(", ")).into();
             chosen.map(|(_, choice)| choice.clone()).ok_or_else(unknown)
         })
+        .map_err(|error| Error { choices: names.iter().map(|&name| name.into()).collect(), ..error })
     }
 
     pub fn count(&self, range: RangeInclusive<u64>) -> Result<u64> {
