@@ -7,6 +7,7 @@ use std::thread;
 
 use clap::{Parser, Subcommand, ValueHint};
 
+use super::check_flags::{self, CheckFlags};
 use super::replay::{self, ReplayFlags};
 use crate::config::scalar::InvalidValue;
 use crate::fixed_limits;
@@ -78,7 +79,13 @@ pub enum Command {
     #[command(after_help = EXEC_EXAMPLES, override_usage = "logweir exec [OPTIONS] -- <COMMAND>...")]
     Exec(ExecFlags),
     /// Validate what `run` would be given and say what each limit means; opens nothing
-    Check(RunFlags),
+    #[command(after_help = check_flags::EXAMPLES)]
+    Check {
+        #[command(flatten)]
+        run: RunFlags,
+        #[command(flatten)]
+        flags: CheckFlags,
+    },
     /// Replay logs on their own timestamps, and report what a limit would have done
     #[command(after_help = SIMULATE_EXAMPLES)]
     Simulate(SimulateFlags),

@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod check_flags;
 mod error;
 mod files;
 mod logger;
@@ -46,7 +47,7 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
     Ok(match command {
         Command::Run(flags) => run(flags)?,
         Command::Exec(flags) => run(resolve::exec_flags(flags)?)?,
-        Command::Check(flags) => print(check::describe(&pipeline(&flags)?).as_bytes()),
+        Command::Check { run, flags } => check::run(&run.pipeline, &flags)?,
         Command::Simulate(flags) => simulate::run(flags)?,
         Command::Query(flags) => query::run(resolve::query_request(flags)?),
         Command::Replay(flags) => {

@@ -10,11 +10,11 @@ use crate::query::Matcher;
 use crate::source::{LocalStream, name_of, overlong_message};
 
 pub fn run(request: QueryRequest) -> ExitCode {
+    request.query.slip_warnings().iter().for_each(|warning| log::warn!("{warning}"));
     let mut output = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     let mut search = QueryRun::new(&request);
     let mut print = || {
         if request.explain {
-            request.query.warnings().iter().for_each(|warning| log::warn!("{warning}"));
             writeln!(output, "{}", request.query.explain().trim_end())?;
         } else {
             request.sources.iter().try_for_each(|source| search.read(source, &mut output))?;

@@ -16,7 +16,8 @@ use super::replay::ReplayFlags;
 use super::settings_tree::SettingsTree;
 use crate::config::scalar::InvalidValue;
 use crate::config::{
-    Clock, Error, Pipeline, PipelineFile, SinkKind, Source, SourceKind, WhenDown, processor_trees, read,
+    Clock, Error, ParseFile, Pipeline, PipelineFile, SinkKind, Source, SourceKind, WhenDown, processor_trees,
+    read,
 };
 use crate::event::{Format, Path};
 use crate::fixed_limits::PIPELINE_FILE_BYTES;
@@ -111,15 +112,27 @@ pub fn adjusted_pipeline(
     content: impl FnOnce(&path::Path) -> Result<Vec<u8>>,
     adjust: fn(&mut Value),
 ) -> Result<Pipeline> {
+    pipeline_from(flags, pipeline_file(flags, content, PipelineFile::parse)?.as_ref(), adjust)
+}
+
+/// The file that `--config` names, if any.
+pub fn pipeline_file(
+    flags: &PipelineFlags,
+    content: impl FnOnce(&path::Path) -> Result<Vec<u8>>,
+    parse: ParseFile,
+) -> Result<Option<PipelineFile>> {
     refuse_misplaced_command(&flags.files)?;
-    let file = match &flags.config {
-        Some(path) => {
-            refuse_flags_with_config(flags)?;
-            Some(parse_file(path, &content(path)?)?)
-        }
-        None => None,
-    };
-    let mut settings = match &file {
+    let Some(path) = &flags.config else { return Ok(None) };
+    refuse_flags_with_config(flags)?;
+    parse_file_with(path, &content(path)?, parse).map(Some)
+}
+
+pub fn pipeline_from(
+    flags: &PipelineFlags,
+    file: Option<&PipelineFile>,
+    adjust: fn(&mut Value),
+) -> Result<Pipeline> {
+    let mut settings = match file {
         Some(file) => from_file(file, flags)?,
         None => from_flags(flags)?,
     };
@@ -133,8 +146,7 @@ pub fn adjusted_pipeline(
         apply_dry_run(&mut settings.tree);
     }
     adjust(&mut settings.tree);
-    let mut pipeline =
-        read::pipeline(&settings.tree).map_err(|error| locate(error, &settings, file.as_ref()))?;
+    let mut pipeline = read::pipeline(&settings.tree).map_err(|error| locate(error, &settings, file))?;
     pipeline.event_fields.time_zone.find_local(jiff::tz::TimeZone::try_system)?;
     crate::config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)?;
     pipeline.is_dry_run = flags.dry_run;
@@ -341,6 +353,10 @@ pub fn read_file(path: &path::Path) -> Result<Vec<u8>> {
 }
 
 fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
+    parse_file_with(path, bytes, PipelineFile::parse)
+}
+
+fn parse_file_with(path: &path::Path, bytes: &[u8], parse: ParseFile) -> Result<PipelineFile> {
     let mut decoded = Vec::new();
     DecodeReaderBytes::new(bytes)
         .read_to_end(&mut decoded)
@@ -349,5 +365,5 @@ fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
         let line = 1 + memchr::memchr_iter(b'\n', &decoded[..error.valid_up_to()]).count();
         SettingsError::NotUtf8 { path: path.into(), line }
     })?;
-    Ok(PipelineFile::parse(&path.to_string_lossy(), text, &|variable| env::var(variable).ok())?)
+    Ok(parse(&path.to_string_lossy(), text, &|variable| env::var(variable).ok())?)
 }

@@ -6,7 +6,10 @@ use serde_json::Value;
 
 use super::variables::{self, Lookup, Unset};
 use super::yaml::{self, Position, TextError};
-use super::{Error, KeyPath, stand_ins};
+use super::{Error, KeyPath, hints, stand_ins};
+
+/// [`PipelineFile::parse`] or [`PipelineFile::parse_allowing_unset`].
+pub type ParseFile = fn(&str, &str, Lookup) -> Result<PipelineFile, FileError>;
 
 pub struct PipelineFile {
     name: String,
@@ -48,7 +51,7 @@ impl PipelineFile {
 
     /// Finds where in the file an error in its tree is.
     pub fn explain(&self, error: &Error) -> FileError {
-        self.place(error.clone())
+        self.place(hints::improve(&self.tree, error).unwrap_or_else(|| error.clone()))
     }
 
     /// This reads the whole text again.

@@ -7,6 +7,7 @@ mod api;
 mod error;
 mod file;
 mod flow_control;
+mod hints;
 mod ids;
 mod network;
 mod node;
@@ -28,7 +29,7 @@ mod yaml;
 
 pub use api::*;
 pub use error::{Error, KeyPath, shorten};
-pub use file::{FileError, PipelineFile};
+pub use file::{FileError, ParseFile, PipelineFile};
 pub use flow_control::FlowControl;
 use ids::Ids;
 pub use network::{ClientTls, Identity, Listen, Proxy, Remote, ServerTls};
@@ -39,6 +40,7 @@ pub use sinks::*;
 pub use sources::*;
 pub use store_url::StoreUrl;
 pub use time_zone::ZoneSetting;
-pub use warnings::warnings;
+pub use variables::Unset;
+pub use warnings::{Warning, in_file, warnings};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -35,6 +35,10 @@ impl<'a> Node<'a> {
         self.value
     }
 
+    pub fn path(&self) -> &KeyPath {
+        &self.path
+    }
+
     pub fn error(&self, problem: impl ToString) -> Error {
         self.path.error(problem)
     }

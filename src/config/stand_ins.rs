@@ -31,7 +31,8 @@ pub fn choose(tree: &mut Value, unset: &mut [Unset]) {
     if unset.is_empty() {
         return;
     }
-    let written: Vec<_> = unset.iter().map(|it| it.path.get(tree).as_str().unwrap_or("").to_owned()).collect();
+    let written: Vec<_> =
+        unset.iter().map(|it| it.path.get(tree).as_str().unwrap_or("").to_owned()).collect();
     let mut searches: Vec<_> =
         (0..).zip(&*unset).zip(&written).map(|((n, it), text)| Search::new(n, &it.path, text)).collect();
     let mut goes_on = true;

@@ -60,7 +60,7 @@ fn defaults_are_filled_in() {
     assert!(processor.enabled && processor.include.is_everything());
     assert_eq!((processor.id.as_str(), processor.max_groups), ("throttle", 1_000_000));
     assert_eq!(processor.overflow_action, OverflowAction::Drop);
-    assert_eq!(warnings(&pipeline), [""; 0]);
+    assert_eq!(warnings(&pipeline), []);
     let (processor, quota) = quota(DAILY);
     assert_eq!((quota.name.as_str(), processor.max_groups), ("quota", 100_000));
 }
@@ -243,7 +243,7 @@ fn bad_quotas_are_refused_at_their_line() {
         ("overrides: [{fields: [{name: v, value: a}], limit: 5}]", "enforce"),
         (
             "overrides: [{fields: [{name: v, value: a}], limit: {enforce: events, limit: 5MB}}]",
-            "whole number",
+            "{enforce: bytes, limit: 5MB}",
         ),
     ];
     for (keys, words) in additions {

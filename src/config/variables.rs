@@ -93,7 +93,9 @@ fn resolve(reference: &str, lookup: Lookup) -> Result<Option<String>, InvalidVal
             Err(format!("the default of {name} holds another variable; give it a plain value").into())
         }
         // As in a shell, the default also stands in for an empty value.
-        (value, Some(default)) => Ok(value.filter(|value| !value.is_empty()).or_else(|| Some(default.into()))),
+        (value, Some(default)) => {
+            Ok(value.filter(|value| !value.is_empty()).or_else(|| Some(default.into())))
+        }
         (value, None) => Ok(value),
     }
 }

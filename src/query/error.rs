@@ -17,25 +17,27 @@ pub struct QueryError {
     pub(super) source: Arc<str>,
     pub(super) span: Range<usize>,
     pub(super) problem: Problem,
+    /// What to write in their place, for the problems whose fix has that.
+    pub(super) replacement: String,
 }
 
 /// Defines [`Problem`] from a list of names, each with its message and its fix. Both are format strings,
 /// which can use the variables between the bars.
 macro_rules! problems {
-    (|$text:ident, $upper:ident, $kib:ident| $($name:ident => $message:literal, $fix:literal;)*) => {
+    (|$text:ident, $replacement:ident, $kib:ident| $($name:ident => $message:literal, $fix:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq)]
         pub(super) enum Problem { $($name),* }
 
         impl Problem {
-            fn describe(self, $text: &str) -> (String, String) {
-                let ($upper, $kib) = ($text.to_uppercase(), QUERY_BYTES >> 10);
+            fn describe(self, $text: &str, $replacement: &str) -> (String, String) {
+                let $kib = QUERY_BYTES >> 10;
                 match self { $(Self::$name => (format!($message), format!($fix))),* }
             }
         }
     };
 }
 
-problems! { |text, upper, kib|
+problems! { |text, replacement, kib|
     TooLong => "the query is longer than the limit of {kib} KiB",
         "shorten it with wildcards, or name a field once, as in `host:(a OR b)`";
     TooDeep => "the query is nested deeper than the limit of {QUERY_LEVELS} levels",
@@ -76,7 +78,30 @@ problems! { |text, upper, kib|
     UnclosedRange => "this range is never closed",
         "end it with `]` to include the last value, or with `}}` to exclude it";
     LowerCaseOperator => "`{text}` is searched for as a word, because operators are upper case",
-        "write `{upper}` for the operator, or `\"{text}\"` for the word";
+        "write `{replacement}` for the operator, or `\"{text}\"` for the word";
+    NotAnOperator => "`{text}` is searched for as text, because it is no operator",
+        "write `{replacement}`, or put it in quotes to search for it";
+    Comparison => "`{text}` is searched for in the message, because a field takes a colon",
+        "write `{replacement}`, or put it in quotes to search for it";
+    PartOfValue => "all of `{text}` is taken as the value",
+        "write `{replacement}` in its place, or put it in quotes if that is meant";
+    NoList => "`{text}` is taken as one value, not as several",
+        "write `{replacement}` in its place, or put it in quotes if that is meant";
+    SingleQuotes => "single quotes are searched for like any other character", "write `{replacement}`";
+    Regex => "`{text}` looks like a regular expression, which a query cannot have",
+        "write `*` for any text and `?` for one character, or put it in quotes to search for it";
+    PercentSign => "the `%` of `{text}` is a plain character",
+        "write `{replacement}` for any text there, or put it in quotes to search for it";
+}
+
+impl QueryError {
+    /// For a warning, which has no room to underline.
+    pub(super) fn on_one_line(&self) -> String {
+        let shown = |text| printable(&shortened(text));
+        let (what, fix) =
+            self.problem.describe(&shown(&self.source[self.span.clone()]), &shown(&self.replacement));
+        format!("in `{}`, {what}; {fix}", shown(self.source.trim()))
+    }
 }
 
 impl fmt::Display for QueryError {
@@ -84,7 +109,7 @@ impl fmt::Display for QueryError {
         let before = printable(&last_chars(&self.source[..self.span.start]));
         let span = printable(&shortened(&self.source[self.span.clone()]));
         let after = printable(&shortened(&self.source[self.span.end..]));
-        let (what, fix) = self.problem.describe(&span);
+        let (what, fix) = self.problem.describe(&span, &self.replacement);
         let mark = AnnotationKind::Primary.span(before.len()..before.len() + span.len());
         let report = Level::ERROR
             .no_name()

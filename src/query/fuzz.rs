@@ -11,7 +11,7 @@ pub fn query(input: &[u8]) {
     for syntax in [Syntax::Current, Syntax::Legacy] {
         match Query::parse_as(syntax, &text) {
             Ok(query) => {
-                query.warnings().iter().for_each(assert_has_help);
+                query.slip_warnings().iter().for_each(|warning| assert_printable(warning));
                 assert_printable(&query.explain());
                 query.paths().into_iter().for_each(assert_round_trip);
                 assert_eq!(matches(&query, line), naive_match(&query.tree, line), "in the {syntax:?} syntax");

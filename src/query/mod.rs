@@ -4,9 +4,11 @@ mod error;
 mod explain;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod implication;
 mod matcher;
 mod number;
 mod parser;
+mod reachability;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -18,6 +20,7 @@ use hashbrown::HashSet;
 pub use error::QueryError;
 pub use matcher::Matcher;
 pub use parser::parse_path;
+pub use reachability::{Unreachable, unreachable};
 use tree::{Expr, Pattern, Subject, Symbol, Test};
 
 use crate::event::Path;
@@ -82,9 +85,9 @@ impl Query {
         *self.tree == Expr::EVERYTHING
     }
 
-    /// The parts that are valid, but probably not what the author meant.
-    pub fn warnings(&self) -> &[QueryError] {
-        &self.warnings
+    /// A line for each part that is valid, but probably not what the author meant, with what to write instead.
+    pub fn slip_warnings(&self) -> Vec<String> {
+        self.warnings.iter().map(QueryError::on_one_line).collect()
     }
 
     /// How the query was read, as an indented tree with no newline at its end.

@@ -103,6 +103,13 @@ impl Expr {
     }
 }
 
+impl Subject {
+    /// The field or the message, whatever kind of value it has.
+    pub fn base(&self) -> &Self {
+        if let Self::Only(_, subject) = self { subject } else { self }
+    }
+}
+
 impl Test {
     /// The test that `field:pattern` stands for.
     pub fn value(pattern: Pattern) -> Self {

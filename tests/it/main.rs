@@ -4,6 +4,7 @@ mod adapt;
 mod api;
 mod archive;
 mod buffer;
+mod check;
 mod client;
 mod compressed;
 mod config;

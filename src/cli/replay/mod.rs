@@ -27,6 +27,7 @@ const THREADS: usize = 2;
 pub fn run(flags: ReplayFlags, pipeline: &Pipeline) -> Result<(Option<u64>, ExitCode), Box<dyn Error>> {
     let range = flags.range()?;
     let include = flags.include.as_ref().map(|text| Query::parse_as(pipeline.syntax, text)).transpose()?;
+    include.iter().flat_map(Query::slip_warnings).for_each(|warning| log::warn!("--include: {warning}"));
     let rates = flags.rate.iter().map(|text| rate::pace(text)).collect::<Result<_, _>>()?;
     Files::of(pipeline, flags.config.as_deref()).check_sinks()?;
     if flags.quiet {

@@ -65,7 +65,10 @@ pub fn client_tls(tls: &Node, address: &str) -> Result<ClientTls> {
         identity: has_identity.then(|| identity(tls)).transpose()?,
         ca_file: tls.optional("ca_file", Node::file_path)?,
         server_name: ServerName::try_from(name).map_err(|_| {
-            tls.error("no certificate can be for this name; give a host's name as `tls.server_name`")
+            tls.error_at(
+                "server_name",
+                "no certificate can be for this name; give a host's name as `tls.server_name`",
+            )
         })?,
     })
 }

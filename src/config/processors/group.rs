@@ -21,6 +21,8 @@ pub struct ProcessorGroup {
     pub display_name: Option<String>,
     pub enabled: bool,
     pub include: Query,
+    /// It has `include:` with nothing after it.
+    pub has_null_include: bool,
     /// Its `inputs` do not name what is listed before it, so Datadog would not run the two in a row.
     pub is_branch: bool,
 }
@@ -95,6 +97,7 @@ fn read_group(node: &Node, previous: Option<&Node>, ids: &mut Ids, syntax: Synta
         display_name: node.optional("display_name", Node::text)?,
         enabled: node.optional("enabled", Node::boolean)?.unwrap_or(true),
         include: node.optional("include", |node| node.query(syntax))?.unwrap_or_else(Query::everything),
+        has_null_include: node.value().get("include").is_some_and(Value::is_null),
         is_branch: inputs
             .zip(previous)
             .is_some_and(|(inputs, previous)| !inputs.contains(&previous.value()["id"])),

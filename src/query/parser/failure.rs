@@ -19,7 +19,12 @@ pub struct SyntaxFailure<'a> {
 impl SyntaxFailure<'_> {
     pub fn into_error(self, source: &Arc<str>) -> QueryError {
         let start = source.offset(self.span);
-        QueryError { source: source.clone(), span: start..start + self.span.len(), problem: self.problem }
+        QueryError {
+            source: source.clone(),
+            span: start..start + self.span.len(),
+            problem: self.problem,
+            replacement: String::new(),
+        }
     }
 }
 

@@ -20,6 +20,7 @@ use nom::sequence::{preceded, terminated};
 
 use super::failure::{PResult, between, fail, first_char, required};
 use super::legacy;
+use super::slips::{Slip, Word};
 use super::term::{Qualifier, qualifier, term};
 use super::token::{and, keyword, or, spaces, term_end};
 use crate::fixed_limits::QUERY_LEVELS;
@@ -27,8 +28,8 @@ use crate::query::Syntax;
 use crate::query::error::Problem;
 use crate::query::tree::Expr;
 
-/// Parses all of `source`, and notes each `and`, `or` and `not` that stands between two terms.
-pub fn query<'a>(syntax: Syntax, source: &'a str, warnings: &RefCell<Vec<&'a str>>) -> PResult<'a, Expr> {
+/// Parses all of `source`, and notes what is probably a slip.
+pub fn query<'a>(syntax: Syntax, source: &'a str, warnings: &RefCell<Vec<Slip<'a>>>) -> PResult<'a, Expr> {
     let context = ParseContext { syntax, source, warnings, qualifier: None, brackets: 0, negations: 0 };
     let (rest, tree) = terminated(opt(|input| context.any(input)), spaces).parse(source)?;
     required(eof(rest), first_char(rest), Problem::UnopenedBracket)?;
@@ -40,7 +41,7 @@ pub fn query<'a>(syntax: Syntax, source: &'a str, warnings: &RefCell<Vec<&'a str
 struct ParseContext<'a, 'outer> {
     syntax: Syntax,
     source: &'a str,
-    warnings: &'outer RefCell<Vec<&'a str>>,
+    warnings: &'outer RefCell<Vec<Slip<'a>>>,
     qualifier: Option<&'outer Qualifier>,
     brackets: usize,
     negations: usize,
@@ -77,9 +78,7 @@ impl<'a> ParseContext<'a, '_> {
         let (rest, Some(Some((expr, words)))) = cond(self.is_legacy(), phrase).parse(input)? else {
             return self.operand(input);
         };
-        for word in words {
-            self.warn_if_lowercase_operator(word, &input[between(input, word).len() + word.len()..]);
-        }
+        words.into_iter().for_each(|word| self.note_slip(word));
         Ok((rest, expr))
     }
 
@@ -103,9 +102,7 @@ impl<'a> ParseContext<'a, '_> {
                 Problem::NoValue,
             );
         }
-        let (rest, expr) = self.group_or_term(input)?;
-        self.warn_if_lowercase_operator(between(input, rest), rest);
-        Ok((rest, expr))
+        self.group_or_term(input)
     }
 
     /// Parses `NOT`, `!` or `-`. The older syntax also has `+`, which changes nothing.
@@ -147,6 +144,7 @@ impl<'a> ParseContext<'a, '_> {
         let (rest, expr) =
             if self.is_legacy() { legacy::term(self.qualifier, input) } else { term(self.qualifier, input) }?;
         required(peek(alt((term_end, and, or))).parse(rest), first_char(rest), Problem::NoSpace)?;
+        self.note_slip(between(input, rest));
         Ok((rest, expr))
     }
 
@@ -154,14 +152,10 @@ impl<'a> ParseContext<'a, '_> {
         self.syntax == Syntax::Legacy
     }
 
-    fn warn_if_lowercase_operator(self, word: &'a str, rest: &'a str) {
-        if !["and", "or", "not"].iter().any(|operator| word.eq_ignore_ascii_case(operator)) {
-            return;
-        }
-        let before = between(self.source, word).trim_end();
-        let follows_a_term = !before.is_empty() && !before.ends_with(['(', '-', '!']);
-        if follows_a_term && alt((term_end, and, or)).parse(rest.trim_start()).is_err() {
-            self.warnings.borrow_mut().push(word);
-        }
+    fn note_slip(self, text: &'a str) {
+        let before = between(self.source, text);
+        let after = &self.source[before.len() + text.len()..];
+        let word = Word { before, text, after, is_value: self.qualifier.is_some() };
+        self.warnings.borrow_mut().extend(word.slip());
     }
 }

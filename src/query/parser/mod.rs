@@ -4,6 +4,7 @@ mod failure;
 mod legacy;
 mod logic;
 mod path;
+mod slips;
 mod term;
 mod token;
 
@@ -11,6 +12,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use self::failure::{SyntaxFailure, finish};
+use self::slips::Slip;
 use super::Syntax;
 use super::error::{Problem, QueryError};
 use super::tree::Expr;
@@ -22,7 +24,10 @@ pub fn parse_query(syntax: Syntax, source: &Arc<str>) -> Result<(Expr, Vec<Query
     check_length(source)?;
     let warnings = RefCell::default();
     let tree = finish(source, logic::query(syntax, source, &warnings))?;
-    let warn = |span| SyntaxFailure { span, problem: Problem::LowerCaseOperator }.into_error(source);
+    let warn = |Slip { span, problem, replacement }| QueryError {
+        replacement,
+        ..SyntaxFailure { span, problem }.into_error(source)
+    };
     Ok((tree, warnings.into_inner().into_iter().map(warn).collect()))
 }
 

@@ -1,4 +1,4 @@
-//! Errors and warnings: the place that each marks, and the fix that it offers.
+//! Errors: the place that each marks, and the fix that it offers.
 
 use super::{Query, parse};
 use crate::query::{QueryError, parse_path};
@@ -93,15 +93,4 @@ fn control_characters_stay_text() {
     let shown = Query::parse("\u{1b}[2J\u{9b}\r\n\u{7}:").unwrap_err().to_string();
     assert!(shown.contains(r"\u{1b}[2J\u{9b}  \u{7}:"), "{shown}");
     assert!(!(shown + &parse("\u{1b}:\u{1b}*").explain()).contains(|c: char| c.is_control() && c != '\n'));
-}
-
-#[test]
-fn lower_case_operators_between_terms_are_warned_about() {
-    let warnings = |text| parse(text).warnings().iter().map(marked).collect::<Vec<_>>();
-    assert_eq!(warnings("a:1 or b:(c And d)"), ["a:1 «or» b:(c And d)", "a:1 or b:(c «And» d)"]);
-    assert_eq!(warnings("a AND not (b)"), ["a AND «not» (b)"]);
-    assert!(parse("a or b").warnings()[0].to_string().contains("write `OR`"));
-    for quiet in ["not found", "a or", "a \"or\" b", "a b:or c", "a (or) b", "a -or b", "a OR or OR b"] {
-        assert_eq!(warnings(quiet), [""; 0]);
-    }
 }

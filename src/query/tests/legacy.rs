@@ -107,7 +107,7 @@ fn terms_combine() {
         ("a OR -*:*", said("a"), said("b")),
     ]);
     assert!(["", "*", "*:*"].iter().all(|query| parse(query).is_everything()));
-    assert_eq!(parse("a or b").warnings().len(), 1);
+    assert_eq!(parse("a or b").warnings.len(), 1);
 }
 
 #[test]

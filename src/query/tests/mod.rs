@@ -5,8 +5,10 @@ mod cases;
 mod errors;
 mod legacy;
 mod properties;
+mod reachability;
 mod rules;
 mod sizes;
+mod slips;
 
 use super::Query;
 use super::fuzz::matches;

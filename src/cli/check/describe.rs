@@ -1,36 +1,56 @@
 //! Says in plain words what a pipeline would do.
 
+use std::fmt;
+
+use serde::Serialize;
+
 use crate::config::units::size;
 use crate::config::{Api, Clock, EventFields, FlowControl, Pipeline, Sink, Source};
 use crate::event::Path;
 use crate::query::Syntax;
 
-pub fn describe(pipeline: &Pipeline) -> String {
-    let mut sections = vec![section("sources", pipeline.sources.iter().map(Source::describe))];
-    if pipeline.has_listener() {
-        sections.push(section("flow control", flow_control(pipeline.flow_control)));
+#[derive(Serialize)]
+pub struct Section {
+    heading: String,
+    lines: Vec<String>,
+}
+
+impl Section {
+    pub fn new(heading: &str, lines: impl IntoIterator<Item = String>) -> Self {
+        // A query may span lines, and a name may hold anything.
+        let one_line = |text: &str| text.trim().replace(char::is_control, " ");
+        Self { heading: one_line(heading), lines: lines.into_iter().map(|line| one_line(&line)).collect() }
     }
-    sections.push(section("events", events(&pipeline.event_fields, pipeline.max_line_bytes)));
+}
+
+impl fmt::Display for Section {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}", self.heading)?;
+        self.lines.iter().try_for_each(|line| writeln!(f, "  {line}"))
+    }
+}
+
+pub fn describe(pipeline: &Pipeline) -> Vec<Section> {
+    let mut sections = vec![Section::new("sources", pipeline.sources.iter().map(Source::describe))];
+    if pipeline.has_listener() {
+        sections.push(Section::new("flow control", flow_control(pipeline.flow_control)));
+    }
+    sections.push(Section::new("events", events(&pipeline.event_fields, pipeline.max_line_bytes)));
     if pipeline.syntax == Syntax::Legacy {
-        sections.push(section(
+        sections.push(Section::new(
             "queries",
             ["in the older syntax: `@name` is a field, and `key:value` a tag".into()],
         ));
     }
-    sections.extend(pipeline.processors.iter().map(|each| section(&each.heading(), each.describe(pipeline))));
-    sections.push(section("sinks", pipeline.sinks.iter().flat_map(Sink::describe)));
+    sections.extend(
+        pipeline.processors.iter().map(|each| Section::new(&each.heading(), each.describe(pipeline))),
+    );
+    sections.push(Section::new("sinks", pipeline.sinks.iter().flat_map(Sink::describe)));
     if !pipeline.overflow.is_empty() {
-        sections.push(section("overflow sinks", pipeline.overflow.iter().flat_map(Sink::describe)));
+        sections.push(Section::new("overflow sinks", pipeline.overflow.iter().flat_map(Sink::describe)));
     }
-    sections.extend(pipeline.api.iter().map(|settings| section("api", api(settings))));
-    sections.concat()
-}
-
-fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
-    // A query may span lines, and a name may hold anything.
-    let one_line = |text: &str| text.trim().replace(char::is_control, " ");
-    let body: String = lines.into_iter().map(|line| format!("  {}\n", one_line(&line))).collect();
-    format!("{}\n{body}", one_line(heading))
+    sections.extend(pipeline.api.iter().map(|settings| Section::new("api", api(settings))));
+    sections
 }
 
 fn flow_control(settings: FlowControl) -> [String; 3] {
