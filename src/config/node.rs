@@ -35,6 +35,10 @@ impl<'a> Node<'a> {
         self.value
     }
 
+    pub fn path(&self) -> &KeyPath {
+        &self.path
+    }
+
     pub fn error(&self, problem: impl ToString) -> Error {
         self.path.error(problem)
     }
@@ -162,6 +166,7 @@ impl<'a> Node<'a> {
             let unknown = || format!("`{}` is not one of {}", shorten(text), names.join(", ")).into();
             chosen.map(|(_, choice)| choice.clone()).ok_or_else(unknown)
         })
+        .map_err(|error| Error { choices: names.iter().map(|&name| name.into()).collect(), ..error })
     }
 
     pub fn count(&self, range: RangeInclusive<u64>) -> Result<u64> {
@@ -181,12 +186,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn percentage(&self) -> Result<f64> {
-        self.parse("a percentage", |text| {
-            let number = text.parse().ok().filter(|number| (0.0..=100.0).contains(number));
-            number.ok_or_else(|| {
-                format!("`{}` is not a number from 0 to 100, such as 2.5", shorten(text)).into()
-            })
-        })
+        self.number(0.0..=100.0)
     }
 
     /// A threshold, a burst or a quota's limit.
