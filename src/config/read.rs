@@ -33,6 +33,8 @@ const KEYS: &[&str] = &[
     "store",
     "flow_control",
     "api",
+    // Only `test` and `check` read these, so that a mistake in one stops no worker.
+    "tests",
 ];
 const DEFAULT_MAX_LINE_BYTES: usize = 4 << 20;
 const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);

@@ -8,8 +8,7 @@ use super::Simulation;
 use super::input::{MergedBatch, UNTIMED};
 use super::stats::{ProcessorStats, TimeSeries};
 use crate::config::{Pipeline, Scope};
-use crate::engine::{Claims, Disposition, Engine, Grants, LeaseAnswer, LeaseRequest, Now, Output, Plan};
-use crate::limiter::{QuotaAccount, QuotaClaim};
+use crate::engine::{Disposition, Engine, Now, Output, Plan, grant_in_full};
 use crate::status::Totals;
 
 pub struct Replay {
@@ -45,7 +44,7 @@ impl Replay {
         let now = Now { monotonic: 0, wall };
         self.engine.accept(batch_keys.into_classified(self.engine.plan(), self.started_at), now);
         while let requests @ [_, ..] = &self.engine.lease_requests(Scope::Worker, now)[..] {
-            self.engine.grant(requests.iter().map(grant).collect(), now);
+            self.engine.grant(requests.iter().map(grant_in_full).collect(), now);
         }
         self.count_output();
         let Simulation { received, extremes, processors, .. } = &mut self.simulation;
@@ -83,20 +82,4 @@ impl Replay {
             }
         }
     }
-}
-
-/// Grants the whole limit at once, since a replay has no other worker and need not survive a crash.
-fn grant(request: &LeaseRequest) -> LeaseAnswer {
-    let holder = request.holder;
-    let grants = match &request.claims {
-        Claims::Quota(claims) => {
-            let share = |(_, claim): &(_, QuotaClaim)| {
-                QuotaAccount::default().grant(holder, QuotaClaim { ahead: claim.limit.limit, ..*claim })
-            };
-            let (number, shares) = (claims.number, claims.shares.iter().map(share).collect());
-            Grants::Quota { number, shares, is_first_warning: Vec::new(), has_lost_data: false }
-        }
-        Claims::Rate(_) => Grants::Outage,
-    };
-    LeaseAnswer { holder, workers: 1, grants }
 }

@@ -141,7 +141,7 @@ fn the_readme_opens_with_an_install_a_run_and_the_tests() {
 
 #[test]
 fn the_readme_and_the_guide_show_what_their_commands_print() {
-    let pages = ["README.md", "docs/guide.md", "docs/summaries.md", "docs/archive.md"]
+    let pages = ["README.md", "docs/guide.md", "docs/summaries.md", "docs/archive.md", "docs/explain.md"]
         .map(|page| blocks(page, "console").concat());
     let transcript = format!("\n{}", pages.concat());
     assert!(transcript.starts_with("\n$ "));
