@@ -8,7 +8,9 @@ use std::thread;
 use clap::{Parser, Subcommand, ValueHint};
 
 use super::ctl::{self, CtlFlags};
+use super::explain::{self, ExplainFlags};
 use super::replay::{self, ReplayFlags};
+use super::test::{self, TestFlags};
 use crate::config::scalar::InvalidValue;
 use crate::fixed_limits;
 
@@ -83,6 +85,12 @@ pub enum Command {
     /// Replay logs on their own timestamps, and report what a limit would have done
     #[command(after_help = SIMULATE_EXAMPLES)]
     Simulate(SimulateFlags),
+    /// Show what each processor does with each event, and why
+    #[command(after_help = explain::EXAMPLES)]
+    Explain(ExplainFlags),
+    /// Run the tests in a pipeline file
+    #[command(after_help = test::EXAMPLES)]
+    Test(TestFlags),
     /// Print the lines that match a query
     #[command(after_help = QUERY_EXAMPLES)]
     Query(QueryFlags),
@@ -189,6 +197,9 @@ pub struct PipelineFlags {
     /// The command of `logweir exec`.
     #[arg(skip)]
     pub wrapped: Vec<OsString>,
+    /// Set by `check`. A run ignores the file's `tests`.
+    #[arg(skip)]
+    pub validates_tests: bool,
     /// Keep reading the files as they grow and rotate; a quoted glob also finds new ones
     #[arg(short, long, requires = "files")]
     pub follow: bool,

@@ -5,9 +5,11 @@ mod args;
 mod check;
 mod ctl;
 mod error;
+mod explain;
 mod files;
 mod logger;
 mod man;
+mod offline;
 mod origin;
 mod output;
 mod query;
@@ -19,6 +21,7 @@ mod settings_tree;
 mod simulate;
 mod status;
 mod table;
+mod test;
 
 use std::process::ExitCode;
 
@@ -47,7 +50,12 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
     Ok(match command {
         Command::Run(flags) => run(flags)?,
         Command::Exec(flags) => run(resolve::exec_flags(flags)?)?,
-        Command::Check(flags) => print(check::describe(&pipeline(&flags)?).as_bytes()),
+        Command::Check(mut flags) => {
+            flags.pipeline.validates_tests = true;
+            print(check::describe(&pipeline(&flags)?).as_bytes())
+        }
+        Command::Explain(flags) => explain::run(flags)?,
+        Command::Test(flags) => test::run(flags)?,
         Command::Simulate(flags) => simulate::run(flags)?,
         Command::Query(flags) => query::run(resolve::query_request(flags)?),
         Command::Replay(flags) => {

@@ -119,7 +119,16 @@ pub fn adjusted_pipeline(
         }
         None => None,
     };
-    let mut settings = match &file {
+    pipeline_of(flags, file.as_ref(), adjust)
+}
+
+/// `file` is the pipeline file that the flags name.
+pub fn pipeline_of(
+    flags: &PipelineFlags,
+    file: Option<&PipelineFile>,
+    adjust: fn(&mut Value),
+) -> Result<Pipeline> {
+    let mut settings = match file {
         Some(file) => from_file(file, flags)?,
         None => from_flags(flags)?,
     };
@@ -133,8 +142,10 @@ pub fn adjusted_pipeline(
         apply_dry_run(&mut settings.tree);
     }
     adjust(&mut settings.tree);
-    let mut pipeline =
-        read::pipeline(&settings.tree).map_err(|error| locate(error, &settings, file.as_ref()))?;
+    let mut pipeline = read::pipeline(&settings.tree).map_err(|error| locate(error, &settings, file))?;
+    if let Some(file) = file.filter(|_| flags.validates_tests) {
+        crate::config::read_tests(&file.tree).map_err(|error| file.explain(&error))?;
+    }
     pipeline.event_fields.time_zone.find_local(jiff::tz::TimeZone::try_system)?;
     crate::config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)?;
     pipeline.is_dry_run = flags.dry_run;
@@ -288,7 +299,7 @@ fn fields(values: &[String]) -> Option<Vec<&str>> {
     (!values.is_empty()).then(|| fields.collect())
 }
 
-fn refuse_flags_with_config(flags: &PipelineFlags) -> Result<()> {
+pub fn refuse_flags_with_config(flags: &PipelineFlags) -> Result<()> {
     let mut settings = one_throttle();
     write_pipeline(&mut settings, flags)?;
     settings.first_flag().map_or(Ok(()), |flag| Err(SettingsError::FlagWithConfig(flag)))
@@ -341,6 +352,11 @@ pub fn read_file(path: &path::Path) -> Result<Vec<u8>> {
 }
 
 fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
+    let text = decode_file(path, bytes)?;
+    Ok(PipelineFile::parse(&path.to_string_lossy(), &text, &|variable| env::var(variable).ok())?)
+}
+
+pub fn decode_file(path: &path::Path, bytes: &[u8]) -> Result<String> {
     let mut decoded = Vec::new();
     DecodeReaderBytes::new(bytes)
         .read_to_end(&mut decoded)
@@ -349,5 +365,5 @@ fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
         let line = 1 + memchr::memchr_iter(b'\n', &decoded[..error.valid_up_to()]).count();
         SettingsError::NotUtf8 { path: path.into(), line }
     })?;
-    Ok(PipelineFile::parse(&path.to_string_lossy(), text, &|variable| env::var(variable).ok())?)
+    Ok(text.to_owned())
 }

@@ -17,7 +17,18 @@ pub struct PipelineFile {
 impl PipelineFile {
     /// Reads YAML or JSON. `lookup` gives the value of an environment variable.
     pub fn parse(name: &str, text: &str, lookup: variables::Lookup) -> Result<Self, FileError> {
-        let tree = yaml::parse(text).map_err(|error| FileError { name: name.into(), error })?;
+        Self::parse_edited(name, text, lookup, |_, _| {})
+    }
+
+    /// `edit` changes the tree before its variables are filled in.
+    pub fn parse_edited(
+        name: &str,
+        text: &str,
+        lookup: variables::Lookup,
+        edit: fn(&mut Value, variables::Lookup),
+    ) -> Result<Self, FileError> {
+        let mut tree = yaml::parse(text).map_err(|error| FileError { name: name.into(), error })?;
+        edit(&mut tree, lookup);
         let mut file = Self { name: name.to_owned(), text: text.to_owned(), tree };
         variables::fill(&mut file.tree, lookup).map_err(|error| file.explain(&error))?;
         Ok(file)

@@ -16,7 +16,9 @@ pub mod read;
 pub mod scalar;
 mod sinks;
 mod sources;
+mod stand_ins;
 mod store_url;
+mod test_cases;
 #[cfg(test)]
 mod tests;
 mod time_zone;
@@ -36,7 +38,9 @@ pub use pipeline::*;
 pub use processors::*;
 pub use sinks::*;
 pub use sources::*;
+pub use stand_ins::stand_in_for_unset;
 pub use store_url::StoreUrl;
+pub use test_cases::{TestCase, TestInput, read_tests};
 pub use time_zone::ZoneSetting;
 pub use warnings::warnings;
 

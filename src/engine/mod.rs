@@ -15,6 +15,7 @@ mod job;
 mod learned;
 mod lease;
 mod missing_fields;
+mod offline;
 mod plan;
 mod priority;
 mod processors;
@@ -26,6 +27,7 @@ mod stage;
 mod tests;
 mod time_trackers;
 mod timeline;
+pub mod trace;
 mod unseen_fields;
 
 use std::collections::VecDeque;
@@ -41,6 +43,7 @@ use jiff::Timestamp;
 pub use job::{Disposition, Job};
 pub use learned::{Learned, LearnedGroup};
 pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest, QuotaClaims};
+pub use offline::{OfflineEngine, grant_in_full};
 pub use plan::{Plan, Scratch};
 pub use report::{Counts, Forecast, GroupReport, ProcessorReport, QuotaUsage, Rankings};
 use route::Route;
@@ -120,12 +123,17 @@ impl Engine {
                 ..self.plan.classify(classified.batch, now.wall, &mut self.scratch)
             };
         }
+        let job = self.new_job(classified);
+        self.pass_to(0, job);
+        self.advance(now);
+    }
+
+    fn new_job(&mut self, mut classified: ClassifiedBatch) -> Job {
         let times = match &mut self.timeline {
             Some(timeline) => timeline.place(&mut classified, &mut self.output),
             None => Vec::new(),
         };
-        self.pass_to(0, Job::new(classified, times));
-        self.advance(now);
+        Job::new(classified, times)
     }
 
     /// Does all that is due, and all that can be done without waiting.

@@ -76,10 +76,10 @@ pub fn limit(config: &ProcessorConfig, judgement: &Judgement) -> String {
             let parts: Vec<_> = own.into_iter().chain(total).collect();
             if parts.is_empty() { "no limit".into() } else { parts.join(", ") }
         }
-        ProcessorKind::Quota(quota) => {
-            let limit = judgement.tier.checked_sub(1).map_or(quota.limit, |it| quota.overrides[it].limit);
-            format!("quota {} {}", amount(limit.enforce, limit.limit), quota.per_period())
-        }
+        ProcessorKind::Quota(quota) => match judgement.quota_limit {
+            Some(limit) => format!("quota {} {}", amount(limit.enforce, limit.limit), quota.per_period()),
+            None => "no limit".into(),
+        },
         ProcessorKind::Filter(filter) => filter.rule(config),
         ProcessorKind::Sample(sample) => sample.rule(),
         ProcessorKind::Dedupe(dedupe) => dedupe.rule(),

@@ -42,6 +42,11 @@ impl Token {
         }
     }
 
+    /// The one that a client sends.
+    pub fn first(&self) -> &str {
+        &self.0[0]
+    }
+
     /// Checks the value of an `Authorization` header, in constant time.
     pub fn accepts(&self, authorization: &[u8]) -> bool {
         authorization

@@ -1,6 +1,7 @@
 //! Joins a processor's decision on an event with the state that it left behind.
 
 use super::record::Judgement;
+use crate::config::{ProcessorConfig, QuotaLimit};
 use crate::engine::classified::{Match, Selection};
 use crate::engine::stage::Stage;
 use crate::engine::{Decision, Label};
@@ -33,13 +34,13 @@ pub fn judgement(
         left: group.filter(|_| knows_room).map_or_else(Vec::new, |group| left(stage, group, tier, time)),
         gave_way: is_excess && buckets.zip(group).is_some_and(|(it, group)| it.has_room(group, size, time)),
         adapted,
+        quota_limit: quota_limit(config, tier),
     }
 }
 
 fn left(stage: &Stage, group: GroupId, tier: usize, time: u64) -> Vec<(Unit, u64)> {
     let (remaining, usage) = stage.processor.remaining(group, tier, time);
-    if let Some(quota) = stage.config.quota().filter(|_| usage.is_some()) {
-        let limit = tier.checked_sub(1).map_or(quota.limit, |place| quota.overrides[place].limit);
+    if let Some(limit) = usage.and(quota_limit(&stage.config, tier)) {
         return vec![(limit.enforce, remaining)];
     }
     let Some(buckets) = stage.processor.tiers().get(tier) else { return Vec::new() };
@@ -47,4 +48,9 @@ fn left(stage: &Stage, group: GroupId, tier: usize, time: u64) -> Vec<(Unit, u64
     let amounts =
         [remaining].into_iter().chain(buckets.levels(group, time).skip(1).map(|level| level as u64));
     buckets.allowances(group).map(|(unit, _)| unit).zip(amounts).collect()
+}
+
+fn quota_limit(config: &ProcessorConfig, tier: usize) -> Option<QuotaLimit> {
+    let quota = config.quota()?;
+    tier.checked_sub(1).map_or(Some(quota.limit), |place| Some(quota.overrides.get(place)?.limit))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::config::{OverflowAction, ProcessorConfig, Unit};
+use crate::config::{OverflowAction, ProcessorConfig, QuotaLimit, Unit};
 use crate::engine::{CurrentLimit, Disposition, Label};
 use crate::event::AddedField;
 use crate::query::Query;
@@ -96,4 +96,5 @@ pub struct Judgement {
     /// It was excess although its group's own buckets had room for it.
     pub gave_way: bool,
     pub adapted: Option<CurrentLimit>,
+    pub quota_limit: Option<QuotaLimit>,
 }

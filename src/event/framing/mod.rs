@@ -45,7 +45,7 @@ impl Framing {
         messages::push_message(lines, message);
     }
 
-    fn multiline_start(&self) -> Option<&LineRegex> {
+    pub fn multiline_start(&self) -> Option<&LineRegex> {
         let (Self::Newline { multiline_start }
         | Self::Nul { multiline_start }
         | Self::OctetCounted { multiline_start }
