@@ -9,7 +9,9 @@ use clap::{Parser, Subcommand, ValueHint};
 
 use super::check_flags::{self, CheckFlags};
 use super::ctl::{self, CtlFlags};
+use super::explain::{self, ExplainFlags};
 use super::replay::{self, ReplayFlags};
+use super::test::{self, TestFlags};
 use crate::config::scalar::InvalidValue;
 use crate::fixed_limits;
 
@@ -90,6 +92,12 @@ pub enum Command {
     /// Replay logs on their own timestamps, and report what a limit would have done
     #[command(after_help = SIMULATE_EXAMPLES)]
     Simulate(SimulateFlags),
+    /// Show what each processor does with each event, and why
+    #[command(after_help = explain::EXAMPLES)]
+    Explain(ExplainFlags),
+    /// Run the tests in a pipeline file
+    #[command(after_help = test::EXAMPLES)]
+    Test(TestFlags),
     /// Print the lines that match a query
     #[command(after_help = QUERY_EXAMPLES)]
     Query(QueryFlags),

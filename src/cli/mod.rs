@@ -6,9 +6,11 @@ mod check;
 mod check_flags;
 mod ctl;
 mod error;
+mod explain;
 mod files;
 mod logger;
 mod man;
+mod offline;
 mod origin;
 mod output;
 mod query;
@@ -20,6 +22,7 @@ mod settings_tree;
 mod simulate;
 mod status;
 mod table;
+mod test;
 
 use std::process::ExitCode;
 
@@ -49,6 +52,8 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
         Command::Run(flags) => run(flags)?,
         Command::Exec(flags) => run(resolve::exec_flags(flags)?)?,
         Command::Check { run, flags } => check::run(&run.pipeline, &flags)?,
+        Command::Explain(flags) => explain::run(flags)?,
+        Command::Test(flags) => test::run(flags)?,
         Command::Simulate(flags) => simulate::run(flags)?,
         Command::Query(flags) => query::run(resolve::query_request(flags)?),
         Command::Replay(flags) => {

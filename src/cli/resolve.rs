@@ -300,7 +300,7 @@ fn fields(values: &[String]) -> Option<Vec<&str>> {
     (!values.is_empty()).then(|| fields.collect())
 }
 
-fn refuse_flags_with_config(flags: &PipelineFlags) -> Result<()> {
+pub fn refuse_flags_with_config(flags: &PipelineFlags) -> Result<()> {
     let mut settings = one_throttle();
     write_pipeline(&mut settings, flags)?;
     settings.first_flag().map_or(Ok(()), |flag| Err(SettingsError::FlagWithConfig(flag)))
@@ -356,7 +356,7 @@ pub fn parse_file(path: &path::Path, bytes: &[u8]) -> Result<PipelineFile> {
     parse_file_with(path, bytes, PipelineFile::parse)
 }
 
-fn parse_file_with(path: &path::Path, bytes: &[u8], parse: ParseFile) -> Result<PipelineFile> {
+pub fn parse_file_with(path: &path::Path, bytes: &[u8], parse: ParseFile) -> Result<PipelineFile> {
     let mut decoded = Vec::new();
     DecodeReaderBytes::new(bytes)
         .read_to_end(&mut decoded)

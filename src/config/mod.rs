@@ -19,6 +19,7 @@ mod sinks;
 mod sources;
 mod stand_ins;
 mod store_url;
+mod test_cases;
 #[cfg(test)]
 mod tests;
 mod time_zone;
@@ -39,6 +40,7 @@ pub use processors::*;
 pub use sinks::*;
 pub use sources::*;
 pub use store_url::StoreUrl;
+pub use test_cases::{TestCase, TestInput, read_tests};
 pub use time_zone::ZoneSetting;
 pub use variables::Unset;
 pub use warnings::{Warning, in_file, warnings};

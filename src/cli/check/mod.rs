@@ -13,7 +13,8 @@ use self::finding::Finding;
 use super::args::PipelineFlags;
 use super::check_flags::CheckFlags;
 use super::error::Result;
-use super::{EXIT_USAGE, print, resolve};
+use super::output::{EXIT_USAGE, print};
+use super::resolve;
 use crate::config::{self, PipelineFile};
 
 /// Finding a value's line takes a reading of the file, so later unset values are named by their key alone.
@@ -55,6 +56,8 @@ fn examine(settings: &PipelineFlags, allows_unset: bool) -> Result<Outcome> {
     let Some(file) = file else {
         return Ok(Outcome { warnings: warnings.iter().map(Finding::plain).collect(), ..outcome });
     };
+    // A run ignores the tests, so only here are they read.
+    config::read_tests(&file.tree).map_err(|error| file.explain(&error))?;
     let warnings = config::in_file(warnings, &pipeline, &file);
     let unchecked = file.unset.iter().enumerate().map(|(place, unset)| match place < MOST_UNSET_WITH_LINES {
         true => Finding::unset(unset).with_position(&file, &unset.path),

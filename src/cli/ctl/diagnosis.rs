@@ -68,7 +68,7 @@ fn no_match(processor: &Processor, clamp: &Override, groups: &[Group]) -> String
 }
 
 fn slip(query: &str) -> Option<String> {
-    Some(Query::parse_as(Syntax::Current, query).ok()?.warnings().first()?.to_string())
+    Query::parse_as(Syntax::Current, query).ok()?.slip_warnings().into_iter().next()
 }
 
 /// Compares each `field:value` of the query with those of the groups, and else each field.
