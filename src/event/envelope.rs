@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::batch::without_cr;
 use super::container::join_text;
 use super::origin::{Origin, Stream};
-use super::{Batch, BatchBuilder, Codec, Format, Value};
+use super::{Batch, BatchBuilder, Format, Value};
 
 #[derive(Serialize)]
 struct Envelope<'a> {
@@ -22,11 +22,6 @@ struct Envelope<'a> {
 }
 
 impl Batch {
-    /// The protocol whose records the events are, unless they are lines.
-    pub fn codec(&self) -> Option<&'static dyn Codec> {
-        if let Format::Records(codec) = self.layout().format { Some(codec) } else { None }
-    }
-
     /// These events as a sink of lines gets them, unless that is how they came.
     pub fn to_lines(&self, events: &[u32]) -> Option<Self> {
         let Format::Records(codec) = self.layout().format else { return self.in_envelopes(events) };

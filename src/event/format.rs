@@ -28,22 +28,38 @@ impl Format {
         new_parser: impl Fn(&FieldSet) -> P + Send + Sync + 'static,
     ) -> Self {
         let new_parser: NewParser = Box::new(move |fields| Box::new(new_parser(fields)));
-        Self::Other(Arc::new(ParserFactory { description: description.into(), editor: None, new_parser }))
+        Self::Other(Arc::new(ParserFactory {
+            description: description.into(),
+            regex: None,
+            editor: None,
+            new_parser,
+        }))
+    }
+
+    pub(super) fn with_editor(self, editor: &'static dyn LineEditor) -> Self {
+        self.with(|factory| factory.editor = Some(editor))
+    }
+
+    pub(super) fn with_regex(self, regex: &str) -> Self {
+        self.with(|factory| factory.regex = Some(regex.into()))
     }
 
     /// For a format that has just been made with [`new`](Self::new).
-    pub(super) fn with_editor(mut self, editor: &'static dyn LineEditor) -> Self {
+    fn with(mut self, change: impl FnOnce(&mut ParserFactory)) -> Self {
         if let Self::Other(factory) = &mut self {
-            Arc::get_mut(factory).expect("nothing shares it yet").editor = Some(editor);
+            change(Arc::get_mut(factory).expect("nothing shares it yet"));
         }
         self
     }
 
     /// The expression whose captures are its fields, if it has one.
     pub fn regex(&self) -> Option<&str> {
-        let Self::Other(factory) = self else { return None };
-        // The names of captures come first, and cannot hold a backtick.
-        factory.description.split_once('`')?.1.strip_suffix('`')
+        if let Self::Other(factory) = self { factory.regex.as_deref() } else { None }
+    }
+
+    /// The protocol whose records the events are, unless they are lines.
+    pub fn codec(&self) -> Option<&'static dyn Codec> {
+        if let Self::Records(codec) = self { Some(*codec) } else { None }
     }
 }
 
@@ -88,6 +104,7 @@ type NewParser = Box<dyn Fn(&FieldSet) -> Box<dyn LineParser> + Send + Sync>;
 
 pub struct ParserFactory {
     description: String,
+    regex: Option<String>,
     pub(super) editor: Option<&'static dyn LineEditor>,
     pub(super) new_parser: NewParser,
 }

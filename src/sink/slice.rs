@@ -72,7 +72,7 @@ impl Slice {
     }
 
     pub fn codec(&self) -> Option<&'static dyn Codec> {
-        self.batch.codec()
+        self.batch.layout().format.codec()
     }
 
     pub fn len(&self) -> usize {

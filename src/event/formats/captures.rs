@@ -12,11 +12,13 @@ use crate::event::{Format, LineRegex, Value};
 pub fn format(LineRegex(regex): LineRegex) -> Format {
     let names: Vec<_> = regex.capture_names().flatten().collect();
     let description = format!("text, with {} from `{regex}`", names.join(", "));
+    let source = regex.as_str().to_owned();
     Format::new(&description, move |fields| CaptureParser {
         regex: Regex::clone(&regex),
         locations: regex.capture_locations(),
         wanted: fields.slots_by_name(|name| regex.capture_names().position(|known| known == Some(name))),
     })
+    .with_regex(&source)
 }
 
 struct CaptureParser {

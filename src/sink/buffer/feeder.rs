@@ -152,7 +152,7 @@ impl Feeder {
         let finalizer =
             Finalizer::reporting(events.len(), move |finished| _ = reporter.send((part, finished)));
         // The sink may have been of another type when the events were stored.
-        match (batch.codec() != codec).then(|| batch.to_lines(&events)).flatten() {
+        match (batch.layout().format.codec() != codec).then(|| batch.to_lines(&events)).flatten() {
             Some(lines) => Slice::whole(lines, Some(finalizer)),
             None => Slice::new(batch.into(), events, Some(finalizer)),
         }

@@ -107,14 +107,14 @@ impl Decoder {
             let lengths = (0..count).map(|_| index.number()).collect::<Option<Vec<_>>>()?;
             let batch = Batch::split_from(&mut lines, &lengths, layout)?;
             batches.push(match index.bytes()? {
-                b"" if batch.codec().is_none() => batch,
-                forward::Records::NAME if batch.codec().is_none() => {
+                b"" if batch.layout().format.codec().is_none() => batch,
+                forward::Records::NAME if batch.layout().format.codec().is_none() => {
                     batch.with_payload(forward::Records::load(&mut index, count)?)
                 }
-                datadog::Senders::NAME if batch.codec() == Some(datadog::codec()) => {
+                datadog::Senders::NAME if batch.layout().format.codec() == Some(datadog::codec()) => {
                     batch.with_payload(datadog::Senders::load(&mut index, count)?)
                 }
-                otlp::Scopes::NAME if batch.codec() == Some(otlp::codec()) => {
+                otlp::Scopes::NAME if batch.layout().format.codec() == Some(otlp::codec()) => {
                     batch.with_payload(otlp::Scopes::load(&mut index, count)?)
                 }
                 _ => return None,
