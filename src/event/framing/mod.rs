@@ -86,9 +86,14 @@ impl Decoding {
 
     /// A framer for one stream: a file, a connection or a request's body.
     pub fn framer(&self, max_line_bytes: usize) -> Box<dyn Framer> {
+        self.resuming_framer(max_line_bytes, &[])
+    }
+
+    /// A framer for the rest of a file. `file_start` is the first of the bytes that have been read before.
+    pub fn resuming_framer(&self, max_line_bytes: usize, file_start: &[u8]) -> Box<dyn Framer> {
         let delimiter = match self.framing {
             Framing::Newline { multiline_start: None } if self.layout.format == Format::Json => {
-                return Box::new(JsonFramer::new(self.layout.clone(), max_line_bytes));
+                return Box::new(JsonFramer::new(self.layout.clone(), max_line_bytes, file_start));
             }
             Framing::Newline { .. } => return self.line_framer(max_line_bytes),
             Framing::Nul { .. } => Delimiter::Nul,

@@ -131,6 +131,9 @@ pub fn frame(
 pub fn resume(decoding: &Decoding, input: &[u8], cut: usize, max_line_bytes: usize) -> Vec<Vec<u8>> {
     let (mut framer, mut before) = (decoding.framer(max_line_bytes), Outcome::default());
     before.read(&mut framer, &input[..cut], &[usize::MAX]);
-    let rest = &input[cut - framer.unfinished_bytes() as usize..];
-    [before.events, frame(decoding, rest, &[usize::MAX], max_line_bytes).0].concat()
+    let (done, rest) = input.split_at(cut - framer.unfinished_bytes() as usize);
+    framer = decoding.resuming_framer(max_line_bytes, done);
+    before.read(&mut framer, rest, &[usize::MAX]);
+    before.add(framer.finish());
+    before.events
 }

@@ -86,6 +86,18 @@ fn lines_of_brackets_are_kept_unless_the_stream_began_as_an_array() {
 }
 
 #[test]
+fn a_first_line_of_punctuation_is_an_event_unless_an_array_is_resumed() {
+    let decoding = Decoding::default();
+    for lines in ["]\n", ",\n", "]\n{\"a\":1}\n[]\n", ",\n{\"a\":1}\n", ",{\"a\":1}\n", "][\n"] {
+        assert_frames(&decoding, &[(lines, lines)]);
+        for first in ["{\"a\":1}\n", "[INFO] up\n"] {
+            let input = [first, lines].concat();
+            assert_eq!(resume(&decoding, input.as_bytes(), first.len(), MAX).concat(), input.as_bytes());
+        }
+    }
+}
+
+#[test]
 fn damaged_json_goes_on_as_text_and_swallows_no_neighbour() {
     let cases = [
         (r#"{}{"b":"cu{"c":3}{}"#, "{}\n{\"b\":\"cu\n{\"c\":3}\n{}\n"),

@@ -138,7 +138,7 @@ impl FollowedLog {
 
     fn read(&mut self, index: usize, warnings: &mut Warnings) -> Option<Framed> {
         let file = Some(&mut self.files[index]).filter(|file| file.tail.has_news)?;
-        let read = file.read(|| self.decoding.framer(self.max_line_bytes));
+        let read = file.read(&self.decoding, self.max_line_bytes);
         read.inspect_err(|error| warnings.unreadable(&file.tail.record.path, error)).ok()?
     }
 

@@ -6,11 +6,13 @@ use std::time::{Duration, Instant};
 
 use super::checkpoint::FileRecord;
 use super::tail::{Location, Tail};
-use crate::event::{Framed, Framer};
+use crate::event::{Decoding, Framed, Framer};
 use crate::fixed_limits::{OLD_FILE_SILENCE, SPLIT_LINE_WAIT};
 
 /// How much of two lines' starts is compared, to tell a new line from the rest of one.
 const OPENING_BYTES: usize = 5;
+/// How much of a resumed file's start is read again, to tell whether it is a JSON array.
+const FILE_START_BYTES: u64 = 1024;
 
 pub struct Generation {
     pub tail: Tail,
@@ -78,8 +80,12 @@ impl Generation {
         (self.framer, self.half_line) = (earlier.framer.take(), earlier.half_line.take());
     }
 
-    pub fn read(&mut self, new_framer: impl FnOnce() -> Box<dyn Framer>) -> io::Result<Option<Framed>> {
-        self.framer.get_or_insert_with(new_framer).read(|buffer| {
+    pub fn read(&mut self, decoding: &Decoding, max_line_bytes: usize) -> io::Result<Option<Framed>> {
+        let framer = match &mut self.framer {
+            Some(framer) => framer,
+            none => none.insert(decoding.resuming_framer(max_line_bytes, &self.tail.start(FILE_START_BYTES))),
+        };
+        framer.read(|buffer| {
             let length = self.tail.read(buffer)?;
             let rest = match memchr::memrchr(b'\n', &buffer[..length]) {
                 Some(end) => {

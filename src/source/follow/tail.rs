@@ -125,6 +125,14 @@ impl Tail {
         self.content.as_mut().map_or(Ok(Vec::new()), |content| content.bytes_at(self.record.offset, length))
     }
 
+    /// The first of the bytes that lie before the next read. An error is left for that read to report.
+    pub fn start(&mut self, most: u64) -> Vec<u8> {
+        let start = self.record.mark.start;
+        let length = self.record.offset.saturating_sub(start).min(most) as usize;
+        let content = (length > 0 && self.open().is_ok()).then_some(self.content.as_mut()).flatten();
+        content.and_then(|content| content.bytes_at(start, length).ok()).unwrap_or_default()
+    }
+
     /// Returns 0 at the end, and if the file turns out to be missing.
     pub fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.has_news = false;

@@ -29,9 +29,9 @@ struct Undecided {
 }
 
 impl JsonFramer {
-    pub fn new(layout: Layout, max_line_bytes: usize) -> Self {
+    pub fn new(layout: Layout, max_line_bytes: usize, file_start: &[u8]) -> Self {
         let framer = Box::new(NewlineFramer::new(None, layout.clone(), max_line_bytes));
-        let (head, probe) = Default::default();
+        let (head, probe) = (Buffer::default(), Probe::resuming(&file_start[leading_nuls(file_start)..]));
         Self { framer, undecided: Some(Box::new(Undecided { head, probe, layout, max_line_bytes })) }
     }
 

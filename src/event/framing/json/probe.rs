@@ -27,6 +27,8 @@ pub struct Probe {
     /// How much of the head has been read.
     at: usize,
     is_array: bool,
+    /// The stream is the rest of a file that began as an array. In any other, a first `,` or `]` is text.
+    is_inside_array: bool,
     /// The first line has more than brackets.
     has_content: bool,
     /// A line has ended since the first value began.
@@ -34,6 +36,13 @@ pub struct Probe {
 }
 
 impl Probe {
+    /// For the rest of a file that began with these bytes.
+    pub fn resuming(file_start: &[u8]) -> Self {
+        let mut probe = Self::default();
+        let is_lines = probe.read(file_start) == Some(Style::Lines);
+        Self { is_inside_array: probe.is_array && !is_lines, ..Self::default() }
+    }
+
     /// `head` is the stream so far, so each call's begins with that of the call before.
     pub fn read(&mut self, head: &[u8]) -> Option<Style> {
         loop {
@@ -46,7 +55,7 @@ impl Probe {
                 },
                 (Stage::Start, b'\n') | (_, b' ' | b'\t' | b'\r') => {}
                 (Stage::Start, b'{') => self.open(b"{"),
-                (Stage::Start, b'[' | b',' | b']') => {
+                (Stage::Start, b'[' | b',' | b']') if byte == b'[' || self.is_inside_array => {
                     (self.stage, self.is_array) = (Stage::AfterPunctuation(byte), true);
                 }
                 (Stage::AfterPunctuation(b']'), b'\n' | b'[') | (Stage::AfterPunctuation(b','), b'{') => {
