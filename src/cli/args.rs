@@ -138,7 +138,7 @@ pub struct ExecFlags {
 #[command(mut_arg("follow", |arg| arg.hide(true)))]
 #[command(mut_arg("api", |arg| arg.hide(true)), mut_arg("summary", |arg| arg.hide(true)))]
 #[command(mut_arg("summary_groups", |arg| arg.hide(true)), mut_arg("summary_fields", |arg| arg.hide(true)))]
-#[command(mut_arg("count_field", |arg| arg.hide(true)))]
+#[command(mut_arg("count_field", |arg| arg.hide(true)), mut_arg("mark", |arg| arg.hide(true)))]
 #[command(mut_arg("overflow", |arg| arg.help("Count the excess as overflowed; the file is not opened")))]
 #[command(mut_arg("archive", |arg| arg.help("Count the excess as overflowed; the folder is not opened")))]
 #[command(mut_arg("delay", |arg| arg.help("Count the excess, and take it to be sent in the end")))]
@@ -235,6 +235,9 @@ pub struct PipelineFlags {
     /// Count the excess, but let it pass, and use up no quota or fleet limit
     #[arg(long, help_heading = "Excess")]
     pub dry_run: bool,
+    /// With --dry-run, add a `logweir` object to each event that would have been dropped
+    #[arg(long, help_heading = "Excess")]
+    pub mark: bool,
     /// Hold the excess, and release it at the rate
     #[arg(long, help_heading = "Excess")]
     pub delay: bool,

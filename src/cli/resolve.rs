@@ -16,7 +16,8 @@ use super::replay::ReplayFlags;
 use super::settings_tree::SettingsTree;
 use crate::config::scalar::InvalidValue;
 use crate::config::{
-    Clock, Error, Pipeline, PipelineFile, SinkKind, Source, SourceKind, WhenDown, processor_trees, read,
+    Clock, Error, OverflowAction, Pipeline, PipelineFile, SinkKind, Source, SourceKind, WhenDown,
+    processor_trees, read,
 };
 use crate::event::{Format, Path};
 use crate::fixed_limits::PIPELINE_FILE_BYTES;
@@ -112,6 +113,9 @@ pub fn adjusted_pipeline(
     adjust: fn(&mut Value),
 ) -> Result<Pipeline> {
     refuse_misplaced_command(&flags.files)?;
+    if flags.mark && !flags.dry_run {
+        return Err(SettingsError::MarkWithoutDryRun);
+    }
     let file = match &flags.config {
         Some(path) => {
             refuse_flags_with_config(flags)?;
@@ -129,12 +133,16 @@ pub fn adjusted_pipeline(
     }
     settings.set("--time-format", "time_format", flags.time_format.clone());
     settings.set("--time-zone", "time_zone", flags.time_zone.clone());
+    let read = |settings: &SettingsTree| {
+        read::pipeline(&settings.tree).map_err(|error| locate(error, settings, file.as_ref()))
+    };
+    let enforced = flags.mark.then(|| read(&settings)).transpose()?;
     if flags.dry_run {
         apply_dry_run(&mut settings.tree);
     }
     adjust(&mut settings.tree);
-    let mut pipeline =
-        read::pipeline(&settings.tree).map_err(|error| locate(error, &settings, file.as_ref()))?;
+    let mut pipeline = read(&settings)?;
+    enforced.inspect(|enforced| apply_mark(&mut pipeline, enforced));
     pipeline.event_fields.time_zone.find_local(jiff::tz::TimeZone::try_system)?;
     crate::config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)?;
     pipeline.is_dry_run = flags.dry_run;
@@ -329,6 +337,18 @@ fn apply_dry_run(tree: &mut Value) {
             processor.shift_remove(key);
         }
         processor.insert("overflow_action".into(), "no_action".into());
+    }
+}
+
+/// Marks the excess that `enforced`, the same pipeline without the dry run, would keep from the sinks.
+fn apply_mark(pipeline: &mut Pipeline, enforced: &Pipeline) {
+    let withholds = |action| matches!(action, OverflowAction::Drop | OverflowAction::OverflowRouting);
+    for (processor, enforced) in pipeline.processors.iter_mut().zip(&enforced.processors) {
+        processor.marks =
+            [false, true].map(|is_past_max_groups| withholds(enforced.action_for(is_past_max_groups)));
+    }
+    if !pipeline.marks_events() {
+        log::warn!("--mark has nothing to mark, since no processor's action is `drop` or `overflow_routing`");
     }
 }
 

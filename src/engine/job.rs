@@ -23,6 +23,8 @@ pub struct Job {
     pub dispositions: Vec<Disposition>,
     /// What processors have added to its events. It is written into them after the last processor.
     pub added: AddedFields,
+    /// The `logweir` objects of its excess: of overflowed events for `annotate`, and of dropped ones for `--mark`.
+    pub annotations: AddedFields,
     /// For each event of the batch, its time on the timeline. Empty on the arrival clock.
     pub(super) times: Arc<Vec<u64>>,
     pub(super) route: Route,
@@ -35,6 +37,7 @@ impl Job {
         Self {
             slot: classified.slot.take().map(Arc::new),
             added: classified.batch.added.clone(),
+            annotations: AddedFields::default(),
             classified: Arc::new(classified),
             first: 0,
             dispositions,
@@ -51,6 +54,30 @@ impl Job {
         &self.classified.batch
     }
 
+    /// Lets the events that `--mark` has dropped pass after all, with their marks. Until the last processor
+    /// they stay dropped, so that they use up no later limit, just as without a dry run.
+    pub(super) fn with_marked_passing(mut self) -> Self {
+        if self.annotations.is_empty() {
+            return self;
+        }
+        for (event, disposition) in (self.first..).zip(&mut self.dispositions) {
+            if *disposition == Disposition::Dropped && !self.annotations.of(event).is_empty() {
+                self.added.extend(event, self.annotations.remove(event));
+                *disposition = Disposition::Pass;
+            }
+        }
+        self
+    }
+
+    /// The added fields and the annotations together.
+    pub fn annotated(&self, events: &[u32]) -> AddedFields {
+        let mut all = self.added.clone();
+        for event in events.iter().map(|&event| event as usize) {
+            all.extend(event, self.annotations.of(event).iter().cloned());
+        }
+        all
+    }
+
     /// Splits off the events before `event`, so that they need not wait with it.
     pub(super) fn take_before(&mut self, event: usize) -> Self {
         let dispositions = self.dispositions.drain(..event - self.first).collect();
@@ -60,6 +87,7 @@ impl Job {
             first,
             dispositions,
             added: self.added.take_before(event),
+            annotations: self.annotations.take_before(event),
             times: self.times.clone(),
             route: self.route.clone(),
             slot: self.slot.clone(),

@@ -65,6 +65,10 @@ impl Batch {
         Self { payload: Some(Box::new(payload)), ..self }
     }
 
+    pub(super) fn with_layout(self, layout: Layout) -> Self {
+        Self { layout: layout.into(), ..self }
+    }
+
     pub fn with_acker(self, acker: Option<Arc<dyn Acker>>) -> Self {
         Self { acker, ..self }
     }

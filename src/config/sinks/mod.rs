@@ -97,12 +97,14 @@ pub struct Sink {
     pub id: String,
     pub kind: SinkKind,
     pub delivery: Delivery,
+    /// Its events gain the `logweir` object. Only for an overflow sink.
+    pub annotates: bool,
 }
 
 impl Sink {
     /// What it does, a line each, for `check`.
     pub fn describe(&self) -> Vec<String> {
-        let Self { id, kind, delivery } = self;
+        let Self { id, kind, delivery, annotates } = self;
         let job = match (kind, kind.network()) {
             (_, Some(sink)) => sink.describe(),
             (SinkKind::File { path }, _) => format!("appends to the file {}", path.display()),
@@ -115,6 +117,8 @@ impl Sink {
             (WhenDown::Drop, Some(_)) => "; while its buffer is full, new events are dropped",
         };
         let requests = kind.network().map(|_| format!("{id}: {}", delivery.describe()));
-        [format!("{id}: {job}{drops}")].into_iter().chain(requests).collect()
+        let annotation =
+            if *annotates { "; each event gains a `logweir` object that says why it is there" } else { "" };
+        [format!("{id}: {job}{drops}{annotation}")].into_iter().chain(requests).collect()
     }
 }

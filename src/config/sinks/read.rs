@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use super::{Delivery, Sink, SinkKind, TYPES};
 use crate::config::{Ids, Node, Result, Source, SourceKind};
 
-const KEYS: &[&str] = &["type", "id", "when_down"];
+const KEYS: &[&str] = &["type", "id", "when_down", "annotate"];
 
 /// The sinks, and the overflow sinks.
 pub fn read_sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sink>)> {
@@ -18,6 +18,7 @@ pub fn read_sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sin
             id: ids.of(root, "stdout")?,
             kind: SinkKind::Stdout,
             delivery: Delivery::default(),
+            annotates: false,
         });
     }
     for (nodes, prefix) in [(&main, ""), (&overflow, "overflow-")] {
@@ -47,8 +48,14 @@ pub fn read_sinks(root: &Node, sources: &[Source]) -> Result<(Vec<Sink>, Vec<Sin
                      give this sink an `api_key`, such as ${DD_API_KEY}",
                 ));
             }
+            let annotates = node.optional("annotate", Node::boolean)?.unwrap_or(false);
+            if annotates && prefix.is_empty() {
+                let problem = "`annotate` says why an event is excess, so it is for a sink under `overflow`; to mark \
+                               what these sinks would lose, run with --dry-run --mark";
+                return Err(node.error_at("annotate", problem));
+            }
             let id = ids.of(node, &format!("{prefix}{}", node.type_name()?))?;
-            sinks.push(Sink { id, delivery: Delivery::read(node, kind.network())?, kind });
+            sinks.push(Sink { id, delivery: Delivery::read(node, kind.network())?, kind, annotates });
         }
     }
     let overflow = sinks.split_off(sinks.len() - overflow.len());

@@ -40,7 +40,9 @@ pub fn apply(
     selection: &Selection,
     cx: &mut Context,
 ) -> Option<Pause> {
-    let before = cx.tracker.drop_counter.is_some().then(|| job.dispositions.clone());
+    // What `--mark` drops goes on in the end, so it is in no count.
+    let before =
+        (cx.tracker.drop_counter.is_some() && !cx.config.marks_any()).then(|| job.dispositions.clone());
     let pause = judge_all(limit, job, selection, cx);
     // A pass of its own, so that the loop does not pay for it when it is off.
     if let Some((counter, before)) = cx.tracker.drop_counter.as_mut().zip(before) {
@@ -73,8 +75,17 @@ fn judge_all<L: GroupLimit>(
             Verdict::Excess => {
                 *disposition = match cx.config.action_for(group == GroupId::CATCH_ALL) {
                     OverflowAction::Drop => Disposition::Dropped,
+                    OverflowAction::NoAction if cx.config.marks[usize::from(group == GroupId::CATCH_ALL)] => {
+                        annotate(group, found, key, &job.classified.batch, &mut job.annotations, cx);
+                        Disposition::Dropped
+                    }
                     OverflowAction::NoAction => Disposition::Pass,
-                    OverflowAction::OverflowRouting => Disposition::Overflowed,
+                    OverflowAction::OverflowRouting => {
+                        if cx.config.annotates_overflow {
+                            annotate(group, found, key, &job.classified.batch, &mut job.annotations, cx);
+                        }
+                        Disposition::Overflowed
+                    }
                     OverflowAction::Delay => {
                         delay(limit, group, found, &job.classified.batch, &job.added, job.route.clone(), now)
                     }
@@ -90,6 +101,20 @@ fn judge_all<L: GroupLimit>(
         cx.tracker.count(group, found, key, time, verdict == Verdict::Excess);
     }
     None
+}
+
+#[inline(never)]
+fn annotate(
+    group: GroupId,
+    found: &Match,
+    key: &[u8],
+    batch: &Batch,
+    annotations: &mut AddedFields,
+    cx: &Context,
+) {
+    let key = (group != GroupId::CATCH_ALL).then_some(key);
+    let annotation = cx.tracker.annotator.as_ref().map(|it| it.annotate(cx.config, key, found, batch));
+    annotations.extend(found.event as usize, annotation);
 }
 
 /// A delayed event leaves its job, so it must take along what earlier processors have added to it.

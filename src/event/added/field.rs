@@ -69,6 +69,10 @@ impl AddedFields {
         fields.into_iter().for_each(|field| self.add(event, field));
     }
 
+    pub fn remove(&mut self, event: usize) -> Vec<AddedField> {
+        self.0.remove(&event).unwrap_or_default()
+    }
+
     /// Takes out those of the events before this one.
     pub fn take_before(&mut self, event: usize) -> Self {
         let later = self.0.split_off(&event);

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use super::field::{AddedField, AddedFields};
-use super::{container, json};
+use super::{annotation, container, json};
 use crate::event::batch::{without_cr, without_leading_nuls};
 use crate::event::container::Runtime;
 use crate::event::{Batch, BatchBuilder, Format, Layout};
@@ -36,7 +36,7 @@ impl Batch {
     }
 
     /// A copy of these events with their fields written in, unless none has any. It takes over their acks. A
-    /// field that an event [has no room for](Self::can_add) is left out.
+    /// field that an event [has no room for](Self::can_add) is left out, unless it is an annotation.
     pub fn with_fields(&self, events: &[u32], added: &AddedFields) -> Option<Self> {
         let fields = |&index: &u32| added.of(index as usize);
         if added.is_empty() || events.iter().map(fields).all(<[_]>::is_empty) {
@@ -50,8 +50,12 @@ impl Batch {
             .map(|(place, &index)| source.record(if envelopes.is_some() { place } else { index as usize }));
         builder.make_room(records.clone().map(|record| record.len() + 1).sum());
         for (record, fields) in records.zip(events.iter().map(fields)) {
-            let set =
-                |new: Option<Vec<u8>>, field| source.set(new.as_deref().unwrap_or(record), field).or(new);
+            let set = |new: Option<Vec<u8>>, field: &AddedField| {
+                let (event, format) = (new.as_deref().unwrap_or(record), &source.layout().format);
+                let make_room =
+                    || field.is_annotation().then(|| annotation::make_room(format, event, field))?;
+                source.set(event, field).or_else(make_room).or(new)
+            };
             let new = fields.iter().fold(None, set);
             let Ok(()) = builder.push_with::<_, Infallible>(|out| {
                 out.extend_from_slice(new.as_deref().unwrap_or(record));
@@ -61,6 +65,18 @@ impl Batch {
         let mut copy = builder.finish(source.layout().clone());
         copy.payload = self.payload.as_ref().map(|payload| payload.subset_with_fields(events, added));
         Some(copy.with_acker(self.subset_acker(events)))
+    }
+
+    /// The same, for events that all have an annotation. Plain text has then become JSON.
+    pub fn with_annotations(&self, events: &[u32], added: &AddedFields) -> Option<Self> {
+        let copy = self.with_fields(events, added)?;
+        let is_text = copy.layout().format == Format::Text;
+        let as_json =
+            is_text.then(|| Layout { format: Format::Json, unwrap: None, ..Layout::clone(copy.layout()) });
+        Some(match as_json {
+            Some(layout) => copy.with_layout(layout),
+            None => copy,
+        })
     }
 
     /// The text of a field that was added where queries do not look.

@@ -208,10 +208,20 @@ fn set(line: &[u8], key: &str, text: &str) -> Option<Vec<u8>> {
         }
         _ => {
             let end = line.trim_ascii_end().len();
-            (end..end, [b" ", &*word(key), b"=", &word(text)].concat())
+            (end..end, pair(key, text))
         }
     };
     (has_pair && is_whole).then(|| [&line[..start], &new, &line[end..]].concat())
+}
+
+/// Any line, with the field's pairs at its end.
+pub fn with_pairs(line: &[u8], field: &AddedField) -> Vec<u8> {
+    let pairs = field.pairs().into_iter().flat_map(|(key, text)| pair(&key, &text));
+    line.iter().copied().chain(pairs).collect()
+}
+
+fn pair(key: &str, text: &str) -> Vec<u8> {
+    [b" ", &*word(key), b"=", &word(text)].concat()
 }
 
 fn word(text: &str) -> Vec<u8> {
