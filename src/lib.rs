@@ -28,6 +28,7 @@ mod sink;
 mod source;
 mod status;
 mod store;
+mod terminal;
 #[cfg(test)]
 mod testing;
 mod tls;

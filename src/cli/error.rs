@@ -24,6 +24,10 @@ pub enum SettingsError {
     NoLimitToTry,
     #[error("{} each say what happens to the excess; keep one", .0.join(" and "))]
     SeveralActions(Vec<&'static str>),
+    #[error(
+        "--mark marks the events that a dry run lets pass; add --dry-run, or give an overflow sink `annotate: true`"
+    )]
+    MarkWithoutDryRun,
     #[error("{0} cannot go with --config; put that setting in the pipeline file")]
     FlagWithConfig(&'static str),
     #[error("the command comes before the flags: `logweir {0} …`")]

@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use indicatif::ProgressBar;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
+use crate::event::Stream;
 use crate::printable::printable;
+use crate::terminal;
 
 /// The live line at the bottom, which diagnostics are written above.
 static STATUS_LINE: OnceLock<ProgressBar> = OnceLock::new();
@@ -44,12 +46,17 @@ impl Log for Stderr {
         };
         // Messages quote log text, which must neither drive the terminal nor pass for a message of its own.
         // Only an error may have several lines, to show a place in a file.
-        let newline = if record.level() == Level::Error { "\nlogweir" } else { "\n" };
-        let text =
-            printable(&record.args().to_string()).replace(newline, &newline.escape_default().to_string());
+        let text = match (record.level(), record.args().to_string()) {
+            (Level::Error, text) => printable(&text).replace("\nlogweir", r"\nlogweir"),
+            (_, text) => terminal::one_line(&text),
+        };
         let line = format!("{prefix}{text}\n");
         let write = || _ = std::io::stderr().write_all(line.as_bytes());
-        STATUS_LINE.get().map_or_else(write, |status_line| status_line.suspend(write));
+        match STATUS_LINE.get() {
+            Some(status_line) => status_line.suspend(write),
+            None if terminal::is_terminal(Stream::Stderr) => terminal::on_new_line(None, write),
+            None => write(),
+        }
     }
 
     fn flush(&self) {}

@@ -4,10 +4,13 @@ use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 
+use indicatif::HumanCount;
+
 use super::files::Files;
 use super::{RunOptions, logger, status};
 use crate::config::{OverflowAction, Pipeline};
 use crate::daemon::{self, Finished, Reloader};
+use crate::engine::Label;
 use crate::status::{Counters, Report};
 
 pub fn run(pipeline: Pipeline, options: RunOptions, reloader: Option<Reloader>) -> ExitCode {
@@ -37,10 +40,10 @@ fn try_run(
     let status_line = if options.quiet || has_command { None } else { status::start_status_line(&counters) };
     let finished = daemon::run(pipeline, options.threads, reloader, None, &counters);
     status_line.inspect(|line| line.finish_and_clear());
-    let Finished { report, command_code } = finished?;
+    let Finished { report, command_code, most_suppressed } = finished?;
 
     if !(has_command && is_uneventful(&report)) {
-        print_totals(&report);
+        print_totals(&report, most_suppressed);
     }
     let mut has_failed = report.totals.has_failed;
     if let Some(mut file) = report_file
@@ -57,7 +60,7 @@ fn is_uneventful(Report { totals, processors, .. }: &Report) -> bool {
         && processors.iter().all(|report| report.counts.excess == 0)
 }
 
-fn print_totals(Report { totals, processors, archives, .. }: &Report) {
+fn print_totals(Report { totals, processors, archives, .. }: &Report, most_suppressed: Option<(Label, u64)>) {
     for report in processors.iter().filter(|report| report.counts.excess > 0) {
         let effect = match report.config.overflow_action {
             OverflowAction::NoAction => "let pass",
@@ -79,7 +82,9 @@ fn print_totals(Report { totals, processors, archives, .. }: &Report) {
             }
         }
     }
-    log::info!("{}", status::describe_totals(totals));
+    let most = most_suppressed
+        .map(|(group, count)| format!("; most suppressed: {}{}", HumanCount(count), group.in_short()));
+    log::info!("{}{}", status::describe_totals(totals), most.unwrap_or_default());
     for (count, loss) in [(totals.undelivered, "undelivered events"), (totals.refused, "refused lines")] {
         if totals.has_failed && count > 0 {
             log::error!("{loss}: {count}");

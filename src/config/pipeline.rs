@@ -100,6 +100,11 @@ impl Pipeline {
         self.all_sinks().find(|sink| sink.id == id)
     }
 
+    /// Whether `--mark` has anything to mark.
+    pub fn marks_events(&self) -> bool {
+        self.processors.iter().any(ProcessorConfig::marks_any)
+    }
+
     pub fn has_listener(&self) -> bool {
         self.sources.iter().any(|source| source.kind.listen().is_some())
     }

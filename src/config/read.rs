@@ -72,6 +72,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
     let context = ProcessorContext {
         clock: event_fields.clock,
         has_overflow_sinks: !overflow.is_empty(),
+        annotates_overflow: overflow.iter().any(|sink| sink.annotates),
         syntax,
         has_store: store.is_some(),
     };

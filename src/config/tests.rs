@@ -53,7 +53,12 @@ fn defaults_are_filled_in() {
     assert_eq!(pipeline.sources, [Source { kind: SourceKind::Stdin, decoding: Decoding::default() }]);
     assert_eq!(
         pipeline.sinks,
-        [Sink { id: "stdout".into(), kind: SinkKind::Stdout, delivery: super::Delivery::default() }]
+        [Sink {
+            id: "stdout".into(),
+            kind: SinkKind::Stdout,
+            delivery: super::Delivery::default(),
+            annotates: false
+        }]
     );
     assert_eq!((pipeline.max_line_bytes, pipeline.shutdown_timeout), (4 << 20, Duration::from_secs(20)));
     let processor = &pipeline.processors[0];

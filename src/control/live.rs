@@ -194,7 +194,10 @@ impl LiveProcessors {
             node: Node::root(tree),
             group: processor.processor_group.clone(),
         });
-        read_processors(&entries.collect::<Vec<_>>(), self.context)
+        let mut read = read_processors(&entries.collect::<Vec<_>>(), self.context)?;
+        // No key holds this, since it comes from a flag.
+        read.iter_mut().zip(processors).for_each(|(new, old)| new.marks = old.marks);
+        Ok(read)
     }
 
     fn tree(&self, processor: &ProcessorConfig) -> Value {

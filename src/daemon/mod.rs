@@ -27,7 +27,8 @@ use tokio::sync::{mpsc, watch};
 use crate::admin::{self, AdminState, ApiRateLimiter};
 use crate::config::Pipeline;
 use crate::control::LiveProcessors;
-use crate::engine::Engine;
+use crate::engine::{Engine, Label};
+use crate::event::Stream;
 use crate::fixed_limits::{API_CONNECTIONS, INPUT_MEMORY_BYTES};
 use crate::flow_control::FlowController;
 use crate::memory::Memory;
@@ -37,12 +38,15 @@ use crate::source::replay::Replay;
 use crate::source::{self, QUEUED_BATCHES, SourceContext};
 use crate::status::{Counters, Readiness, Report, SinkStates, SnapshotPublisher, Totals};
 use crate::store::Store;
+use crate::terminal;
 use crate::tls;
 
 pub struct Finished {
     pub report: Report,
     /// The exit code of a wrapped command, unless the run failed before its turn to start.
     pub command_code: Option<u8>,
+    /// The group that lost most events, and how many. Only for totals that are shown on a terminal.
+    pub most_suppressed: Option<(Label, u64)>,
 }
 
 /// What a run takes from outside, apart from its sources.
@@ -73,7 +77,8 @@ pub fn run(
     tls::check(pipeline)?;
     let store = Store::open(pipeline)?;
     let clock = SystemClock::start();
-    let mut engine = Engine::new(pipeline, pipeline.api.is_some(), clock.now());
+    let shows_totals = terminal::is_terminal(Stream::Stderr) && log::log_enabled!(log::Level::Info);
+    let mut engine = Engine::new(pipeline, pipeline.api.is_some() || shows_totals, clock.now());
     let mut saver = LearnedSaver::open(pipeline, &mut engine)?;
     let inputs = Inputs { reloads, command, replay, saver: &mut saver };
     let outcome = runtime.block_on(serve(pipeline, threads, inputs, &mut engine, clock, store, counters));
@@ -85,7 +90,8 @@ pub fn run(
     saver.finish(&mut engine);
     let command_code = exit.and_then(|exit| runtime.block_on(exit.code()));
     runtime.shutdown_background();
-    Ok(Finished { report, command_code })
+    let most_suppressed = shows_totals.then(|| engine.most_suppressed()).flatten();
+    Ok(Finished { report, command_code, most_suppressed })
 }
 
 /// Counts leftover events as undelivered only if the run was cut short. Otherwise they stay `pending`, so

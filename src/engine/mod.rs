@@ -15,6 +15,7 @@ mod job;
 mod learned;
 mod lease;
 mod missing_fields;
+mod most_suppressed;
 mod plan;
 mod priority;
 mod processors;
@@ -225,7 +226,7 @@ impl Engine {
         let index = job.route.advance(place_of).unwrap_or(index);
         match self.stages.get_mut(index) {
             Some(stage) => stage.inbox.push(job),
-            None => self.output.push_back(Output::Processed(job)),
+            None => self.output.push_back(Output::Processed(job.with_marked_passing())),
         }
     }
 }

@@ -17,11 +17,13 @@ use super::file::writes_directly;
 use super::finalizer::Finalizer;
 use super::queue::{self, Pace, QueueSender};
 use super::slice::Slice;
-use crate::config::{Pipeline, Sink, WhenDown};
+use super::summary_lines::summary_lines;
+use crate::config::{Pipeline, Sink, SinkKind, WhenDown};
 use crate::engine::{Disposition, GroupFields, Job, Summaries};
-use crate::event::Codec;
+use crate::event::{Codec, Stream};
 use crate::relay::Relay;
 use crate::status::{Counters, Outcome, SinkStates};
+use crate::terminal::{self, OpenLine};
 use crate::wire::datadog::sender_of;
 use crate::wire::otlp;
 
@@ -49,7 +51,12 @@ struct Output {
     codec: Option<&'static dyn Codec>,
     /// It keeps every event as it came.
     is_archive: bool,
+    annotates: bool,
+    /// It is stdout, and that is a terminal.
+    is_terminal: bool,
 }
+
+type Outputs<'a> = SmallVec<[&'a Output; 4]>;
 
 impl Fanout {
     /// Starts the sinks. They cancel `stop` when reading on would only lose more.
@@ -105,6 +112,8 @@ impl Fanout {
                 writes_directly: writes_directly(sink),
                 codec: super::codec(sink),
                 is_archive: sink.kind.archive().is_some(),
+                annotates: sink.annotates,
+                is_terminal: sink.kind == SinkKind::Stdout && terminal::is_terminal(Stream::Stdout),
             })
         };
         let start_all = |sinks: &[Sink], buffers: Vec<_>, is_main| {
@@ -152,6 +161,9 @@ impl Fanout {
             });
             acker.ack(dropped + if acks_delayed { delayed } else { 0 }, &mut done);
         }
+        if dropped + overflowed.len() > 0 {
+            job.batch().payload::<OpenLine>().inspect(|line| line.report(false));
+        }
         self.route(&self.sinks, job, passed, Outcome::Sent);
         self.route(&self.overflow, job, overflowed, Outcome::Overflowed);
     }
@@ -165,8 +177,9 @@ impl Fanout {
         for output in &self.sinks {
             let style =
                 |codec| if codec == otlp::codec() { GroupFields::Dotted } else { GroupFields::Nested };
-            let own = output.codec.map(|codec| slice.in_batch(summaries.to_batch(style(codec))));
-            output.queue.send(own.unwrap_or_else(|| slice.clone()));
+            let own = output.codec.map(|codec| summaries.to_batch(style(codec)));
+            let own = own.or_else(|| output.is_terminal.then(|| summary_lines(&summaries)));
+            output.queue.send(own.map_or_else(|| slice.clone(), |batch| slice.in_batch(batch)));
         }
         slice.deliver();
     }
@@ -179,12 +192,22 @@ impl Fanout {
         // While a far receiver answers, the few events that pass must not keep a whole batch in memory.
         let may_be_slow = outputs.iter().any(|output| !output.writes_directly);
         let batch = job.batch();
-        let compact = || may_be_slow.then(|| batch.compact(&events)).flatten();
-        let slice = match batch.with_fields(&events, &job.added).or_else(compact) {
-            Some(copy) => Slice::whole(copy, finalizer),
-            None => Slice::new(batch.clone(), events, finalizer),
+        let (annotating, plain): (Outputs, Outputs) = outputs.iter().partition(|output| output.annotates);
+        let annotate = || batch.with_annotations(&events, &job.annotated(&events));
+        let Some(annotated) = (!annotating.is_empty()).then(annotate).flatten() else {
+            let compact = || may_be_slow.then(|| batch.compact(&events)).flatten();
+            let slice = match batch.with_fields(&events, &job.added).or_else(compact) {
+                Some(copy) => Slice::whole(copy, finalizer),
+                None => Slice::new(batch.clone(), events, finalizer),
+            };
+            return broadcast(&outputs.iter().collect::<Outputs>(), slice);
         };
-        broadcast(outputs, slice);
+        let slice = Slice::whole(annotated, finalizer);
+        if !plain.is_empty() {
+            let copy = batch.with_fields(&events, &job.added).unwrap_or_else(|| batch.subset(&events));
+            broadcast(&plain, slice.in_batch(copy));
+        }
+        broadcast(&annotating, slice);
     }
 
     /// The slowest sink sets the pace, leaving out those that are behind. If all that work are, the fastest does.
@@ -230,16 +253,16 @@ impl Fanout {
     }
 }
 
-fn broadcast(outputs: &[Output], slice: Slice) {
+fn broadcast(outputs: &[&Output], slice: Slice) {
     let is_native =
         |output: &&Output| output.is_archive || output.codec.is_some() && output.codec == slice.codec();
-    let (native, others): (SmallVec<[_; 4]>, SmallVec<_>) = outputs.iter().partition(is_native);
+    let (native, others): (Outputs, Outputs) = outputs.iter().copied().partition(is_native);
     match (!others.is_empty()).then(|| slice.to_lines()).flatten() {
         Some(lines) => {
             send_to(&native, slice);
             send_to(&others, lines);
         }
-        None => send_to(&outputs.iter().collect::<SmallVec<[_; 4]>>(), slice),
+        None => send_to(outputs, slice),
     }
 }
 

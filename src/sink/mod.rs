@@ -15,6 +15,7 @@ mod http;
 mod net;
 mod queue;
 mod slice;
+mod summary_lines;
 mod tcp;
 mod transport;
 

@@ -4,25 +4,34 @@
 //! that core's cache, and queues it once the block before it has been queued.
 
 use std::io::{self, PipeReader};
+use std::os::fd::AsFd;
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 
 use bytesize::ByteSize;
 use parking_lot::Mutex;
+use rustix::fs::{FileType, fstat};
 use tokio::runtime::Handle;
 
 use super::context::InputStream;
 use super::draining::is_stopped;
+use super::progress_bars::ProgressBars;
 use super::stream::Block;
 use super::{LocalStream, SourceContext, name_of};
-use crate::config::{Source, SourceKind};
+use crate::config::{Pipeline, Source, SourceKind};
 use crate::engine::ClassifiedBatch;
-use crate::event::Batch;
+use crate::event::{Batch, Stream};
 
 /// How many of a stream's overlong lines are logged. The rest are only counted.
 pub const OVERLONG_LINES_NAMED: usize = 10;
 
-pub fn start(sources: Vec<Source>, threads: usize, context: SourceContext) -> io::Result<()> {
+pub fn start(
+    sources: Vec<Source>,
+    pipeline: Arc<Pipeline>,
+    threads: usize,
+    context: SourceContext,
+) -> io::Result<()> {
     // A thread that waits in `poll` cannot watch a token, but it can watch a pipe.
     let (stop_reader, stop_writer) = io::pipe()?;
     let stop = context.stop.clone();
@@ -35,7 +44,7 @@ pub fn start(sources: Vec<Source>, threads: usize, context: SourceContext) -> io
     thread::Builder::new().name("read".into()).spawn(move || {
         let send = |classified| runtime.block_on(context.send(&input_stream, classified));
         for source in &sources {
-            if let Err(error) = read(source, threads, &context, &stop_reader, send) {
+            if let Err(error) = read(source, &pipeline, threads, &context, &stop_reader, send) {
                 log::error!("cannot read {}: {error}", name_of(&source.kind));
                 context.counters.fail();
             }
@@ -46,17 +55,21 @@ pub fn start(sources: Vec<Source>, threads: usize, context: SourceContext) -> io
 
 fn read(
     source: &Source,
+    pipeline: &Pipeline,
     threads: usize,
     context: &SourceContext,
     stop: &PipeReader,
     send: impl Fn(ClassifiedBatch) -> bool + Sync,
 ) -> io::Result<()> {
-    let stream = LocalStream::open(
+    let mut stream = LocalStream::open(
         &source.kind,
         source.decoding.clone(),
         context.max_line_bytes,
         Some(stop.try_clone()?),
     )?;
+    if source.kind == SourceKind::Stdin && !is_regular_file(io::stdin()) {
+        stream.show(ProgressBars::new(pipeline, Stream::Stdout));
+    }
     let input =
         Mutex::new(SharedInput { source, context, stream, previous: channel().1, overlong: 0, error: None });
     let work = || {
@@ -75,6 +88,10 @@ fn read(
         work();
     });
     input.into_inner().finish()
+}
+
+fn is_regular_file(file: impl AsFd) -> bool {
+    fstat(file).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode).is_file())
 }
 
 /// The stream that the reader threads take turns at.

@@ -19,6 +19,7 @@ mod http;
 mod listener;
 mod local;
 mod otlp;
+mod progress_bars;
 pub mod replay;
 mod stream;
 mod tcp;
@@ -114,7 +115,7 @@ pub async fn start(
     follow::start(&pipeline, threads, context.clone())?;
     replay.map(|replay| replay.start(context.clone())).transpose().map_err(StartError::Thread)?;
     servers.into_iter().for_each(|server| drop(tokio::spawn(server)));
-    local::start(locals, threads, context).map_err(StartError::Thread)
+    local::start(locals, pipeline, threads, context).map_err(StartError::Thread)
 }
 
 /// Completes "refused…".

@@ -13,7 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["cli"],
     &["daemon", "simulate"],
     &["source", "sink", "admin"],
-    &["flow_control", "memory", "relay", "segments", "status", "store", "tls"],
+    &["flow_control", "memory", "relay", "segments", "status", "store", "terminal", "tls"],
     &["control", "engine"],
     &["config"],
     &["query", "limiter", "wire"],

@@ -1,6 +1,7 @@
 //! Behaviour, through the real binary.
 
 mod adapt;
+mod annotations;
 mod api;
 mod archive;
 mod buffer;
@@ -39,6 +40,7 @@ mod overflow;
 mod packaging;
 mod priority;
 mod processors;
+mod pty;
 mod query;
 mod quota;
 mod quota_periods;
@@ -53,5 +55,6 @@ mod sinks;
 mod summary;
 mod syslog;
 mod tcp;
+mod terminal;
 mod throttle;
 mod udp;

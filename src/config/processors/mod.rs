@@ -126,6 +126,10 @@ pub struct ProcessorConfig {
     pub summary_fields: bool,
     /// The field that says how many events a passing one stands for.
     pub count_field: Option<Path>,
+    /// Whether an overflow sink has `annotate`.
+    pub annotates_overflow: bool,
+    /// Whether `--mark` marks its excess: that of ordinary groups, and that of those past `max_groups`.
+    pub marks: [bool; 2],
     pub scope: Scope,
     pub kind: ProcessorKind,
     /// The keys as they were given, with variables filled in.
@@ -194,6 +198,10 @@ impl ProcessorConfig {
     pub fn action_for(&self, is_past_max_groups: bool) -> OverflowAction {
         let quota = self.quota().filter(|_| is_past_max_groups);
         quota.map_or(self.overflow_action, |quota| quota.too_many_buckets_action)
+    }
+
+    pub fn marks_any(&self) -> bool {
+        self.marks.contains(&true)
     }
 
     /// Whether this may happen to any of its excess.

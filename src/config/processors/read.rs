@@ -84,6 +84,8 @@ fn one(
         summary_groups: summary_groups.unwrap_or(DEFAULT_SUMMARY_GROUPS) as usize,
         summary_fields,
         count_field,
+        annotates_overflow: context.annotates_overflow,
+        marks: [false; 2],
         scope: scope(node, default_scope, &kind, overflow_action, context)?,
         kind,
         written: node.entries()?.clone(),

@@ -52,6 +52,7 @@ impl ProcessorSchema {
 pub struct ProcessorContext {
     pub clock: Clock,
     pub has_overflow_sinks: bool,
+    pub annotates_overflow: bool,
     pub syntax: Syntax,
     pub has_store: bool,
 }
@@ -61,6 +62,7 @@ impl ProcessorContext {
         Self {
             clock: pipeline.event_fields.clock,
             has_overflow_sinks: !pipeline.overflow.is_empty(),
+            annotates_overflow: pipeline.overflow.iter().any(|sink| sink.annotates),
             syntax: pipeline.syntax,
             has_store: pipeline.store.is_some(),
         }

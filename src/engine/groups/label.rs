@@ -8,6 +8,7 @@ use crate::config::ProcessorConfig;
 use crate::limiter::{GroupId, GroupTable, key_values};
 
 const MISSING: &str = "(missing)";
+const PATTERN: &str = "_pattern_";
 
 /// The fields with their values, or `None` for events that belong to no one group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,12 +18,22 @@ impl Label {
     /// `key` is `None` for the groups past `max_groups`.
     pub fn of_key(settings: &ProcessorConfig, key: Option<&[u8]>) -> Self {
         let names = settings.group_by_names().into_iter();
-        let names = names.chain(settings.groups_by_pattern().then(|| "_pattern_".to_owned()));
+        let names = names.chain(settings.groups_by_pattern().then(|| PATTERN.to_owned()));
         Self(key.map(|key| names.zip(key_values(key)).collect()))
     }
 
     pub fn new(settings: &ProcessorConfig, groups: &GroupTable, group: GroupId) -> Self {
         Self::of_key(settings, groups.own_key(group))
+    }
+
+    /// What follows a count of its events, as in " from service=cart like: retry <*> failed".
+    pub fn in_short(&self) -> String {
+        let Some(fields) = &self.0 else { return format!(" from {self}") };
+        let (like, fields) = match fields.split_last() {
+            Some(((name, Some(pattern)), others)) if name == PATTERN => (format!(" like: {pattern}"), others),
+            _ => (String::new(), &fields[..]),
+        };
+        if fields.is_empty() { like } else { format!(" from {}{like}", Self(Some(fields.into()))) }
     }
 
     /// Its text, with a hash of the group's key wherever that text could stand for another key too.

@@ -1,5 +1,6 @@
 //! A processor's groups, and all that is counted about them: totals, rankings, summaries and decisions.
 
+mod annotator;
 mod decision_log;
 mod drop_counter;
 mod label;
@@ -7,6 +8,7 @@ mod pending_counts;
 mod summaries;
 mod summary;
 
+use annotator::Annotator;
 pub use decision_log::{Decision, DecisionLog};
 use drop_counter::DropCounter;
 pub use label::Label;
@@ -30,6 +32,8 @@ pub struct GroupTracker {
     pub has_reached_max_groups: bool,
     /// Kept only with `count_field`.
     pub drop_counter: Option<DropCounter>,
+    /// Kept only with `annotate` or `--mark`.
+    pub annotator: Option<Annotator>,
     summary: Option<Summary>,
 }
 
@@ -43,6 +47,7 @@ impl GroupTracker {
             decision_log: None,
             has_reached_max_groups: false,
             drop_counter: DropCounter::new(config),
+            annotator: Annotator::new(config),
             summary: config.summary.map(|interval| Summary::new(interval, now)),
         }
     }
@@ -83,6 +88,7 @@ impl GroupTracker {
         self.summary = config.summary.map(|interval| Summary::new(interval, now));
         self.summary.iter_mut().zip(earlier).for_each(|(summary, earlier)| summary.inherit(earlier));
         self.groups.forget_idle_times();
+        self.annotator = Annotator::new(config);
         let earlier = std::mem::replace(&mut self.drop_counter, DropCounter::new(config))?;
         let Some(counter) = &mut self.drop_counter else { return earlier.remainder() };
         counter.inherit(earlier);

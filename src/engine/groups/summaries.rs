@@ -24,6 +24,8 @@ pub struct Summaries {
     events: Vec<(Json, Label, Vec<AddedField>)>,
     routed_by: Option<Box<ProcessorConfig>>,
     shows_fields: bool,
+    /// What became of the excess, unless it was all dropped.
+    verb: Option<&'static str>,
 }
 
 impl Summaries {
@@ -31,13 +33,18 @@ impl Summaries {
     pub fn new(config: &ProcessorConfig, events: impl IntoIterator<Item = (Json, Label)>) -> Self {
         let events =
             events.into_iter().map(|(event, group)| (event, group.clone(), fields_of(group, config)));
-        Self { events: events.collect(), routed_by: None, shows_fields: config.summary_fields }
+        Self { events: events.collect(), routed_by: None, shows_fields: config.summary_fields, verb: None }
     }
 
     /// Marks them as being about this processor's excess.
     pub fn of_excess(self, config: &ProcessorConfig) -> Self {
         let is_routed = config.has_action(OverflowAction::OverflowRouting);
-        Self { routed_by: is_routed.then(|| config.clone().into()), ..self }
+        let verb = match [false, true].map(|is_past_max_groups| config.action_for(is_past_max_groups)) {
+            [OverflowAction::Drop, OverflowAction::Drop] => None,
+            [own, other] if own == other => Some(verb(own)),
+            _ => Some("counted"),
+        };
+        Self { routed_by: is_routed.then(|| config.clone().into()), verb, ..self }
     }
 
     /// The processor, if they are about excess that went to the overflow sinks.
@@ -56,6 +63,23 @@ impl Summaries {
         }
     }
 
+    /// Each event in a few words, such as "19 more like: retry <*> failed". Log text is not escaped.
+    pub fn in_short(&self) -> impl Iterator<Item = String> {
+        self.events.iter().map(|(event, group, _)| {
+            let Some(count) = event["logweir"]["excess"].as_u64() else {
+                return event["message"].as_str().unwrap_or_default().to_owned();
+            };
+            let replay =
+                event["logweir"]["replay"].as_str().map(|command| format!("; see them with {command}"));
+            format!(
+                "{count} {}{}{}",
+                self.verb.unwrap_or("more"),
+                group.in_short(),
+                replay.unwrap_or_default()
+            )
+        })
+    }
+
     pub fn to_batch(&self, style: GroupFields) -> Batch {
         let (mut lines, mut added) = (BatchBuilder::default(), AddedFields::default());
         for (index, (event, _, fields)) in self.events.iter().enumerate() {
@@ -68,6 +92,15 @@ impl Summaries {
         }
         let (lines, all) = (lines.finish(Format::Json), Vec::from_iter(0..self.events.len() as u32));
         lines.with_fields(&all, &added).unwrap_or(lines)
+    }
+}
+
+pub fn verb(action: OverflowAction) -> &'static str {
+    match action {
+        OverflowAction::Drop => "dropped",
+        OverflowAction::NoAction => "let pass",
+        OverflowAction::OverflowRouting => "sent to overflow",
+        OverflowAction::Delay => "delayed",
     }
 }
 

@@ -8,8 +8,8 @@ use hashbrown::HashMap;
 use serde_json::{Value as Json, json};
 
 use super::label::Label;
-use super::summaries::Summaries;
-use crate::config::{OverflowAction, ProcessorConfig};
+use super::summaries::{Summaries, verb};
+use crate::config::ProcessorConfig;
 use crate::engine::{CurrentLimit, Now};
 use crate::limiter::{GroupId, GroupTable, Usage};
 
@@ -105,15 +105,6 @@ impl Summary {
             (event, label)
         });
         (!named.is_empty()).then(|| Summaries::new(settings, events).of_excess(settings))
-    }
-}
-
-fn verb(action: OverflowAction) -> &'static str {
-    match action {
-        OverflowAction::Drop => "dropped",
-        OverflowAction::NoAction => "let pass",
-        OverflowAction::OverflowRouting => "sent to overflow",
-        OverflowAction::Delay => "delayed",
     }
 }
 

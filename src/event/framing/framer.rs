@@ -55,6 +55,11 @@ pub trait Framer: Send {
     /// Discards the partial line, and the rest of it when that arrives. Returns whether there was one.
     fn discard_partial_line(&mut self) -> bool;
 
+    /// Takes the partial line as an event, if it has a carriage return, as a progress bar does.
+    fn take_redrawn_line(&mut self) -> Option<Batch> {
+        None
+    }
+
     /// How many frames have been refused for a bad octet count since the last call.
     fn take_bad_counts(&mut self) -> usize {
         0

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::framer::{BLOCK_BYTES, Framed, Framer};
 use super::joiner::Joiner;
 use crate::event::batch::{Line, is_blank, without_cr};
-use crate::event::{Batch, Buffer, Layout, LineRegex};
+use crate::event::{Batch, BatchBuilder, Buffer, Format, Layout, LineRegex};
 
 pub struct NewlineFramer {
     layout: Arc<Layout>,
@@ -171,6 +171,19 @@ impl Framer for NewlineFramer {
         // The skipped line may be the last fragment, and then the next line must not be taken for that.
         let had_fragments = self.joiner.as_mut().is_some_and(|it| it.discard_open_lines(!self.skipping));
         was_inside_line || had_fragments
+    }
+
+    fn take_redrawn_line(&mut self) -> Option<Batch> {
+        let line = &self.partial;
+        // Half an object has no fields to be judged by.
+        let is_object = self.layout.format == Format::Json && line.trim_ascii_start().starts_with(b"{");
+        if self.joiner.is_some() || is_object || is_blank(line) || memchr::memchr(b'\r', line).is_none() {
+            return None;
+        }
+        let mut builder = BatchBuilder::default();
+        builder.push(&mem::take(&mut self.partial));
+        self.line_offset = self.bytes_seen;
+        Some(builder.finish(self.layout.clone()))
     }
 
     fn buffered_bytes(&self) -> usize {

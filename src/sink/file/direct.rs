@@ -17,6 +17,7 @@ use crate::sink::context::SinkContext;
 use crate::sink::health::Health;
 use crate::sink::slice::Slice;
 use crate::status::SinkStatus;
+use crate::terminal::OpenLine;
 
 struct Progress {
     health: Health,
@@ -92,7 +93,14 @@ fn stop_when_reader_leaves(stop: CancellationToken) {
 
 /// After an error, the lines that were written whole are delivered, and the rest are abandoned.
 fn write(file: &LogFile, mut slice: Slice) -> io::Result<()> {
-    let mut written = 0;
+    let (mut written, batch) = (0, slice.places().0);
+    // In an overflow file, the start of a line is a whole one.
+    if let Some(line) = batch.payload::<OpenLine>().filter(|_| file.is_terminal()) {
+        file.open_line(batch.record(0))?;
+        line.report(true);
+        slice.deliver();
+        return Ok(());
+    }
     let outcome = file.append(&mut slice.line_runs().map(IoSlice::new).collect::<Vec<_>>(), &mut written);
     if outcome.is_ok() {
         slice.deliver();

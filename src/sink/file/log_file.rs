@@ -17,9 +17,12 @@ use tokio::task::spawn_blocking;
 
 use crate::config::SinkKind;
 use crate::event::Stream;
+use crate::terminal;
 
 pub struct LogFile {
     target: Target,
+    /// Its stream, if that is a terminal.
+    terminal: Option<Stream>,
     /// `None` until it is opened, and after a failed write.
     handle: Mutex<Option<Handle>>,
     /// For stdout: where the lines from a wrapped command's stderr go instead.
@@ -52,7 +55,9 @@ impl LogFile {
     }
 
     fn new(target: Target, stderr: Option<Arc<Self>>) -> Arc<Self> {
-        Arc::new(Self { target, handle: Mutex::default(), stderr })
+        let stream = if let Target::Standard(stream) = target { Some(stream) } else { None };
+        let terminal = stream.filter(|&stream| terminal::is_terminal(stream));
+        Arc::new(Self { target, terminal, handle: Mutex::default(), stderr })
     }
 
     /// Also starts the task that reopens it on SIGUSR1.
@@ -70,6 +75,10 @@ impl LogFile {
     /// Whether it is stdout or stderr.
     pub fn is_standard(&self) -> bool {
         matches!(self.target, Target::Standard(_))
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.terminal.is_some()
     }
 
     pub fn is_standard_pipe(&self) -> bool {
@@ -93,6 +102,18 @@ impl LogFile {
 
     /// Adds to `bytes_written` as it goes, so that the caller knows how far a failed write got.
     pub fn append(&self, lines: &mut [IoSlice], bytes_written: &mut usize) -> io::Result<()> {
+        match self.terminal {
+            Some(_) => terminal::on_new_line(None, || self.write(lines, bytes_written)),
+            None => self.write(lines, bytes_written),
+        }
+    }
+
+    /// Writes the start of a line to a terminal.
+    pub fn open_line(&self, start: &[u8]) -> io::Result<()> {
+        terminal::on_new_line(self.terminal, || self.write(&mut [IoSlice::new(start)], &mut 0))
+    }
+
+    fn write(&self, lines: &mut [IoSlice], bytes_written: &mut usize) -> io::Result<()> {
         let mut slot = self.handle.lock();
         let handle = match slot.take() {
             Some(handle) if !handle.is_deleted() => handle,

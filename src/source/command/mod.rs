@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::context::{InputStream, SourceContext};
 use super::local::{OVERLONG_LINES_NAMED, overlong_message};
+use super::progress_bars::ProgressBars;
 use crate::config::{Pipeline, SinkKind, WhenDown};
 use crate::event::{Decoding, Framed, Stream};
 
@@ -42,6 +43,7 @@ pub fn start(
             context: context.clone(),
             runtime: Handle::current(),
             input_stream: InputStream::new(),
+            progress_bars: ProgressBars::new(pipeline, stream),
             overlong: 0,
         };
         let decoding = decoding.for_stream(stream);
@@ -64,6 +66,7 @@ struct StreamReader {
     context: SourceContext,
     runtime: Handle,
     input_stream: InputStream,
+    progress_bars: ProgressBars,
     overlong: usize,
 }
 
@@ -72,7 +75,7 @@ impl StreamReader {
         let mut framer = decoding.framer(self.context.max_line_bytes);
         loop {
             let timeout = framer.has_pending_event().then(|| decoding.max_silence());
-            let framed = match framer.read(|buffer| pipe.read(buffer, timeout)) {
+            let framed = match self.progress_bars.read(&mut *framer, |buffer| pipe.read(buffer, timeout)) {
                 Ok(Some(framed)) => framed,
                 Ok(None) => break,
                 Err(error) if error.kind() == SILENCE => framer.flush(),

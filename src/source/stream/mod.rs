@@ -17,6 +17,7 @@ use rustix::io::retry_on_intr;
 
 use super::decode::{Input, decoded, decoded_file};
 use super::draining::stopped;
+use super::progress_bars::ProgressBars;
 use crate::config::SourceKind;
 use crate::event::{Batch, Decoding, Format, Framed, Framer, Framing};
 use crate::fixed_limits::MESSAGE_BYTES;
@@ -36,6 +37,7 @@ pub struct LocalStream {
     decoding: Decoding,
     max_line_bytes: usize,
     framer: Box<dyn Framer>,
+    progress_bars: ProgressBars,
     /// Present if the lines are OTLP requests.
     requests: Option<Requests>,
     /// Shared with the [`Interruptible`] inside `input`, whose reads time out while this is set.
@@ -88,6 +90,7 @@ impl LocalStream {
             framer: decoding.framer(max_line_bytes),
             decoding,
             max_line_bytes,
+            progress_bars: ProgressBars::default(),
             requests: None,
             has_pending_event,
             has_ended: error.is_some(),
@@ -110,6 +113,12 @@ impl LocalStream {
             }
         }
         self
+    }
+
+    pub(super) fn show(&mut self, progress_bars: ProgressBars) {
+        if self.requests.is_none() {
+            self.progress_bars = progress_bars;
+        }
     }
 
     fn expect_requests(&mut self) {
@@ -141,7 +150,7 @@ impl LocalStream {
             return self.error.take().map(Err);
         }
         self.has_pending_event.store(self.framer.has_pending_event(), Relaxed);
-        Some(Ok(match self.framer.read(|buffer| self.input.read(buffer)) {
+        Some(Ok(match self.progress_bars.read(&mut *self.framer, |buffer| self.input.read(buffer)) {
             Ok(Some(framed)) => framed,
             Ok(None) => self.finish(),
             Err(error) if error.kind() == SILENCE => self.framer.flush(),

@@ -1,5 +1,6 @@
 //! Followed files.
 
+mod arrays;
 mod checkpoints;
 mod content;
 mod crashes;

@@ -13,7 +13,7 @@ use probe::{Probe, Style};
 
 use super::framer::{BLOCK_BYTES, Framed, Framer};
 use super::newline::{NewlineFramer, leading_nuls};
-use crate::event::{Buffer, Layout};
+use crate::event::{Batch, Buffer, Layout};
 
 pub struct JsonFramer {
     /// It gets nothing until the style is known.
@@ -109,6 +109,10 @@ impl Framer for JsonFramer {
             }
             _ => self.framer.discard_partial_line(),
         }
+    }
+
+    fn take_redrawn_line(&mut self) -> Option<Batch> {
+        self.framer.take_redrawn_line()
     }
 
     fn buffered_bytes(&self) -> usize {
