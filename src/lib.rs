@@ -29,6 +29,7 @@ mod source;
 mod state_files;
 mod status;
 mod store;
+mod terminal;
 #[cfg(test)]
 mod testing;
 mod tls;

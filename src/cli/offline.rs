@@ -9,7 +9,8 @@ use crate::event::{Decoding, Format, Framing};
 
 /// Needs none of the variables that only sources, sinks, the store and the API use.
 pub fn read_file(path: &Path) -> Result<PipelineFile> {
-    let file = resolve::parse_file_with(path, &resolve::read_file(path)?, PipelineFile::parse_allowing_unset)?;
+    let file =
+        resolve::parse_file_with(path, &resolve::read_file(path)?, PipelineFile::parse_allowing_unset)?;
     match file.unset.iter().find(|unset| affects_verdicts(&unset.path)) {
         Some(unset) => Err(file.explain(&unset.error()).into()),
         None => Ok(file),

@@ -16,8 +16,8 @@ use super::replay::ReplayFlags;
 use super::settings_tree::SettingsTree;
 use crate::config::scalar::InvalidValue;
 use crate::config::{
-    Clock, Error, ParseFile, Pipeline, PipelineFile, SinkKind, Source, SourceKind, WhenDown, processor_trees,
-    read,
+    Clock, Error, OverflowAction, ParseFile, Pipeline, PipelineFile, SinkKind, Source, SourceKind, WhenDown,
+    processor_trees, read,
 };
 use crate::event::{Format, Path};
 use crate::fixed_limits::PIPELINE_FILE_BYTES;
@@ -77,7 +77,7 @@ pub fn replay_pipeline(flags: &ReplayFlags) -> Result<Pipeline> {
     let no_file = || json!({"processors": [{"type": "throttle", "threshold": 1, "window": 1}]});
     let mut settings = SettingsTree::new(file.as_ref().map_or_else(no_file, |file| file.tree.clone()));
     let read = |settings: &SettingsTree| {
-        read::pipeline(&settings.tree).map_err(|error| locate(error, settings, file.as_ref()))
+        read::pipeline(&settings.tree).map_err(|error| locate(error, settings, file))
     };
     // Validate the file by itself first, since the edits take its shape for granted.
     read(&settings)?;
@@ -132,6 +132,9 @@ pub fn pipeline_from(
     file: Option<&PipelineFile>,
     adjust: fn(&mut Value),
 ) -> Result<Pipeline> {
+    if flags.mark && !flags.dry_run {
+        return Err(SettingsError::MarkWithoutDryRun);
+    }
     let mut settings = match file {
         Some(file) => from_file(file, flags)?,
         None => from_flags(flags)?,
@@ -142,11 +145,16 @@ pub fn pipeline_from(
     }
     settings.set("--time-format", "time_format", flags.time_format.clone());
     settings.set("--time-zone", "time_zone", flags.time_zone.clone());
+    let read = |settings: &SettingsTree| {
+        read::pipeline(&settings.tree).map_err(|error| locate(error, settings, file))
+    };
+    let enforced = flags.mark.then(|| read(&settings)).transpose()?;
     if flags.dry_run {
         apply_dry_run(&mut settings.tree);
     }
     adjust(&mut settings.tree);
-    let mut pipeline = read::pipeline(&settings.tree).map_err(|error| locate(error, &settings, file))?;
+    let mut pipeline = read(&settings)?;
+    enforced.inspect(|enforced| apply_mark(&mut pipeline, enforced));
     pipeline.event_fields.time_zone.find_local(jiff::tz::TimeZone::try_system)?;
     crate::config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)?;
     pipeline.is_dry_run = flags.dry_run;
@@ -341,6 +349,18 @@ fn apply_dry_run(tree: &mut Value) {
             processor.shift_remove(key);
         }
         processor.insert("overflow_action".into(), "no_action".into());
+    }
+}
+
+/// Marks the excess that `enforced`, the same pipeline without the dry run, would keep from the sinks.
+fn apply_mark(pipeline: &mut Pipeline, enforced: &Pipeline) {
+    let withholds = |action| matches!(action, OverflowAction::Drop | OverflowAction::OverflowRouting);
+    for (processor, enforced) in pipeline.processors.iter_mut().zip(&enforced.processors) {
+        processor.marks =
+            [false, true].map(|is_past_max_groups| withholds(enforced.action_for(is_past_max_groups)));
+    }
+    if !pipeline.marks_events() {
+        log::warn!("--mark has nothing to mark, since no processor's action is `drop` or `overflow_routing`");
     }
 }
 

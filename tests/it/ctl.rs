@@ -57,8 +57,8 @@ fn assert_has(text: &str, parts: &[&str]) {
 fn a_clamp_is_set_listed_replaced_and_undone() {
     let mut rig = Rig::start("{id: t, type: throttle, threshold: 6000, window: 1d, group_by: [service]}");
     let set = rig.ctl(&["limit", "service:cart", "10/1h", "--for", "2h", "--reason", "retry\x1b loop"], 0);
-    assert_has(&set.stdout, &["held to 240/24h for each service by `t`, for 2h", "a restart ends it"]);
-    assert_has(&set.stderr, &["catching nothing: no event has reached `t`"]);
+    assert_has(&set.stdout, &["held to 240/24h for each service by `t`, for 2h", "on this worker"]);
+    assert_has(&set.stderr, &["data_dir", "catching nothing: no event has reached `t`"]);
     assert_eq!(rig.feed(&(events("cart", 0..500) + &events("api", 0..100))), 110);
 
     let list = rig.ctl(&["list"], 0);

@@ -73,7 +73,9 @@ fn follow(block: &str, fleet: &[Member]) {
         assert!(output.status.success(), "{typed}\n{shown}");
         let [found, expected] = [&shown, expected].map(|text| varying.replace_all(text.trim_end(), " "));
         println!("$ {typed}\n{shown}");
-        if std::env::var("SHOW").is_err() { assert_eq!(found, expected, "{typed}\n{shown}"); }
+        if std::env::var("SHOW").is_err() {
+            assert_eq!(found, expected, "{typed}\n{shown}");
+        }
         // The next command may go to another worker.
         wait_for("the fleet to agree", || {
             fleet.iter().all(|member| member.overrides() == fleet[0].overrides()).then_some(())
@@ -105,7 +107,8 @@ fn the_incident_goes_as_its_page_says() {
         fleet.iter().for_each(|member| member.send(&traffic(5000)));
         scope.spawn(|| {
             let mut senders = fleet.each_ref().map(|member| member.worker.connect("tcp"));
-            for _ in (0..2 * DEADLINE.as_millis() / pause.as_millis()).take_while(|_| !is_over.load(Relaxed)) {
+            for _ in (0..2 * DEADLINE.as_millis() / pause.as_millis()).take_while(|_| !is_over.load(Relaxed))
+            {
                 senders.iter_mut().for_each(|sender| sender.write_all(traffic(50).as_bytes()).unwrap());
                 sleep(pause);
             }
@@ -118,11 +121,15 @@ fn the_incident_goes_as_its_page_says() {
             let api = member.worker.api().with("authorization", &format!("Bearer {TOKEN}"));
             api.get("/v1/processors/per-service")["emergency_overrides"][0]["matched"].as_u64()
         };
-        wait_for("the clamp to match", || fleet.iter().all(|member| matched(member) > Some(100)).then_some(()));
+        wait_for("the clamp to match", || {
+            fleet.iter().all(|member| matched(member) > Some(100)).then_some(())
+        });
         // The retries before the order take whatever room the clamp has.
         fleet[1].send(&(traffic(500) + &order(8841)));
         let count = ["replay", "data/excess", "--include", "order:8841", "--count"];
-        wait_for("the archive", || (fleet[1].home.command(&count).output().ok()?.stdout == b"1\n").then_some(()));
+        wait_for("the archive", || {
+            (fleet[1].home.command(&count).output().ok()?.stdout == b"1\n").then_some(())
+        });
         [list, explain, replay].into_iter().for_each(|step| follow(step, &fleet));
 
         let orders = scope.spawn(|| {
@@ -136,7 +143,8 @@ fn the_incident_goes_as_its_page_says() {
         follow(undo, &fleet);
     });
 
-    let kept: String = fleet.map(|Member { worker, home }| (worker.terminate().exited(0), home.read("kept.log")).1).concat();
+    let kept: String =
+        fleet.map(|Member { worker, home }| (worker.terminate().exited(0), home.read("kept.log")).1).concat();
     assert_eq!(kept.matches("order placed").count(), 201);
     assert_eq!(kept.matches("gave up").count(), kept.matches("served").count());
 }

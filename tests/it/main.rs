@@ -1,6 +1,7 @@
 //! Behaviour, through the real binary.
 
 mod adapt;
+mod annotations;
 mod api;
 mod archive;
 mod buffer;
@@ -44,6 +45,7 @@ mod packaging;
 mod pipeline_tests;
 mod priority;
 mod processors;
+mod pty;
 mod query;
 mod quota;
 mod quota_periods;
@@ -58,5 +60,6 @@ mod sinks;
 mod summary;
 mod syslog;
 mod tcp;
+mod terminal;
 mod throttle;
 mod udp;

@@ -29,8 +29,8 @@ pub struct Processor {
     pub group_by: Vec<String>,
     pub overrides: Vec<Override>,
     pub emergency_overrides: Vec<Override>,
-    /// A change to its overrides has not reached the store yet.
-    pub fleet_pending: bool,
+    /// In the answer to a change: that it is not stored, or has not reached the fleet.
+    pub warning: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -25,9 +25,6 @@ pub fn warnings(processor: &Processor, clamp: &Override, groups: impl FnOnce() -
             "`{name}` only counts, since `{id}` lets its excess pass (no_action or a dry run)"
         ));
     }
-    if clamp.fleet_pending {
-        warnings.push(format!("`{name}` holds on this worker alone, until the store can be reached"));
-    }
     warnings
 }
 

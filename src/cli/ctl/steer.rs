@@ -24,6 +24,7 @@ pub fn limit(worker: &Worker, flags: LimitFlags, warnings: &mut Vec<String>) -> 
     body["reason"] = json!(flags.reason);
     let mut throttle = worker.change_override(Method::PUT, &throttle.id, &name, &body)?;
     let text = find(&throttle, &name).map(|clamp| describe(&throttle, clamp)).unwrap_or_default();
+    warnings.extend(throttle.warning.take());
     for _ in 0..WATCH_SECONDS {
         sleep(Duration::from_secs(1));
         // The override is set, so a failure from here on must not read as if it were not.
@@ -68,9 +69,7 @@ pub fn undo(
     };
     let after =
         worker.change_override(Method::DELETE, &throttle.id, clamp.name(), &json!({"reason": reason}))?;
-    if after.fleet_pending {
-        warnings.push("the other workers keep it until this one can reach the store".into());
-    }
+    warnings.extend(after.warning);
     Ok(line(format!(
         "ended `{}`, which held `{}` to {}",
         clamp.name(),
@@ -107,8 +106,7 @@ fn describe(throttle: &Processor, clamp: &Override) -> String {
     let reach = match (clamp.stored.as_deref(), throttle.scope.as_str()) {
         (Some("fleet"), "fleet") => "across the fleet",
         (Some("fleet"), _) => "on each worker of the fleet",
-        (Some("disk"), _) => "on this worker",
-        _ => "on this worker, and a restart ends it (data_dir would keep it)",
+        _ => "on this worker",
     };
     line(format!("`{}` {effect} by `{}`, {end}, {reach}", clamp.include, throttle.id))
         + &line(format!("to end it: logweir ctl undo {name}"))

@@ -30,7 +30,8 @@ fn override_row(processor: &Processor, each: &Override) -> [String; 8] {
         each.limit_text(processor),
         HumanCount(each.matched).to_string(),
         each.time_left().unwrap_or("-".into()),
-        each.stored.clone().unwrap_or("file".into()),
+        each.stored.clone().unwrap_or("file".into())
+            + if each.fleet_pending { ", not yet the fleet" } else { "" },
         each.reason.clone().unwrap_or_default(),
     ]
 }

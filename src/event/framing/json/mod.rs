@@ -13,7 +13,7 @@ use probe::{Probe, Style};
 
 use super::framer::{BLOCK_BYTES, Framed, Framer};
 use super::newline::{NewlineFramer, leading_nuls};
-use crate::event::{Buffer, Layout};
+use crate::event::{Batch, Buffer, Layout};
 
 pub struct JsonFramer {
     /// It gets nothing until the style is known.
@@ -29,9 +29,9 @@ struct Undecided {
 }
 
 impl JsonFramer {
-    pub fn new(layout: Layout, max_line_bytes: usize) -> Self {
+    pub fn new(layout: Layout, max_line_bytes: usize, file_start: &[u8]) -> Self {
         let framer = Box::new(NewlineFramer::new(None, layout.clone(), max_line_bytes));
-        let (head, probe) = Default::default();
+        let (head, probe) = (Buffer::default(), Probe::resuming(&file_start[leading_nuls(file_start)..]));
         Self { framer, undecided: Some(Box::new(Undecided { head, probe, layout, max_line_bytes })) }
     }
 
@@ -109,6 +109,10 @@ impl Framer for JsonFramer {
             }
             _ => self.framer.discard_partial_line(),
         }
+    }
+
+    fn take_redrawn_line(&mut self) -> Option<Batch> {
+        self.framer.take_redrawn_line()
     }
 
     fn buffered_bytes(&self) -> usize {
