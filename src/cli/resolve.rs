@@ -77,7 +77,7 @@ pub fn replay_pipeline(flags: &ReplayFlags) -> Result<Pipeline> {
     let no_file = || json!({"processors": [{"type": "throttle", "threshold": 1, "window": 1}]});
     let mut settings = SettingsTree::new(file.as_ref().map_or_else(no_file, |file| file.tree.clone()));
     let read = |settings: &SettingsTree| {
-        read::pipeline(&settings.tree).map_err(|error| locate(error, settings, file))
+        read::pipeline(&settings.tree).map_err(|error| locate(error, settings, file.as_ref()))
     };
     // Validate the file by itself first, since the edits take its shape for granted.
     read(&settings)?;

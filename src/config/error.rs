@@ -46,7 +46,7 @@ impl KeyPath {
     }
 
     /// The keys, without the places in lists.
-    pub(super) fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().filter_map(|step| if let PathSegment::Key(key) = step { Some(&**key) } else { None })
     }
 

@@ -175,7 +175,7 @@ impl LiveProcessors {
         });
         let mut read = read_processors(&entries.collect::<Vec<_>>(), self.context)?;
         // No key holds this, since it comes from a flag.
-        read.iter_mut().zip(processors).for_each(|(new, old)| new.marks = old.marks);
+        read.iter_mut().zip(&self.file).for_each(|(new, old)| new.marks = old.marks);
         Ok(read)
     }
 

@@ -69,5 +69,6 @@ fn group(node: &Node, syntax: Syntax) -> Result<Arc<ProcessorGroup>, Error> {
         enabled: node.required("enabled", "true")?.boolean()?,
         include: node.required("include", "\"*\"")?.query(syntax)?,
         is_branch: false,
+        has_null_include: false,
     }))
 }

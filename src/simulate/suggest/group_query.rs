@@ -53,7 +53,7 @@ fn query(paths: &[Path], values: &[GroupValue], syntax: Syntax) -> Result<String
     let query = Query::parse_as(syntax, &text).map_err(|_| Unnameable::NoSyntax)?;
     let read = query.paths();
     let reads_its_fields = paths.iter().all(|path| read.iter().any(|it| it.keys == path.keys));
-    if reads_its_fields && query.warnings().is_empty() { Ok(text) } else { Err(Unnameable::NoSyntax) }
+    if reads_its_fields && query.slip_warnings().is_empty() { Ok(text) } else { Err(Unnameable::NoSyntax) }
 }
 
 /// One of a group's values.
