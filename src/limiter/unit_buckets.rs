@@ -66,13 +66,10 @@ impl UnitBuckets {
 
     /// Keeps each group's room, and what was learned if both learn.
     pub fn inherit(&mut self, mut old: Self, has_changed: bool, now: impl Fn(GroupId) -> u64) {
-        let mut buckets = std::mem::take(&mut old.buckets);
-        self.before_lowering = old.before_lowering.take();
-        let is_lowered = old.learner.is_none() && self.rate.allowance().burst < old.rate.allowance().burst;
-        let mut earlier = self.before_lowering.take_if(|_| has_changed);
-        if is_lowered && earlier.is_none() {
-            self.before_lowering = Some(Box::new((old.rate.with(old.rate.allowance()), buckets.clone())));
-        }
+        let (mut buckets, burst) = (std::mem::take(&mut old.buckets), self.rate.allowance().burst);
+        let is_lowered = old.learner.is_none() && burst < old.rate.allowance().burst;
+        let before_this_lowering = (is_lowered && old.before_lowering.is_none())
+            .then(|| Box::new((old.rate.with(old.rate.allowance()), buckets.clone())));
         if has_changed {
             buckets.update(|group, bucket| {
                 if let Some((new, old)) = self.learner.as_mut().zip(old.learner.as_ref()) {
@@ -80,14 +77,13 @@ impl UnitBuckets {
                 }
                 let [to, from] = [&*self, &old].map(|each| each.rate.with(each.allowance(group)));
                 *bucket = to.inherit(&from, *bucket, now(group));
-                if let Some((from, spent)) = earlier.as_deref() {
+                if let Some((from, spent)) = old.before_lowering.as_deref() {
                     *bucket = to.inherit(from, spent.get(group), now(group)).max(*bucket);
                 }
             });
         }
-        if let Some(higher) = earlier.take_if(|it| it.0.allowance().burst > self.rate.allowance().burst) {
-            self.before_lowering = Some(higher);
-        }
+        let still_higher = old.before_lowering.filter(|earlier| earlier.0.allowance().burst > burst);
+        self.before_lowering = still_higher.or(before_this_lowering);
         self.buckets = buckets;
         if let Some((new, old)) = self.learner.as_mut().zip(old.learner) {
             new.histories = old.histories;
