@@ -150,6 +150,15 @@ impl ProcessorConfig {
         if let ProcessorKind::Dedupe(dedupe) = &self.kind { Some(dedupe) } else { None }
     }
 
+    /// Whether an unlimited override has this tier. Tier 0 is the processor's own limit, and the overrides follow.
+    pub fn is_unlimited(&self, tier: usize) -> bool {
+        tier.checked_sub(1).is_some_and(|index| match &self.kind {
+            ProcessorKind::Throttle(own) => own.overrides.get(index).is_some_and(|it| it.is_unlimited),
+            ProcessorKind::Quota(own) => own.overrides.get(index).is_some_and(|it| it.limit.is_none()),
+            _ => false,
+        })
+    }
+
     /// Whether its type has this key.
     pub fn takes(&self, key: &str) -> bool {
         TYPES.iter().any(|(name, schema)| *name == self.type_name && schema.all_keys().contains(&key))

@@ -94,3 +94,14 @@ pub fn overflow_action(processor: &Node, context: ProcessorContext) -> Result<Ov
     let action = processor.optional("overflow_action", |node| immediate_action(node, &type_name, context))?;
     Ok(action.unwrap_or(OverflowAction::Drop))
 }
+
+/// Reads an override's `unlimited`, which cannot go with any of `limit_keys`.
+pub fn is_unlimited(node: &Node, limit_keys: &[&str]) -> Result<bool> {
+    let is_unlimited = node.optional("unlimited", Node::boolean)?.unwrap_or(false);
+    match limit_keys.iter().find(|key| is_unlimited && node.get(key).is_some()) {
+        Some(key) => {
+            Err(node.error_at(key, "`unlimited: true` leaves nothing to limit; remove one of the two"))
+        }
+        None => Ok(is_unlimited),
+    }
+}

@@ -63,7 +63,8 @@ impl QuotaConfig {
 pub struct QuotaOverride {
     /// Fields with the values that they must have, in which `*` is any run of characters.
     pub fields: Vec<(Path, String)>,
-    pub limit: QuotaLimit,
+    /// `None` if it is unlimited.
+    pub limit: Option<QuotaLimit>,
 }
 
 impl QuotaOverride {
@@ -82,7 +83,11 @@ impl ProcessorSettings for QuotaConfig {
         let overrides = self.overrides.iter().map(|entry| {
             let fields =
                 entry.fields.iter().map(|(name, value)| json!({"name": name.to_string(), "value": value}));
-            json!({"fields": fields.collect::<Value>(), "limit": write_limit(entry.limit)})
+            let fields: Value = fields.collect();
+            match entry.limit {
+                Some(limit) => json!({"fields": fields, "limit": write_limit(limit)}),
+                None => json!({"fields": fields, "unlimited": true}),
+            }
         });
         json!({
             "name": self.name,
@@ -110,7 +115,7 @@ impl ProcessorSettings for QuotaConfig {
             lines.push(format!(
                 "override where {}: {}",
                 fields.join(" and "),
-                self.describe_limit(entry.limit)
+                entry.limit.map_or("unlimited".into(), |limit| self.describe_limit(limit))
             ));
         }
         if !self.warn_at.is_empty() {

@@ -76,14 +76,16 @@ fn percents(node: &Node) -> Result<Vec<Percent>> {
 }
 
 fn one_override(node: &Node) -> Result<QuotaOverride> {
-    node.allow_keys(&[&["fields", "limit"]])?;
+    node.allow_keys(&[&["fields", "limit", "unlimited"]])?;
     let fields = node.required("fields", "[{name: team, value: payments}]")?.items()?;
     if fields.is_empty() {
         return Err(
             node.error_at("fields", "the list is empty; add one like `{name: team, value: payments}`")
         );
     }
-    Ok(QuotaOverride { fields: fields.iter().map(field).collect::<Result<_>>()?, limit: limit(node)? })
+    let fields = fields.iter().map(field).collect::<Result<_>>()?;
+    let is_limited = !schema::is_unlimited(node, &["limit"])?;
+    Ok(QuotaOverride { fields, limit: is_limited.then(|| limit(node)).transpose()? })
 }
 
 fn field(node: &Node) -> Result<(Path, String)> {

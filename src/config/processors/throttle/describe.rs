@@ -12,7 +12,9 @@ pub fn throttle(processor: &ProcessorConfig, throttle: &ThrottleConfig, pipeline
     lines.extend(throttle.adapt.iter().flat_map(|adapt| adapt.describe(&throttle.limit, pipeline)));
     for entry in &throttle.overrides {
         let name = entry.id.as_ref().map(|id| format!(" `{id}`")).unwrap_or_default();
-        lines.extend(rates(&format!("override{name} for `{}`", entry.include.source()), &entry.limit, true));
+        let subject = format!("override{name} for `{}`", entry.include.source());
+        lines.extend(entry.is_unlimited.then(|| format!("{subject}: unlimited")));
+        lines.extend(rates(&subject, &entry.limit, true));
     }
     let has_groups = processor.has_groups();
     if let Some(total) = &throttle.total {

@@ -86,6 +86,8 @@ pub struct Override {
     /// Set through the API, so its id may be that of one in the file.
     pub is_emergency: bool,
     pub include: Query,
+    /// Its events are always admitted, and take nothing from the total. `limit` then has no rate.
+    pub is_unlimited: bool,
     /// Keys that the override leaves out are inherited from its throttle.
     pub limit: Limit,
 }
@@ -102,7 +104,9 @@ impl Override {
     }
 
     pub fn to_tree(&self) -> Value {
-        join([json!({"id": self.id, "include": self.include.source()}), allowances(&self.limit)])
+        let unlimited = self.is_unlimited.then_some(true);
+        let own = json!({"id": self.id, "include": self.include.source(), "unlimited": unlimited});
+        join([own, allowances(&self.limit)])
     }
 }
 

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::{Adapt, Override, Priority, ThrottleConfig};
-use crate::config::processors::schema::{GroupingSchema, ProcessorContext, ProcessorSchema, action};
+use crate::config::processors::schema::{
+    GroupingSchema, ProcessorContext, ProcessorSchema, action, is_unlimited,
+};
 use crate::config::{Allowance, Clock, Limit, OverflowAction, ProcessorKind, Unit};
 use crate::config::{Ids, Node, Result};
 use crate::fixed_limits;
@@ -34,7 +36,8 @@ pub const SCHEMA: ProcessorSchema = ProcessorSchema {
     prefers_fleet: false,
     read,
 };
-pub const OVERRIDE_KEYS: &[&str] = &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes"];
+pub const OVERRIDE_KEYS: &[&str] =
+    &["id", "include", "threshold", "threshold_bytes", "burst", "burst_bytes", "unlimited"];
 const TOTAL_KEYS: &[&str] = &["threshold", "threshold_bytes", "window", "burst", "burst_bytes", "weights"];
 const DEFAULT_MAX_DELAY_BYTES: usize = 64 << 20;
 
@@ -61,7 +64,7 @@ fn read(node: &Node, _id: &str, context: ProcessorContext) -> Result<(ProcessorK
     })?;
     let limit = match total {
         Some(total) if !has_threshold(node) => {
-            limit(node, unlimited(own_window.unwrap_or(total.window)), action)?
+            limit(node, no_rate(own_window.unwrap_or(total.window)), action)?
         }
         _ => own_limit(node, None, action)?,
     };
@@ -99,11 +102,13 @@ pub fn read_override(
     syntax: Syntax,
 ) -> Result<Override> {
     node.allow_keys(&[OVERRIDE_KEYS])?;
+    let is_unlimited = is_unlimited(node, &["threshold", "threshold_bytes", "burst", "burst_bytes"])?;
     Ok(Override {
         id: node.optional("id", Node::name)?,
         is_emergency: false,
         include: node.required("include", "\"service:api\"")?.query(syntax)?,
-        limit: limit(node, throttle, action)?,
+        is_unlimited,
+        limit: if is_unlimited { no_rate(throttle.window) } else { limit(node, throttle, action)? },
     })
 }
 
@@ -116,7 +121,7 @@ fn own_limit(node: &Node, default_window: Option<Duration>, action: OverflowActi
         Some(default) if node.get("window").is_none() => default,
         _ => window(&node.required("window", "1m")?)?,
     };
-    limit(node, unlimited(window), action)
+    limit(node, no_rate(window), action)
 }
 
 fn has_threshold(node: &Node) -> bool {
@@ -130,7 +135,7 @@ fn window(node: &Node) -> Result<Duration> {
     }
 }
 
-fn unlimited(window: Duration) -> Limit {
+fn no_rate(window: Duration) -> Limit {
     Limit { window, events: None, bytes: None }
 }
 

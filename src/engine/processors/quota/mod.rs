@@ -23,8 +23,8 @@ use crate::limiter::{GroupId, GroupTable, PerGroup, QuotaLimit, QuotaMeter, Urge
 
 pub struct Quota {
     name: String,
-    /// The quota's own limit, then each override's.
-    tiers: Vec<QuotaLimit>,
+    /// The quota's own limit, then each override's. `None` is unlimited.
+    tiers: Vec<Option<QuotaLimit>>,
     clock: PeriodClock,
     holder: u64,
     /// Each partition's meter, and the limit that last applied to it.
@@ -87,10 +87,8 @@ impl Processor for Quota {
     }
 
     fn remaining(&self, group: GroupId, tier: usize, _: u64) -> (u64, Option<QuotaUsage>) {
-        if group == GroupId::CATCH_ALL {
-            return (0, None);
-        }
-        let ((meter, _), limit) = (self.meters.get(group), *self.tiers.get(tier).unwrap_or(&self.tiers[0]));
+        let limit = self.tiers.get(tier).unwrap_or(&self.tiers[0]).filter(|_| group != GroupId::CATCH_ALL);
+        let ((meter, _), Some(limit)) = (self.meters.get(group), limit) else { return (0, None) };
         (meter.remaining(limit), Some(QuotaUsage { used: meter.used()[limit.enforce], limit: limit.limit }))
     }
 
@@ -148,11 +146,11 @@ impl GroupLimit for Quota {
 
     #[inline]
     fn judge(&mut self, group: GroupId, found: &Match, _: u64) -> Verdict {
+        let Some(limit) = self.tiers[found.tier as usize] else { return Verdict::Admit };
         if group == GroupId::CATCH_ALL {
             return Verdict::Excess;
         }
-        let (limit, size) = (self.tiers[found.tier as usize], found.size.into());
-        let (meter, last_limit) = self.meters.get_mut(group);
+        let ((meter, last_limit), size) = (self.meters.get_mut(group), found.size.into());
         *last_limit = Some(limit);
         if let Some(verdict) = self.fleet.as_mut().and_then(|fleet| fleet.judge(group, meter, limit, size)) {
             self.warnings.observe(group, meter, limit);
@@ -169,7 +167,7 @@ impl GroupLimit for Quota {
     }
 
     fn anticipate(&mut self, group: GroupId, found: &Match, _: u64) {
-        let limit = self.tiers[found.tier as usize];
+        let Some(limit) = self.tiers[found.tier as usize] else { return };
         let (meter, last_limit) = self.meters.get_mut(group);
         if group != GroupId::CATCH_ALL && meter.peek(limit, found.size.into()) == Verdict::Wait {
             last_limit.get_or_insert(limit);
@@ -180,6 +178,6 @@ impl GroupLimit for Quota {
     }
 }
 
-fn tiers(settings: &QuotaConfig) -> Vec<QuotaLimit> {
-    [settings.limit].into_iter().chain(settings.overrides.iter().map(|each| each.limit)).collect()
+fn tiers(settings: &QuotaConfig) -> Vec<Option<QuotaLimit>> {
+    [Some(settings.limit)].into_iter().chain(settings.overrides.iter().map(|each| each.limit)).collect()
 }

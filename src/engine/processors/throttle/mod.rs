@@ -20,6 +20,8 @@ use crate::limiter::{
 pub struct Throttle {
     /// The throttle's own limit, then each override's.
     tiers: Vec<Buckets>,
+    /// For each override, whether it is unlimited.
+    unlimited: Vec<bool>,
     /// One for each tier under `prefer` or `sample_by`, and otherwise none.
     gates: Vec<Gate>,
     /// Present under `sample_by`.
@@ -41,6 +43,7 @@ impl Throttle {
                 .into_iter()
                 .chain(overrides)
                 .collect(),
+            unlimited: settings.overrides.iter().map(|each| each.is_unlimited).collect(),
             gates: Gate::for_tiers(settings.limits(), policy),
             positions: policy.samples.then(EvenPositions::default),
             total: settings
@@ -63,6 +66,9 @@ impl Throttle {
         mut demand: Option<Demand>,
         mut now: u64,
     ) -> Verdict {
+        if found.tier > 0 && self.unlimited[found.tier as usize - 1] {
+            return Verdict::Admit;
+        }
         if let Some(latest) = &mut self.latest {
             let latest = latest.get_mut(group);
             now = now.max(*latest);
