@@ -107,6 +107,7 @@ paths:
                 burst: {type: integer}
                 threshold_bytes: {type: [integer, string]}
                 burst_bytes: {type: [integer, string]}
+                unlimited: {type: boolean, description: In place of thresholds and bursts}
                 ttl: {type: [number, string], description: "Seconds, or text such as 1h"}
             example: {include: "service:cart", threshold: 10, ttl: 1h}
       responses:
@@ -126,7 +127,8 @@ paths:
       summary: The groups that rank first lately
       parameters:
         - {name: limit, in: query, example: 5, schema: {type: integer, minimum: 0, default: 20}}
-        - {name: sort, in: query, example: bytes, schema: {enum: [excess, events, bytes], default: excess}}
+        - {name: sort, in: query, example: bytes, schema: {enum: [excess, events, bytes, excluded], default: excess}}
+        - {name: q, in: query, example: cart, description: "Only groups with a value that contains this, in either case", schema: {type: string}}
       responses:
         "200":
           description: The groups, in order
@@ -255,7 +257,7 @@ components:
         max_groups: {type: integer, description: "Throttles, quotas and samples"}
         overflow_action: {enum: [drop, no_action, overflow_routing, delay]}
         scope: {enum: [worker, fleet], description: Throttles and quotas}
-        overrides: {type: array, items: {type: object}, description: Throttles and quotas}
+        overrides: {type: array, items: {type: object, required: [matched], additionalProperties: true, properties: {matched: {type: integer, readOnly: true}}}, description: Throttles and quotas}
         emergency_overrides:
           type: array
           description: Throttles only, in the order in which they are tried.
@@ -267,6 +269,18 @@ components:
               id: {type: string}
               include: {type: string}
               expires_at: {type: [string, "null"], format: date-time}
+              matched: {type: integer, description: The events that came under it}
+              missed: {$ref: "#/components/schemas/Missed"}
+              seen: {type: integer, description: The events that have reached the throttle since it was set}
+    Missed:
+      type: object
+      description: The events that an emergency override's query matches, but that did not come under it.
+      required: [excluded, not_included, shadowed]
+      properties:
+        excluded: {type: integer}
+        not_included: {type: integer}
+        shadowed: {type: integer}
+        missing_field: {type: integer, description: Left out while it is 0}
     Report:
       type: object
       required: [received, sent, dropped, overflowed, undelivered, pending, refused, processors]
@@ -289,11 +303,24 @@ components:
             additionalProperties: {type: integer}
             properties:
               id: {type: string}
+              overrides:
+                type: array
+                description: In the order in which they are tried. Left out if there are none.
+                items:
+                  type: object
+                  required: [include, emergency, matched]
+                  properties:
+                    id: {type: string}
+                    include: {type: string}
+                    emergency: {type: boolean}
+                    matched: {type: integer}
+                    missed: {$ref: "#/components/schemas/Missed"}
+                    seen: {type: integer, description: Emergency overrides only}
               runs_out_at: {type: [string, "null"], format: date-time, description: "Quotas only. When the budget runs out at the present rate, or null if it lasts the period"}
               period_ends_at: {type: string, format: date-time, description: Quotas only}
     Group:
       type: object
-      required: [group, admitted, excess, admitted_bytes, excess_bytes, remaining]
+      required: [group, admitted, excess, admitted_bytes, excess_bytes, excluded, remaining]
       properties:
         group:
           type: [object, "null"]
@@ -303,7 +330,8 @@ components:
         excess: {type: integer}
         admitted_bytes: {type: integer}
         excess_bytes: {type: integer}
-        remaining: {type: integer, description: 0 unless it is a throttle or a quota}
+        excluded: {type: integer, description: The events that exclude let by}
+        remaining: {type: [integer, "null"], description: "0 unless it is a throttle or a quota. Null if its last event was unlimited, or all were excluded"}
         used: {type: integer, description: Quotas only}
         limit: {type: [integer, "null"], description: "A quota's limit or, under adapt, the group's threshold, which is null while a new group has none"}
         burst: {type: [integer, "null"], description: Under adapt only}

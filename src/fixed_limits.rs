@@ -80,6 +80,8 @@ limits! {
     pub const CLOCK_SKEW: Duration = Duration::from_secs(60);
     /// The most groups that the API ranks.
     pub const TOP_GROUPS: usize = 1000;
+    /// The groups of each processor whose excluded events are counted.
+    pub const EXCLUDED_GROUPS: usize = 10_000;
     /// The groups of each processor that get Prometheus series of their own.
     pub const METRIC_GROUPS: usize = 20;
     /// The groups of each processor that `simulate` counts separately, unless `max_groups` is higher.

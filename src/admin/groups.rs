@@ -2,14 +2,15 @@
 
 use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::error::ApiResult;
+use super::error::{ApiError, ApiResult};
 use super::state::Shared;
 use crate::config::Node;
 use crate::control::ChangeError;
-use crate::engine::{GroupReport, Label};
+use crate::engine::{GroupOrder, GroupReport, GroupSearch, Label};
 use crate::fixed_limits::TOP_GROUPS;
 use crate::limiter::Ranking;
 
@@ -29,14 +30,20 @@ pub async fn list(
 ) -> ApiResult {
     let parameters = Value::Object(parameters);
     let node = Node::root(&parameters);
-    node.allow_keys(&[&["limit", "sort"]])?;
+    node.allow_keys(&[&["limit", "q", "sort"]])?;
     let count = node.optional("limit", |node| node.count(0..=TOP_GROUPS as u64))?.unwrap_or(DEFAULT_GROUPS);
-    let rankings = [("excess", Ranking::Excess), ("events", Ranking::Events), ("bytes", Ranking::Bytes)];
-    let ranking = node.optional("sort", |node| node.choice(&rankings))?.unwrap_or(Ranking::Excess);
-    let snapshot = admin.snapshots.get().await;
-    let (processor, rankings) = (snapshot.processors().find(|(processor, _)| processor.id == id))
+    let orders = [
+        ("excess", GroupOrder::Judged(Ranking::Excess)),
+        ("events", GroupOrder::Judged(Ranking::Events)),
+        ("bytes", GroupOrder::Judged(Ranking::Bytes)),
+        ("excluded", GroupOrder::Excluded),
+    ];
+    let order = node.optional("sort", |node| node.choice(&orders))?.unwrap_or(orders[0].1);
+    let text = parameters["q"].as_str().unwrap_or_default();
+    let list = (admin.snapshots.groups(GroupSearch::new(id.clone(), order, count as usize, text)).await)
+        .map_err(|busy| ApiError::new(StatusCode::SERVICE_UNAVAILABLE, busy.to_string()))?
         .ok_or_else(|| ChangeError::no_processor(&id))?;
-    let groups = (rankings.top(ranking, count as usize))
-        .map(|figures| LabelledGroup { group: figures.label(&processor.config), figures });
+    let groups =
+        list.groups.iter().map(|figures| LabelledGroup { group: figures.label(&list.config), figures });
     Ok(Json(json!({"groups": groups.collect::<Vec<_>>()})))
 }

@@ -14,13 +14,12 @@ use prometheus_client::registry::Registry;
 
 use super::state::Shared;
 use super::{AdminState, ApiError};
-use crate::fixed_limits::METRIC_GROUPS;
-use crate::limiter::{Ranking, Unit};
+use crate::limiter::Unit;
 use crate::printable::printable;
-use crate::status::Snapshot;
+use crate::status::{Detail, Snapshot};
 
 pub async fn scrape(State(admin): Shared) -> Result<impl IntoResponse, ApiError> {
-    let mut scrape = of_processors(&*admin.snapshots.get().await);
+    let mut scrape = of_processors(&*admin.snapshots.get(Detail::TopGroups).await);
     add_worker(&mut scrape, &admin);
     let (mut registry, mut text) = (Registry::with_prefix("logweir"), String::new());
     registry.register_collector(Box::new(scrape));
@@ -31,7 +30,7 @@ pub async fn scrape(State(admin): Shared) -> Result<impl IntoResponse, ApiError>
 
 fn of_processors(snapshot: &Snapshot) -> Scrape {
     let mut scrape = Scrape::default();
-    for (report, rankings) in snapshot.processors() {
+    for (report, top) in snapshot.report.processors.iter().zip(&snapshot.top_groups) {
         let (id, counts, config) = (report.id.as_str(), report.counts, &report.config);
         let outcome = |outcome| [("processor", id), ("outcome", outcome)];
         (scrape.family(Counter, "processor_events", "Events that a processor judged."))
@@ -46,13 +45,19 @@ fn of_processors(snapshot: &Snapshot) -> Scrape {
             (scrape.family(Gauge, "max_groups", "The most groups that a processor may keep."))
                 .add([("processor", id)], config.max_groups as u64);
         }
+        // In reverse, since of two overrides with the same labels the first has the count.
+        for each in report.overrides.iter().rev() {
+            let name = each.id.as_ref().unwrap_or(&each.include);
+            let kind = if each.is_emergency { "emergency" } else { "file" };
+            (scrape.family(Counter, "override_matched_events", "Events that came under an override."))
+                .add([("processor", id), ("override", name), ("kind", kind)], each.matched);
+        }
 
-        let top = |ranking| rankings.top(ranking, METRIC_GROUPS);
-        for group in top(Ranking::Excess) {
+        for group in &top.by_excess {
             (scrape.family(Counter, "group_excess_events", "Excess of the groups with the most lately."))
                 .add([("processor", id), ("group", &group.unique_name(config))], group.counts.excess);
         }
-        for group in top(Ranking::Excess).chain(top(Ranking::Events)) {
+        for group in top.by_excess.iter().chain(&top.by_events) {
             let Some(adapted) = group.adapted else { continue };
             let labels = [("processor", id), ("group", &group.unique_name(config))];
             if let Some(limit) = adapted.limit.filter(|_| adapted.unit == Unit::Events) {
@@ -65,7 +70,7 @@ fn of_processors(snapshot: &Snapshot) -> Scrape {
             }
         }
         let Some(quota) = config.quota() else { continue };
-        for group in top(Ranking::Events) {
+        for group in &top.by_events {
             let Some(state) = group.quota else { continue };
             let labels = [("name", quota.name.as_str()), ("group", &group.unique_name(config))];
             (scrape.family(

@@ -5,6 +5,7 @@ mod error;
 mod groups;
 mod guard;
 mod metrics;
+mod override_counts;
 mod processors;
 mod rate_limit;
 mod routes;

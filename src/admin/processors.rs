@@ -2,24 +2,28 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::oneshot;
 
-use super::AdminState;
 use super::body::Body;
 use super::error::ApiResult;
 use super::state::Shared;
+use super::{AdminState, override_counts};
 use crate::control::{Change, ChangeError, ChangeRequest};
 
 pub async fn list(State(admin): Shared) -> ApiResult {
-    Ok(Json(json!({"processors": admin.processors.borrow().show_all()})))
+    let mut processors = admin.processors.borrow().show_all();
+    override_counts::add(&admin, &mut processors).await;
+    Ok(Json(json!({"processors": processors})))
 }
 
 pub async fn show(State(admin): Shared, Path(id): Path<String>) -> ApiResult {
-    Ok(Json(admin.processors.borrow().show(&id)?))
+    let settings = admin.processors.borrow().show(&id)?;
+    Ok(Json(override_counts::with(&admin, settings).await))
 }
 
-pub async fn patch(State(admin): Shared, Path(id): Path<String>, Body(keys): Body) -> ApiResult {
+pub async fn patch(State(admin): Shared, Path(id): Path<String>, Body(mut keys): Body) -> ApiResult {
+    override_counts::remove(&mut keys);
     change(&admin, id, Change::Patch(keys)).await
 }
 
@@ -39,5 +43,6 @@ async fn change(admin: &AdminState, id: String, change: Change) -> ApiResult {
     let (reply, outcome) = oneshot::channel();
     // If the control task has ended, the reply channel is dropped with the request.
     let _ = admin.changes.send(ChangeRequest { processor: id, change, reply }).await;
-    Ok(Json(outcome.await.unwrap_or(Err(ChangeError::ShuttingDown))?))
+    let settings = outcome.await.unwrap_or(Err(ChangeError::ShuttingDown))?;
+    Ok(Json(override_counts::with(admin, settings).await))
 }

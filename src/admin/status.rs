@@ -10,7 +10,7 @@ use super::ApiError;
 use super::error::ApiResult;
 use super::state::Shared;
 use crate::flow_control::Runs;
-use crate::status::Report;
+use crate::status::{Detail, Report};
 
 pub async fn health() -> Json<Value> {
     Json(json!({"status": "alive"}))
@@ -24,7 +24,7 @@ pub async fn readiness(State(admin): Shared) -> ApiResult {
 }
 
 pub async fn report(State(admin): Shared) -> Json<Report> {
-    Json(admin.snapshots.get().await.report.clone())
+    Json(admin.snapshots.get(Detail::Report).await.report.clone())
 }
 
 pub async fn runs(State(admin): Shared) -> Json<Runs> {

@@ -143,7 +143,10 @@ fn processors_from_datadog_paste_in() {
     assert_eq!(second.group_by, [Path::key("team")]);
     let ProcessorKind::Quota(quota) = second.kind else { panic!("not a quota") };
     let limit = QuotaLimit { enforce: Unit::Events, limit: 7 };
-    assert_eq!(quota.overrides, [QuotaOverride { fields: vec![(Path::key("tier"), "1".into())], limit }]);
+    assert_eq!(
+        quota.overrides,
+        [QuotaOverride { fields: vec![(Path::key("tier"), "1".into())], limit: Some(limit) }]
+    );
 }
 
 #[test]

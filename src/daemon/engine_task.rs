@@ -87,7 +87,7 @@ impl EngineTask<'_> {
             tokio::select! {
                 delivered = &mut closing => break delivered,
                 Some(request) = self.reconfigurations.recv() => drop(request),
-                Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.publish(self.engine, self.clock.now()),
+                Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.answer(self.engine, self.clock.now()),
             }
         };
         drained.and(answered).and(delivered.then_some(()).ok_or(Abort::GaveUp))
@@ -118,7 +118,7 @@ impl EngineTask<'_> {
                 () = self.clock.sleep_until(self.engine.next_wake()), if has_room => self.engine.advance(self.clock.now()),
                 () = self.fanout.room(), if !has_room => {}
                 // Polled last, so that API clients cannot slow the input down.
-                Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.publish(self.engine, self.clock.now()),
+                Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.answer(self.engine, self.clock.now()),
             }
             self.send_output();
             self.leasing.request(self.engine, &self.fanout, self.clock.now());
@@ -146,7 +146,6 @@ impl EngineTask<'_> {
             self.engine.stop_delaying(now);
         }
         self.plan.send_replace(self.engine.plan().clone());
-        self.snapshots.iter().for_each(|snapshots| snapshots.publish(self.engine, now));
         _ = request.reply.send(());
     }
 

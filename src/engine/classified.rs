@@ -8,6 +8,7 @@ use super::count_reader::Count;
 use super::priority::EventPriority;
 use crate::event::Batch;
 use crate::event::time::DeferredTimes;
+use crate::limiter::KeyHasher;
 
 pub struct ClassifiedBatch {
     pub batch: Arc<Batch>,
@@ -53,6 +54,8 @@ pub(super) struct Selection {
     pub priorities: Vec<EventPriority>,
     /// With `count_field`, one for each event of the batch, unless none has that field.
     pub counts: Vec<Count>,
+    /// The events that `exclude` lets by, with their keys. Empty unless the engine ranks groups.
+    pub excluded: Vec<Match>,
     /// Empty unless there are emergency overrides.
     pub misses: Vec<Miss>,
 }
@@ -84,6 +87,23 @@ pub(super) struct Match {
     pub hash: u32,
     pub key_start: usize,
     pub key_len: u32,
+}
+
+impl Match {
+    /// Its key is the end of `keys`, from `key_start` on.
+    #[inline(always)]
+    pub fn new(
+        event: usize,
+        size: usize,
+        tier: u32,
+        keys: &[u8],
+        key_start: usize,
+        hasher: &KeyHasher,
+    ) -> Self {
+        let key = &keys[key_start..];
+        let (hash, key_len) = (hasher.hash(key), key.len() as u32);
+        Self { event: event as u32, size: size as u32, tier, hash, key_start, key_len }
+    }
 }
 
 impl Selection {

@@ -9,6 +9,7 @@ mod classified;
 mod count_reader;
 mod current_limit;
 mod fingerprint;
+mod group_search;
 mod groups;
 mod inbox;
 mod job;
@@ -36,6 +37,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use batch_keys::BatchKeys;
 pub use classified::{ClassifiedBatch, StreamSlot};
 pub use current_limit::CurrentLimit;
+pub use group_search::{GroupOrder, GroupSearch};
 pub use groups::{Decision, DecisionLog, GroupFields, Label, Summaries};
 use hashbrown::HashMap;
 use jiff::Timestamp;
@@ -44,7 +46,7 @@ pub use learned::{Learned, LearnedGroup};
 pub use lease::{Claims, Grants, LeaseAnswer, LeaseRequest, QuotaClaims};
 pub use override_counts::OverrideReport;
 pub use plan::{Plan, Scratch};
-pub use report::{Counts, Forecast, GroupReport, ProcessorReport, QuotaUsage, Rankings};
+pub use report::{Counts, Forecast, GroupList, GroupReport, ProcessorReport, QuotaUsage, TopGroups};
 use route::Route;
 use stage::{Stage, StageTotals};
 use timeline::Timeline;
@@ -77,7 +79,7 @@ pub struct Engine {
     scratch: Scratch,
     /// Present when buckets run on the events' own time.
     timeline: Option<Timeline>,
-    /// When the monotonic clock was 0, in nanoseconds since 1970.
+    /// When the buckets' clock was 0, in nanoseconds since 1970.
     epoch: i128,
     stages: Vec<Stage>,
     output: VecDeque<Output>,
@@ -88,25 +90,28 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// `ranks_groups` enables [`rankings`](Self::rankings), which costs some memory per group.
+    /// `ranks_groups` enables [`top_groups`](Self::top_groups) and [`GroupSearch`], which cost some memory per group.
     pub fn new(pipeline: &Pipeline, ranks_groups: bool, now: Now) -> Self {
         let event_fields = &pipeline.event_fields;
-        Self {
+        let mut engine = Self {
             event_fields: event_fields.clone(),
             ranks_groups,
             closing_requests: Vec::new(),
             removed_totals: HashMap::new(),
-            plan: Arc::new(Plan::new(&pipeline.processors, event_fields)),
+            plan: Arc::new(Plan::new(&pipeline.processors, event_fields, ranks_groups)),
             scratch: Scratch::default(),
             timeline: (event_fields.clock == Clock::Event).then(|| Timeline::new(event_fields)),
-            epoch: now.wall.as_nanosecond() - i128::from(now.monotonic),
+            epoch: 0,
             stages: pipeline
                 .processors
                 .iter()
                 .map(|settings| Stage::new(settings, event_fields, ranks_groups, now))
                 .collect(),
             output: VecDeque::new(),
-        }
+        };
+        let arrival_epoch = now.wall.as_nanosecond() - i128::from(now.monotonic);
+        engine.set_epoch(engine.timeline.as_ref().map_or(arrival_epoch, Timeline::epoch));
+        engine
     }
 
     /// What batches must be classified with.
@@ -125,16 +130,17 @@ impl Engine {
             Some(timeline) => timeline.place(&mut classified, &mut self.output),
             None => Vec::new(),
         };
+        if let Some(epoch) = self.timeline.as_ref().map(Timeline::epoch).filter(|&it| it != self.epoch) {
+            self.set_epoch(epoch);
+        }
         self.pass_to(0, Job::new(classified, times));
         self.advance(now);
     }
 
     /// Does all that is due, and all that can be done without waiting.
     pub fn advance(&mut self, now: Now) {
-        let epoch = self.timeline.as_ref().map_or(self.epoch, Timeline::epoch);
         loop {
             for index in 0..self.stages.len() {
-                self.stages[index].processor.learners().for_each(|(_, learner)| learner.epoch = epoch);
                 let released = self.stages[index].tick(now, &mut self.output);
                 self.release_to(index + 1, released, now);
                 while let Some(job) = self.stages[index].process_next(index, now, &mut self.output) {
@@ -198,13 +204,19 @@ impl Engine {
     }
 
     /// One for each processor. They are empty unless the engine ranks groups.
-    pub fn rankings(&self, now: Now) -> Vec<Rankings> {
-        self.stages.iter().map(|stage| stage.rankings(now)).collect()
+    pub fn top_groups(&self, now: Now) -> Vec<TopGroups> {
+        self.stages.iter().map(|stage| stage.top_groups(now)).collect()
     }
 
     /// One log for each processor. Logging starts with the first call, and the logs must then be drained.
     pub fn decision_logs(&mut self) -> impl Iterator<Item = &mut DecisionLog> {
         self.stages.iter_mut().map(|stage| stage.tracker.decision_log.get_or_insert_default())
+    }
+
+    fn set_epoch(&mut self, epoch: i128) {
+        self.epoch = epoch;
+        let learners = self.stages.iter_mut().flat_map(|stage| stage.processor.learners());
+        learners.for_each(|(_, learner)| learner.epoch = epoch);
     }
 
     fn release_to(&mut self, index: usize, events: Vec<(OwnedEvent, Route)>, now: Now) {

@@ -80,6 +80,9 @@ impl OverrideCounts {
     }
 
     pub fn count(&mut self, selection: &Selection, reached: Reached) {
+        if self.0.is_empty() {
+            return;
+        }
         let matches = selection.matches_from(reached.first).iter();
         for found in matches.take_while(|found| (found.event as usize) < reached.end()) {
             if found.tier > 0 && reached.contains(found.event) {

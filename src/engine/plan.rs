@@ -44,11 +44,15 @@ pub struct Scratch {
 }
 
 impl Plan {
-    pub(super) fn new(processors: &[ProcessorConfig], event_fields: &EventFields) -> Self {
+    pub(super) fn new(
+        processors: &[ProcessorConfig],
+        event_fields: &EventFields,
+        ranks_groups: bool,
+    ) -> Self {
         let mut fields = FieldSet::new(&event_fields.message_fields);
         let selectors = processors
             .iter()
-            .map(|settings| settings.enabled.then(|| Selector::new(settings, &mut fields)))
+            .map(|settings| settings.enabled.then(|| Selector::new(settings, ranks_groups, &mut fields)))
             .collect();
         let fingerprinters = processors.iter().enumerate().filter_map(|(place, settings)| {
             let dedupe = settings.dedupe().filter(|_| settings.enabled)?;
@@ -161,6 +165,8 @@ impl Plan {
 struct Selector {
     include: Matcher,
     exclude: Option<Matcher>,
+    /// Whether excluded events get a key too.
+    groups_excluded: bool,
     group_by: Vec<Field>,
     by_pattern: bool,
     ignore_when_missing: bool,
@@ -177,7 +183,7 @@ struct OverrideSelector {
 }
 
 impl Selector {
-    fn new(settings: &ProcessorConfig, fields: &mut FieldSet) -> Self {
+    fn new(settings: &ProcessorConfig, groups_excluded: bool, fields: &mut FieldSet) -> Self {
         let compile =
             |(query, key_suffix)| OverrideSelector { include: Matcher::compile(&query, fields), key_suffix };
         let overrides = settings.kind.settings().overrides(settings).into_iter().map(compile).collect();
@@ -189,6 +195,7 @@ impl Selector {
             by_pattern: settings.groups_by_pattern(),
             include: Matcher::compile(&Query::all(settings.conditions()), fields),
             exclude: settings.exclude.as_ref().map(|query| Matcher::compile(query, fields)),
+            groups_excluded,
             group_by: settings.group_by.iter().map(|path| fields.add(path)).collect(),
             ignore_when_missing: settings.ignore_when_missing,
             overrides,
@@ -209,6 +216,7 @@ impl Selector {
             first_seen: vec![u32::MAX; self.group_by.len()],
             fingerprints: Vec::new(),
             counts: Vec::new(),
+            excluded: Vec::new(),
             misses: Vec::new(),
             priorities: vec![EventPriority::default(); if self.priority.is_some() { batch.len() } else { 0 }],
         }
@@ -227,18 +235,16 @@ impl Selector {
             return self.note_misses(event, index, 0, MissReason::NotIncluded, &mut selection.misses);
         }
         if self.exclude.as_ref().is_some_and(|exclude| exclude.matches(event)) {
+            if self.groups_excluded {
+                self.select_excluded(event, index, size, hasher, selection);
+            }
             return self.note_misses(event, index, 0, MissReason::Excluded, &mut selection.misses);
         }
         let Selection { matches, keys, matching, first_seen, priorities, misses, .. } = selection;
         let key_start = keys.len();
         let mut has_all = true;
         for (&field, first_seen) in self.group_by.iter().zip(first_seen) {
-            let mut writer = KeyWriter::new(keys);
-            event.any(field, |value| {
-                writer.add(value);
-                false
-            });
-            if writer.finish() {
+            if write_field(keys, event, field) {
                 *first_seen = (*first_seen).min(*matching);
             } else {
                 has_all = false;
@@ -250,9 +256,7 @@ impl Selector {
             return self.note_misses(event, index, 0, MissReason::MissingField, misses);
         }
         if self.by_pattern {
-            let mut writer = KeyWriter::new(keys);
-            writer.add_pattern_of(event);
-            writer.finish();
+            write_pattern(keys, event);
         }
         let override_index = self.overrides.iter().position(|each| each.include.matches(event));
         if let Some(taken) = override_index {
@@ -266,15 +270,29 @@ impl Selector {
         if let Some(priority) = &self.priority {
             priorities[index] = priority.read(event);
         }
-        let key = &keys[key_start..];
-        matches.push(Match {
-            event: index as u32,
-            size: size as u32,
-            tier: override_index.map_or(0, |index| index as u32 + 1),
-            hash: hasher.hash(key),
-            key_start,
-            key_len: key.len() as u32,
-        });
+        let tier = override_index.map_or(0, |index| index as u32 + 1);
+        matches.push(Match::new(index, size, tier, keys, key_start, hasher));
+    }
+
+    /// Makes the key that [`select`](Self::select) would, out of line so that the common path stays small.
+    #[inline(never)]
+    fn select_excluded(
+        &self,
+        event: &Event,
+        index: usize,
+        size: usize,
+        hasher: &KeyHasher,
+        selection: &mut Selection,
+    ) {
+        let Selection { keys, excluded, .. } = selection;
+        let key_start = keys.len();
+        for &field in &self.group_by {
+            write_field(keys, event, field);
+        }
+        if self.by_pattern {
+            write_pattern(keys, event);
+        }
+        excluded.push(Match::new(index, size, 0, keys, key_start, hasher));
     }
 
     /// Notes each emergency override, from the place `from` on, whose query matches the event.
@@ -290,4 +308,22 @@ impl Selector {
         let missed = (from..self.emergencies).filter(|&place| self.overrides[place].include.matches(event));
         all.extend(missed.map(|place| Miss { event: index, override_index: place as u16, reason }));
     }
+}
+
+/// Returns whether the event has the field.
+#[inline(always)]
+fn write_field(keys: &mut Vec<u8>, event: &Event, field: Field) -> bool {
+    let mut writer = KeyWriter::new(keys);
+    event.any(field, |value| {
+        writer.add(value);
+        false
+    });
+    writer.finish()
+}
+
+#[inline]
+fn write_pattern(keys: &mut Vec<u8>, event: &Event) {
+    let mut writer = KeyWriter::new(keys);
+    writer.add_pattern_of(event);
+    writer.finish();
 }

@@ -21,7 +21,7 @@ impl Engine {
 
         let new_stage = |settings| Stage::new(settings, &self.event_fields, self.ranks_groups, now);
         let earlier = std::mem::replace(&mut self.stages, processors.iter().map(new_stage).collect());
-        self.plan = Arc::new(Plan::new(processors, &self.event_fields));
+        self.plan = Arc::new(Plan::new(processors, &self.event_fields, self.ranks_groups));
 
         let (mut waiting, mut changed, mut after_last_kept) = (Vec::new(), Vec::new(), 0);
         let old_ids: Vec<_> = earlier.iter().map(|stage| stage.config.id.clone()).collect();
@@ -52,6 +52,7 @@ impl Engine {
                 stage.inherit_totals(totals);
             }
         }
+        self.set_epoch(self.epoch);
         // The jobs at later stages are the older ones.
         for (place, next, route, jobs) in waiting.into_iter().rev() {
             for mut job in jobs.into_jobs() {
@@ -66,8 +67,9 @@ impl Engine {
         }
         for place in changed {
             let mut tiers_of = |batch: &Arc<Batch>| {
-                self.plan.classify(batch.clone(), now.wall, &mut self.scratch).selections[place]
-                    .tiers(batch.len())
+                let classified = self.plan.classify(batch.clone(), now.wall, &mut self.scratch);
+                let tiers = classified.selections[place].tiers(batch.len()).into_iter();
+                tiers.map(|tier| tier.filter(|&tier| !processors[place].is_unlimited(tier))).collect()
             };
             let Some(delaying) = self.stages[place].processor.as_delaying() else { continue };
             let released = delaying.requeue(&mut tiers_of, now.monotonic);

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{CurrentLimit, Label, OverrideReport};
 use crate::config::ProcessorConfig;
-use crate::limiter::{Ranking, Usage};
+use crate::limiter::Usage;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
@@ -47,25 +47,29 @@ pub struct ProcessorReport {
     pub config: Arc<ProcessorConfig>,
 }
 
-/// A processor's top groups lately, by each [`Ranking`].
-#[derive(Default)]
-pub struct Rankings(pub(super) [Vec<GroupReport>; 3]);
-
-impl Rankings {
-    pub fn top(&self, ranking: Ranking, count: usize) -> impl Iterator<Item = &GroupReport> {
-        self.0[ranking as usize].iter().take(count)
-    }
+/// The groups of one processor that get metrics of their own.
+pub struct TopGroups {
+    pub by_excess: Vec<GroupReport>,
+    pub by_events: Vec<GroupReport>,
 }
 
-#[derive(Serialize)]
+pub struct GroupList {
+    /// The settings under which the keys were made.
+    pub config: Arc<ProcessorConfig>,
+    pub groups: Vec<GroupReport>,
+}
+
+#[derive(Default, Serialize)]
 pub struct GroupReport {
     /// `None` for the groups past `max_groups`.
     #[serde(skip)]
     pub key: Option<SmallVec<[u8; 40]>>,
     #[serde(flatten)]
     pub counts: Counts,
-    /// The room left under the limit that its last event came under.
-    pub remaining: u64,
+    /// The events that `exclude` let by.
+    pub excluded: u64,
+    /// The room left under the limit that its last event came under, if there was one.
+    pub remaining: Option<u64>,
     #[serde(flatten)]
     pub adapted: Option<CurrentLimit>,
     #[serde(flatten)]

@@ -10,11 +10,12 @@ use super::override_counts::{OverrideCounts, Reached};
 use super::processors::{self, Context, Processor};
 use super::route::Route;
 use super::{
-    Counts, CurrentLimit, GroupReport, Job, LeaseAnswer, LeaseRequest, Now, Output, ProcessorReport, Rankings,
+    Counts, CurrentLimit, GroupReport, Job, LeaseAnswer, LeaseRequest, Now, Output, ProcessorReport,
+    TopGroups,
 };
 use crate::config::{Clock, EventFields, ProcessorConfig, Scope};
 use crate::event::OwnedEvent;
-use crate::fixed_limits::TOP_GROUPS;
+use crate::fixed_limits::METRIC_GROUPS;
 use crate::limiter::{GroupId, Ranking, Usage};
 
 pub struct Stage {
@@ -81,6 +82,11 @@ impl Stage {
             output.extend(self.tracker.summarise(&self.config, now, limit_of(&*self.processor)));
         }
         output.extend(self.tracker.reconfigure(new, now));
+        if let (Some(stats), Some(from), Some(to)) =
+            (&mut self.tracker.stats, self.config.throttle(), new.throttle())
+        {
+            stats.renumber_tiers(&from.tiers_in(to));
+        }
         self.processor.reconfigure(&self.config, new, clock, now);
         let earlier = std::mem::replace(&mut self.overrides, OverrideCounts::new(new));
         self.overrides.inherit(earlier);
@@ -113,7 +119,8 @@ impl Stage {
             if job.first == 0 {
                 self.tracker.groups.prefetch(selection.matches.iter().map(|found| found.hash));
             }
-            let before = (!self.overrides.0.is_empty()).then(|| job.dispositions.clone());
+            let has_more_counts = !self.overrides.0.is_empty() || !selection.excluded.is_empty();
+            let before = has_more_counts.then(|| job.dispositions.clone());
             let mut cx = Context { config: &self.config, tracker: &mut self.tracker, output, now };
             let pause = self.processor.process(&mut job, selection, &mut cx);
             // A pass of its own, so that a processor with nothing to count here does not pay for it.
@@ -121,6 +128,10 @@ impl Stage {
                 let judged = pause.as_ref().map_or(before.len(), |pause| pause.event - job.first);
                 let reached = Reached { first: job.first, dispositions: &before[..judged] };
                 self.overrides.count(selection, reached);
+                for found in selection.excluded.iter().filter(|found| reached.contains(found.event)) {
+                    let time = job.times.get(found.event as usize).copied().unwrap_or(now.monotonic);
+                    self.tracker.excluded.count(selection.key(found), found.hash, time);
+                }
             }
             let Some(pause) = pause else {
                 let ends_batch = job.first + job.dispositions.len() == classified.batch.len();
@@ -196,25 +207,37 @@ impl Stage {
         }
     }
 
-    pub fn rankings(&self, now: Now) -> Rankings {
-        let Some(stats) = &self.tracker.stats else { return Rankings::default() };
-        let report = |group| {
-            let counts = stats.get(group);
-            let (remaining, quota) = self.processor.remaining(group, counts.tier as usize, now.monotonic);
-            let forecast = self.processor.forecast(&mut std::iter::once(group), now);
-            let adapted = self.processor.current_limit(group, counts.tier as usize);
-            let key = self.tracker.groups.own_key(group).map(Into::into);
-            GroupReport {
-                key,
-                counts: Counts::new(counts.admitted, counts.excess),
-                remaining,
-                adapted,
-                quota,
-                forecast,
-            }
+    pub fn top_groups(&self, now: Now) -> TopGroups {
+        let top = |ranking| {
+            let groups = self.tracker.stats.iter().flat_map(|stats| stats.top(ranking, METRIC_GROUPS));
+            groups.map(|group| self.group_report(group, now)).collect()
         };
-        let top = |ranking| stats.top(ranking, TOP_GROUPS).into_iter().map(report).collect();
-        Rankings([Ranking::Excess, Ranking::Events, Ranking::Bytes].map(top))
+        TopGroups { by_excess: top(Ranking::Excess), by_events: top(Ranking::Events) }
+    }
+
+    pub fn group_report(&self, group: GroupId, now: Now) -> GroupReport {
+        let counts = self.tracker.stats.as_ref().map(|stats| stats.get(group)).unwrap_or_default();
+        let (key, tier) = (self.tracker.groups.own_key(group), counts.tier as usize);
+        let (remaining, quota) = self.processor.remaining(group, tier, now.monotonic);
+        let is_limited = !self.config.is_unlimited(tier);
+        GroupReport {
+            key: key.map(Into::into),
+            counts: Counts::new(counts.admitted, counts.excess),
+            excluded: key.map_or(0, |key| self.tracker.excluded.events(key)),
+            remaining: is_limited.then_some(remaining),
+            adapted: self.processor.current_limit(group, tier),
+            quota,
+            forecast: self.processor.forecast(&mut is_limited.then_some(group).into_iter(), now),
+        }
+    }
+
+    /// For a group that has only excluded events.
+    pub fn unjudged_group_report(&self, key: &[u8]) -> GroupReport {
+        GroupReport {
+            key: Some(key.into()),
+            excluded: self.tracker.excluded.events(key),
+            ..GroupReport::default()
+        }
     }
 }
 

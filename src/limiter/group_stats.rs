@@ -1,16 +1,13 @@
 //! Each group's counts, and the groups that have been busiest lately.
 //!
-//! Recent events weigh more, in place of old ones decaying. Scores then only grow, so the top groups can be
-//! maintained as events are counted, and reading them never walks the table.
+//! Scores only grow, so the top groups can be maintained as events are counted, and reading them never walks
+//! the table.
 
+use std::cmp::Reverse;
+
+use super::recency::Recency;
 use super::{GroupId, PerGroup, Usage};
 use crate::fixed_limits::TOP_GROUPS;
-
-/// A period is 2^30 ns, about a second, and an event's weight doubles every 56 periods: a minute.
-const PERIOD_BITS: u32 = 30;
-const PERIODS_PER_DOUBLING: f64 = 56.0;
-/// All scores are scaled down before the weight gets near what an `f64` holds.
-const MAX_DOUBLINGS: f64 = 900.0;
 
 /// What the busiest groups are sorted by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,10 +31,7 @@ pub struct GroupCounts {
 pub struct GroupStats {
     stats: PerGroup<GroupCounts>,
     tops: [TopGroups; 3],
-    /// The period in which an event weighs 1, and the period that `weight` was computed for.
-    origin: u64,
-    period: Option<u64>,
-    weight: f64,
+    recency: Recency,
 }
 
 /// The candidates for one ranking: every group that scores above `floor`, maybe others, and some twice.
@@ -50,13 +44,14 @@ struct TopGroups {
 impl GroupStats {
     #[inline]
     pub fn count(&mut self, group: GroupId, tier: u32, size: u64, is_excess: bool, now: u64) {
-        if self.period != Some(now >> PERIOD_BITS) {
-            self.update_weight(now >> PERIOD_BITS);
-        }
+        let weight = self.recency.weight(now, |scale| {
+            self.stats.update(|_, counts| counts.scores = counts.scores.map(|score| score * scale));
+            self.tops.iter_mut().for_each(|top| top.floor *= scale);
+        });
         let counts = self.stats.get_mut(group);
         *(if is_excess { &mut counts.excess } else { &mut counts.admitted }) += Usage::of_event(size);
         counts.tier = tier;
-        let gains = [if is_excess { self.weight } else { 0.0 }, self.weight, self.weight * size as f64];
+        let gains = [if is_excess { weight } else { 0.0 }, weight, weight * size as f64];
         let mut needs_trim = false;
         for ((score, gain), top) in counts.scores.iter_mut().zip(gains).zip(&mut self.tops) {
             if *score <= top.floor && *score + gain > top.floor {
@@ -84,25 +79,32 @@ impl GroupStats {
             [ranking, Ranking::Events].map(|ranking| &self.tops[ranking as usize].members[..]).concat();
         groups.sort_unstable();
         groups.dedup();
-        // Scores are never negative, so their bits sort as they do.
-        let score = |group, ranking: Ranking| self.get(group).scores[ranking as usize].to_bits();
-        groups.sort_by_cached_key(|&group| {
-            std::cmp::Reverse((score(group, ranking), score(group, Ranking::Events)))
-        });
-        groups.truncate(count);
-        groups
+        self.best(groups.into_iter(), ranking, count)
     }
 
-    #[cold]
-    fn update_weight(&mut self, period: u64) {
-        let doublings = |origin: u64| (period as f64 - origin as f64) / PERIODS_PER_DOUBLING;
-        if doublings(self.origin) > MAX_DOUBLINGS {
-            let scale = (-doublings(self.origin)).exp2();
-            self.stats.update(|_, counts| counts.scores = counts.scores.map(|score| score * scale));
-            self.tops.iter_mut().for_each(|top| top.floor *= scale);
-            self.origin = period;
+    /// The same, among these groups.
+    pub fn best(
+        &self,
+        groups: impl Iterator<Item = GroupId>,
+        ranking: Ranking,
+        count: usize,
+    ) -> Vec<GroupId> {
+        // Scores are never negative, so their bits sort as they do.
+        let score = |group, ranking: Ranking| Reverse(self.get(group).scores[ranking as usize].to_bits());
+        let mut ranked: Vec<_> =
+            groups.map(|group| (score(group, ranking), score(group, Ranking::Events), group)).collect();
+        if count < ranked.len() {
+            ranked.select_nth_unstable(count);
+            ranked.truncate(count);
         }
-        (self.period, self.weight) = (Some(period), doublings(self.origin).exp2().max(f64::MIN_POSITIVE));
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(.., group)| group).collect()
+    }
+
+    /// Follows the overrides to their new places. The groups of one that is gone get the processor's own limit.
+    pub fn renumber_tiers(&mut self, new_tiers: &[Option<usize>]) {
+        let new = |tier: u32| new_tiers.get(tier as usize).copied().flatten().unwrap_or(0) as u32;
+        self.stats.update(|_, counts| counts.tier = new(counts.tier));
     }
 
     #[cold]

@@ -43,7 +43,12 @@ impl GroupTable {
     }
 
     pub fn ids(&self) -> impl Iterator<Item = GroupId> + use<> {
-        (1..self.keys.len() as u32).map(GroupId)
+        self.ids_from(0)
+    }
+
+    /// All but the first `skipped` of [`ids`](Self::ids).
+    pub fn ids_from(&self, skipped: usize) -> impl Iterator<Item = GroupId> + use<> {
+        (skipped as u32 + 1..self.keys.len() as u32).map(GroupId)
     }
 
     pub fn key(&self, group: GroupId) -> &[u8] {
@@ -118,6 +123,6 @@ impl GroupTable {
 
 /// Spreads the hash over 64 bits, since hashbrown uses both the top bits and the bottom ones.
 #[inline]
-fn widen(hash: u32) -> u64 {
+pub(super) fn widen(hash: u32) -> u64 {
     u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }

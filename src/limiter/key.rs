@@ -62,17 +62,29 @@ impl<'a> KeyWriter<'a> {
 }
 
 /// The key's values as reports show them. `None` is a missing one.
-pub fn key_values(mut key: &[u8]) -> impl Iterator<Item = Option<String>> {
+pub fn key_values(key: &[u8]) -> impl Iterator<Item = Option<String>> {
+    stored_values(key).map(|value| {
+        let (text, hash) = value?;
+        let text = String::from_utf8_lossy(text);
+        let Some(mark) = hash.first_chunk().copied().map(u32::from_le_bytes) else {
+            return Some(text.into());
+        };
+        Some(format!("{}…#{mark:08x}", text.trim_end_matches(char::REPLACEMENT_CHARACTER)))
+    })
+}
+
+/// The bytes of the key's values, or of a long one's start.
+pub fn key_texts(key: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
+    stored_values(key).map(|value| value.map(|(text, _)| text))
+}
+
+/// Each value's text and its hash, which is empty unless the value is long.
+fn stored_values(mut key: &[u8]) -> impl Iterator<Item = Option<(&[u8], &[u8])>> {
     std::iter::from_fn(move || {
         Some(match *key.split_off_first()? {
             MISSING => None,
-            LONG => {
-                let (prefix, hash) = key.split_off(..LONG_BYTES)?.split_at(PREFIX_BYTES);
-                let mark = u32::from_le_bytes(*hash.first_chunk()?);
-                let prefix = String::from_utf8_lossy(prefix);
-                Some(format!("{}…#{mark:08x}", prefix.trim_end_matches(char::REPLACEMENT_CHARACTER)))
-            }
-            len => Some(String::from_utf8_lossy(key.split_off(..usize::from(len))?).into_owned()),
+            LONG => Some(key.split_off(..LONG_BYTES)?.split_at(PREFIX_BYTES)),
+            len => Some((key.split_off(..usize::from(len))?, &[][..])),
         })
     })
 }

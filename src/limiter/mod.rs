@@ -2,17 +2,20 @@
 
 mod adapt;
 mod buckets;
+mod excluded_groups;
 mod gcra;
 mod group_stats;
 mod groups;
 mod idle;
 mod key;
+mod key_filter;
 mod leases;
 mod meter;
 mod per_group;
 mod percent;
 mod period;
 mod priority;
+mod recency;
 mod recent;
 #[cfg(test)]
 mod tests;
@@ -21,10 +24,12 @@ mod unit_buckets;
 
 pub use adapt::{Adapt, History, Learner, UNLIMITED};
 pub use buckets::{Buckets, Limit};
+pub use excluded_groups::ExcludedGroups;
 pub use gcra::Allowance;
 pub use group_stats::{GroupStats, Ranking};
 pub use groups::{GroupSlot, GroupTable};
 pub use key::{KeyHasher, KeyWriter, key_values};
+pub use key_filter::KeyFilter;
 pub use leases::{BucketGrant, BucketRequest, LEASE_LIFETIME, Leases};
 pub use meter::{QuotaAccount, QuotaClaim, QuotaLimit, QuotaMeter, QuotaShare, Unit, Usage};
 pub use per_group::{GroupId, PerGroup};

@@ -16,4 +16,4 @@ pub use readiness::Readiness;
 pub use reloads::Reloads;
 pub use report::Report;
 pub use sinks::{SinkState, SinkStates, SinkStatus};
-pub use snapshot::{Snapshot, SnapshotPublisher, SnapshotReader};
+pub use snapshot::{Detail, Snapshot, SnapshotPublisher, SnapshotReader};

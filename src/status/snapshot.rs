@@ -1,114 +1,140 @@
-//! The engine's figures, published so that readers do not depend on a busy engine.
+//! The engine's figures, made when a reader asks for them. The engine answers between batches and with a
+//! bounded share of its time, and a reader waits only so long.
 
+use std::collections::VecDeque;
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
 use std::time::Duration;
 
-use tokio::sync::{Notify, watch};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::{Instant, timeout};
 
 use super::{Counters, Report};
-use crate::engine::{Engine, Now, ProcessorReport, Rankings};
+use crate::engine::{Engine, GroupList, GroupSearch, Now, TopGroups};
 
-/// A busy engine publishes this often, and not for each reader.
-const INTERVAL: Duration = Duration::from_millis(250);
-/// With this many batches in one interval, the engine counts as busy for [`BUSY_FOR`].
-const BUSY_BATCHES: usize = 50;
-const BUSY_FOR: Duration = Duration::from_secs(2);
+/// While batches wait, answering is followed by a pause this many times as long, so it takes at most 5%.
+const PAUSE_FACTOR: u32 = 19;
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// How long a reader waits for a fresh snapshot before it takes the last one.
-const WAIT_WHEN_BUSY: Duration = Duration::from_millis(10);
-const WAIT_WHEN_CALM: Duration = Duration::from_secs(1);
+const SNAPSHOT_WAIT: Duration = Duration::from_millis(500);
+const SEARCH_WAIT: Duration = Duration::from_secs(8);
 
 pub struct Snapshot {
     pub report: Report,
-    /// One for each of the report's processors.
-    rankings: Vec<Rankings>,
-    busy_until: Instant,
+    /// One for each of the report's processors under [`Detail::TopGroups`], and otherwise none.
+    pub top_groups: Vec<TopGroups>,
 }
 
-impl Snapshot {
-    pub fn processors(&self) -> impl Iterator<Item = (&ProcessorReport, &Rankings)> {
-        self.report.processors.iter().zip(&self.rankings)
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Report,
+    TopGroups,
+}
 
-    fn of(engine: &Engine, counters: &Counters, now: Now, busy_until: Instant) -> Arc<Self> {
+const DETAILS: [Detail; 2] = [Detail::Report, Detail::TopGroups];
+
+impl Snapshot {
+    fn of(engine: &Engine, counters: &Counters, detail: Detail, now: Now) -> Arc<Self> {
         let archives = counters.archives().reports();
         let report = Report { totals: counters.totals(), processors: engine.report(now), archives };
-        Arc::new(Self { report, rankings: engine.rankings(now), busy_until })
+        let top_groups = if detail == Detail::TopGroups { engine.top_groups(now) } else { Vec::new() };
+        Arc::new(Self { report, top_groups })
     }
+}
+
+/// What readers are waiting for.
+#[derive(Default)]
+struct Requests {
+    arrived: Notify,
+    /// Indexed by [`Detail`].
+    snapshots: [AtomicBool; 2],
+    searches: Mutex<VecDeque<(GroupSearch, oneshot::Sender<Option<GroupList>>)>>,
 }
 
 /// Held by the task that owns the engine.
 pub struct SnapshotPublisher {
-    latest: watch::Sender<Arc<Snapshot>>,
-    wanted: Arc<Notify>,
+    latest: [watch::Sender<Arc<Snapshot>>; 2],
+    requests: Arc<Requests>,
     counters: Counters,
-    interval_end: Instant,
-    batches_in_interval: usize,
-    busy_until: Instant,
+    paused_until: Instant,
 }
 
 impl SnapshotPublisher {
     pub fn new(engine: &Engine, counters: Counters, now: Now) -> Self {
-        let start = Instant::now();
-        Self {
-            latest: watch::Sender::new(Snapshot::of(engine, &counters, now, start)),
-            wanted: Arc::default(),
-            counters,
-            interval_end: start + INTERVAL,
-            batches_in_interval: 0,
-            busy_until: start,
-        }
+        let latest = DETAILS.map(|detail| watch::Sender::new(Snapshot::of(engine, &counters, detail, now)));
+        Self { latest, requests: Arc::default(), counters, paused_until: Instant::now() }
     }
 
     pub fn reader(&self) -> SnapshotReader {
-        SnapshotReader { latest: self.latest.subscribe(), wanted: self.wanted.clone() }
+        let latest = self.latest.each_ref().map(watch::Sender::subscribe);
+        SnapshotReader { latest, requests: self.requests.clone() }
     }
 
-    /// Ends when a reader asks for a fresh snapshot.
+    /// Ends when there is something to [`answer`](Self::answer).
     pub async fn wanted(&self) {
-        self.wanted.notified().await
+        self.requests.arrived.notified().await
     }
 
-    pub fn publish(&self, engine: &Engine, now: Now) {
-        self.latest.send_replace(Snapshot::of(engine, &self.counters, now, self.busy_until));
-    }
-
-    /// Counts a batch. Publishes if a reader waits or, while the engine is busy, if an interval has ended.
-    pub fn after_batch(&mut self, engine: &Engine, now: Now) {
-        self.batches_in_interval += 1;
-        let instant = Instant::now();
-        let has_interval_ended = instant >= self.interval_end;
-        if has_interval_ended {
-            if self.batches_in_interval >= BUSY_BATCHES && instant < self.interval_end + INTERVAL {
-                self.busy_until = instant + BUSY_FOR;
-            }
-            (self.interval_end, self.batches_in_interval) = (instant + INTERVAL, 0);
+    /// Publishes the snapshots that were asked for, and takes one search a step further.
+    pub fn answer(&self, engine: &Engine, now: Now) {
+        let Requests { arrived, snapshots, searches } = &*self.requests;
+        for detail in DETAILS.into_iter().filter(|&it| snapshots[it as usize].swap(false, Ordering::AcqRel)) {
+            self.latest[detail as usize].send_replace(Snapshot::of(engine, &self.counters, detail, now));
         }
-        let is_due = if instant < self.busy_until {
-            has_interval_ended
-        } else {
-            pin!(self.wanted.notified()).enable()
-        };
-        if is_due {
-            self.publish(engine, now);
+        let Some((mut search, reply)) = searches.lock().pop_front() else { return };
+        match search.step(engine, now) {
+            Poll::Ready(groups) => drop(reply.send(groups)),
+            Poll::Pending if reply.is_closed() => {}
+            Poll::Pending => searches.lock().push_back((search, reply)),
+        }
+        if !searches.lock().is_empty() {
+            arrived.notify_one();
+        }
+    }
+
+    /// Answers even if more batches wait, unless it has had its share of the time.
+    pub fn after_batch(&mut self, engine: &Engine, now: Now) {
+        let start = Instant::now();
+        if start >= self.paused_until && pin!(self.requests.arrived.notified()).enable() {
+            self.answer(engine, now);
+            self.paused_until = Instant::now() + (start.elapsed() * PAUSE_FACTOR).min(LONGEST_PAUSE);
         }
     }
 }
 
 pub struct SnapshotReader {
-    latest: watch::Receiver<Arc<Snapshot>>,
-    wanted: Arc<Notify>,
+    latest: [watch::Receiver<Arc<Snapshot>>; 2],
+    requests: Arc<Requests>,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("the worker is too busy to list its groups; try again")]
+pub struct EngineBusy;
 
 impl SnapshotReader {
     /// A fresh snapshot, or the last one if the engine does not get round to it.
-    pub async fn get(&self) -> Arc<Snapshot> {
-        let mut latest = self.latest.clone();
-        let is_busy = Instant::now() < latest.borrow_and_update().busy_until;
-        self.wanted.notify_one();
-        let _ = timeout(if is_busy { WAIT_WHEN_BUSY } else { WAIT_WHEN_CALM }, latest.changed()).await;
+    pub async fn get(&self, detail: Detail) -> Arc<Snapshot> {
+        let mut latest = self.latest[detail as usize].clone();
+        latest.mark_unchanged();
+        self.requests.snapshots[detail as usize].store(true, Ordering::Release);
+        self.requests.arrived.notify_one();
+        let _ = timeout(SNAPSHOT_WAIT, latest.changed()).await;
         latest.borrow().clone()
+    }
+
+    /// `None` if there is no such processor.
+    pub async fn groups(&self, search: GroupSearch) -> Result<Option<GroupList>, EngineBusy> {
+        let (reply, groups) = oneshot::channel();
+        {
+            let mut searches = self.requests.searches.lock();
+            searches.retain(|(_, reply)| !reply.is_closed());
+            searches.push_back((search, reply));
+        }
+        self.requests.arrived.notify_one();
+        timeout(SEARCH_WAIT, groups).await.ok().and_then(Result::ok).ok_or(EngineBusy)
     }
 }
 
@@ -119,11 +145,12 @@ mod tests {
 
     use super::*;
     use crate::config::read;
+    use crate::engine::GroupOrder;
 
     const NOW: Now = Now { monotonic: 0, wall: jiff::Timestamp::UNIX_EPOCH };
 
     fn start() -> (Engine, Counters, SnapshotPublisher) {
-        let tree = json!({"processors": [{"type": "throttle", "threshold": 1, "window": 1}]});
+        let tree = json!({"processors": [{"id": "t", "type": "throttle", "threshold": 1, "window": 1}]});
         let (engine, counters) =
             (Engine::new(&read::pipeline(&tree).unwrap(), true, NOW), Counters::default());
         let publisher = SnapshotPublisher::new(&engine, counters.clone(), NOW);
@@ -131,28 +158,30 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_calm_engine_publishes_only_for_a_reader() {
+    async fn only_what_a_reader_asks_for_is_published() {
         let (engine, counters, mut publisher) = start();
         let reader = publisher.reader();
+        let received = || reader.latest.each_ref().map(|latest| latest.borrow().report.totals.received);
         counters.receive(1);
-        advance(INTERVAL).await;
+        advance(LONGEST_PAUSE).await;
         publisher.after_batch(&engine, NOW);
-        assert_eq!(reader.latest.borrow().report.totals.received, 0);
+        assert_eq!(received(), [0, 0]);
         let (snapshot, ()) =
-            tokio::join!(biased; reader.get(), async { publisher.after_batch(&engine, NOW) });
-        assert_eq!(snapshot.report.totals.received, 1);
+            tokio::join!(biased; reader.get(Detail::Report), async { publisher.after_batch(&engine, NOW) });
+        assert_eq!((snapshot.report.totals.received, snapshot.top_groups.len()), (1, 0));
+        assert_eq!(received(), [1, 0]);
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_reader_does_not_wait_for_a_busy_engine() {
-        let (engine, counters, mut publisher) = start();
-        (0..BUSY_BATCHES).for_each(|_| publisher.after_batch(&engine, NOW));
+    async fn a_reader_does_not_hang_on_a_blocked_engine() {
+        let (_, counters, publisher) = start();
         counters.receive(1);
-        advance(INTERVAL).await;
-        publisher.after_batch(&engine, NOW);
-        counters.receive(1);
-        let asked = Instant::now();
-        assert_eq!(publisher.reader().get().await.report.totals.received, 1);
-        assert_eq!(asked.elapsed(), WAIT_WHEN_BUSY);
+        let (reader, asked) = (publisher.reader(), Instant::now());
+        assert_eq!(reader.get(Detail::TopGroups).await.report.totals.received, 0);
+        assert_eq!(asked.elapsed(), SNAPSHOT_WAIT);
+        for _ in 0..3 {
+            assert!(reader.groups(GroupSearch::new("t".into(), GroupOrder::Excluded, 1, "")).await.is_err());
+        }
+        assert_eq!(reader.requests.searches.lock().len(), 1, "abandoned searches must not pile up");
     }
 }

@@ -16,7 +16,7 @@ use summary::Summary;
 use super::classified::Match;
 use super::{CurrentLimit, Now, Output};
 use crate::config::ProcessorConfig;
-use crate::limiter::{GroupId, GroupStats, GroupTable, Usage};
+use crate::limiter::{ExcludedGroups, GroupId, GroupStats, GroupTable, Usage};
 
 pub struct GroupTracker {
     pub groups: GroupTable,
@@ -24,6 +24,8 @@ pub struct GroupTracker {
     pub excess: Usage,
     /// Kept only if the API can ask for the top groups.
     pub stats: Option<GroupStats>,
+    /// The same.
+    pub excluded: ExcludedGroups,
     /// Kept only for `simulate`.
     pub decision_log: Option<DecisionLog>,
     /// Whether a group has ever found no room under `max_groups`.
@@ -40,6 +42,7 @@ impl GroupTracker {
             admitted: Usage::default(),
             excess: Usage::default(),
             stats: ranks_groups.then(GroupStats::default),
+            excluded: ExcludedGroups::default(),
             decision_log: None,
             has_reached_max_groups: false,
             drop_counter: DropCounter::new(config),
@@ -73,7 +76,7 @@ impl GroupTracker {
 
     /// Forgets every group, and keeps the totals.
     pub fn clear(&mut self) {
-        self.groups = GroupTable::default();
+        (self.groups, self.excluded) = Default::default();
         self.stats.iter_mut().for_each(|stats| *stats = GroupStats::default());
     }
 

@@ -5,6 +5,8 @@ mod counts;
 mod delay;
 mod event_time;
 mod fleet;
+mod group_search;
+mod overrides;
 mod priority;
 mod quota;
 mod quota_periods;

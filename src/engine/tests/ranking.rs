@@ -1,21 +1,15 @@
 //! The top groups.
 
 use super::rig::*;
-use crate::engine::Label;
+use crate::engine::GroupOrder;
 use crate::limiter::Ranking;
 
 fn top(rig: &Rig, ranking: Ranking, count: usize) -> Vec<String> {
-    let config = rig.engine.report(rig.now).remove(0).config;
-    (rig.engine.rankings(rig.now)[0].top(ranking, count))
-        .map(|report| {
-            format!(
-                "{} {} {}",
-                Label::of_key(&config, report.key.as_deref()),
-                report.counts.excess,
-                report.remaining
-            )
-        })
-        .collect()
+    let list = super::group_search::search(rig, GroupOrder::Judged(ranking), count, "");
+    let lines = list.groups.iter().map(|group| {
+        format!("{} {} {}", group.label(&list.config), group.counts.excess, group.remaining.unwrap())
+    });
+    lines.collect()
 }
 
 #[test]

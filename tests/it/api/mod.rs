@@ -2,6 +2,7 @@
 
 mod access;
 mod openapi;
+mod override_counts;
 mod processors;
 mod status;
 

@@ -100,6 +100,7 @@ fn an_emergency_override_comes_first_and_outlives_reloads_and_patches() {
     worker.feed(events("cart", 0..5) + &events("api", 0..5));
     assert_eq!(api.settled(10)["sent"], 2 + 5);
 
+    let settings = api.get(NOISY);
     api.send("PATCH", NOISY, json!({"threshold": 50})).ok();
     worker.signal(Signal::HUP);
     worker.wait_for_stderr("reloaded");
@@ -146,7 +147,7 @@ fn groups_are_ranked_by_excess_events_or_bytes() {
     api.settled(35);
     let size = cart.len() / 30 - 1;
     let first = json!({"group": {"service": "cart"}, "admitted": 10, "excess": 20,
-                       "admitted_bytes": 10 * size, "excess_bytes": 20 * size, "remaining": 0});
+                       "admitted_bytes": 10 * size, "excess_bytes": 20 * size, "excluded": 0, "remaining": 0});
     assert_eq!(api.get(&format!("{NOISY}/groups?limit=1")), json!({"groups": [first]}));
     for (sort, expected) in [("events", ["cart", "api", "long"]), ("bytes", ["long", "cart", "api"])] {
         let ranked = api.get(&format!("{NOISY}/groups?sort={sort}"));

@@ -128,3 +128,15 @@ fn a_full_table_forgets_no_group_that_an_event_waits_for() {
     fleet.wait(HOUR);
     assert_eq!(fleet.feed(0, (0..50).map(|event| 10 + event % 10)), 3 * 2 + 2);
 }
+
+#[test]
+fn unlimited_events_need_no_store() {
+    for prefer in ["", "prefer: ['g:1'],"] {
+        let keys =
+            format!("threshold: 5, window: 1h, {prefer} overrides: [{{include: 'g:0', unlimited: true}}]");
+        let mut fleet = Fleet::new(2, &keys);
+        assert_eq!((fleet.flood(0, 500), fleet.store.draws), (500, 0));
+        fleet.store.is_down = true;
+        assert_eq!(flood(&mut fleet, &[3, 3], 5), 3000);
+    }
+}
