@@ -4,18 +4,21 @@ use axum::Json;
 use axum::extract::{Path, State};
 use serde_json::json;
 
-use super::AdminState;
 use super::change::{Submitted, submit};
 use super::error::ApiResult;
 use super::state::Shared;
+use super::{AdminState, override_counts};
 use crate::control::{Author, Change};
 
 pub async fn list(State(admin): Shared) -> ApiResult {
-    Ok(Json(json!({"processors": admin.processors.borrow().show_all(admin.started.elapsed())})))
+    let mut processors = admin.processors.borrow().show_all(admin.started.elapsed());
+    override_counts::add(&admin, &mut processors).await;
+    Ok(Json(json!({"processors": processors})))
 }
 
 pub async fn show(State(admin): Shared, Path(id): Path<String>) -> ApiResult {
-    Ok(Json(admin.processors.borrow().show(&id, admin.started.elapsed())?))
+    let settings = admin.processors.borrow().show(&id, admin.started.elapsed())?;
+    Ok(Json(override_counts::with(&admin, settings).await))
 }
 
 pub async fn history(State(admin): Shared) -> ApiResult {
@@ -25,8 +28,9 @@ pub async fn history(State(admin): Shared) -> ApiResult {
 pub async fn patch(
     State(admin): Shared,
     Path(processor): Path<String>,
-    Submitted(body, author): Submitted,
+    Submitted(mut body, author): Submitted,
 ) -> ApiResult {
+    override_counts::remove(&mut body);
     change(&admin, Change::Patch { processor, body }, author).await
 }
 
@@ -47,5 +51,5 @@ pub async fn delete_override(
 }
 
 async fn change(admin: &AdminState, change: Change, author: Author) -> ApiResult {
-    Ok(Json(submit(admin, change, author).await?))
+    Ok(Json(override_counts::with(admin, submit(admin, change, author).await?).await))
 }

@@ -73,6 +73,7 @@ pub struct Missed {
     pub excluded: u64,
     pub not_included: u64,
     pub shadowed: u64,
+    pub missing_field: u64,
 }
 
 #[derive(Deserialize)]

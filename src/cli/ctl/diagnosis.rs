@@ -28,7 +28,10 @@ pub fn warnings(processor: &Processor, clamp: &Override, groups: impl FnOnce() -
     warnings
 }
 
-fn misses(processor: &Processor, Missed { excluded, not_included, shadowed }: &Missed) -> Vec<String> {
+fn misses(
+    processor: &Processor,
+    Missed { excluded, not_included, shadowed, missing_field }: &Missed,
+) -> Vec<String> {
     let (id, exclude) = (&processor.id, processor.exclude.as_deref().unwrap_or_default());
     let includes = processor.processor_group.iter().map(|group| &group.include).chain([&processor.include]);
     let include = includes.filter(|query| *query != "*").cloned().collect::<Vec<_>>().join("` and `");
@@ -36,6 +39,7 @@ fn misses(processor: &Processor, Missed { excluded, not_included, shadowed }: &M
     let causes = [
         (excluded, format!("passed under the `exclude: {exclude}` of `{id}`. {fix}")),
         (not_included, format!("passed, since `{id}` includes only `{include}`. {fix}")),
+        (missing_field, format!("passed under `ignore_when_missing`, lacking a field that `{id}` groups by")),
         (shadowed, "came under a newer emergency override. Undo that, or set this one again".into()),
     ];
     let causes = causes.into_iter().filter(|(count, _)| **count > 0);

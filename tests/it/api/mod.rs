@@ -3,6 +3,7 @@
 mod access;
 mod history;
 mod openapi;
+mod override_counts;
 mod overrides;
 mod processors;
 mod status;
