@@ -63,6 +63,7 @@ pub fn matched_override(config: &ProcessorConfig, judgement: &Judgement) -> Opti
 /// The limit or the rule that the event came under.
 pub fn limit(config: &ProcessorConfig, judgement: &Judgement) -> String {
     match &config.kind {
+        _ if config.is_unlimited(judgement.tier) => "no limit".into(),
         ProcessorKind::Throttle(throttle) => {
             let own = throttle.limits().nth(judgement.tier).unwrap_or(&throttle.limit);
             let own = match judgement.adapted {

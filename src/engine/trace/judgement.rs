@@ -24,7 +24,7 @@ pub fn judgement(
     let buckets = stage.processor.tiers().get(tier);
     let rank = selection.priorities.get(found.event as usize).map(|priority| priority.rank as usize);
     let adapted = group.filter(|_| tier == 0).and_then(|group| stage.processor.current_limit(group, tier));
-    let knows_room = is_latest && adapted.is_none_or(|it| it.limit.is_some());
+    let knows_room = is_latest && !config.is_unlimited(tier) && adapted.is_none_or(|it| it.limit.is_some());
     Judgement {
         group: Label::of_key(config, Some(key)),
         is_past_max_groups,
@@ -52,5 +52,5 @@ fn left(stage: &Stage, group: GroupId, tier: usize, time: u64) -> Vec<(Unit, u64
 
 fn quota_limit(config: &ProcessorConfig, tier: usize) -> Option<QuotaLimit> {
     let quota = config.quota()?;
-    tier.checked_sub(1).map_or(Some(quota.limit), |place| Some(quota.overrides.get(place)?.limit))
+    tier.checked_sub(1).map_or(Some(quota.limit), |place| quota.overrides.get(place)?.limit)
 }
