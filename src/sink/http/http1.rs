@@ -30,7 +30,7 @@ pub struct Pool {
 
 struct Connection {
     requests: SendRequest<Full<Bytes>>,
-    _task: AbortOnDropHandle<hyper::Result<()>>,
+    task: AbortOnDropHandle<hyper::Result<()>>,
 }
 
 impl Pool {
@@ -76,13 +76,22 @@ impl Pool {
     async fn connect(&self) -> Result<Connection, Failure> {
         let connect = async { handshake(TokioIo::new(self.dialer.dial().await?)).await.map_err(with_cause) };
         let (requests, task) = connect.await.map_err(|error| FailureKind::Unavailable.because(error))?;
-        Ok(Connection { requests, _task: AbortOnDropHandle::new(tokio::spawn(task)) })
+        Ok(Connection { requests, task: AbortOnDropHandle::new(tokio::spawn(task)) })
     }
 }
 
 impl Connection {
     async fn send(&mut self, request: Request<Full<Bytes>>) -> io::Result<Response<Incoming>> {
-        self.requests.ready().await.map_err(with_cause)?;
-        self.requests.send_request(request).await.map_err(with_cause)
+        let exchange = async {
+            self.requests.ready().await?;
+            self.requests.send_request(request).await
+        };
+        match exchange.await {
+            // If the connection failed before it had the request, only its task knows why.
+            Err(error) if error.is_closed() || error.is_canceled() => {
+                Err(with_cause((&mut self.task).await.ok().and_then(Result::err).unwrap_or(error)))
+            }
+            outcome => outcome.map_err(with_cause),
+        }
     }
 }

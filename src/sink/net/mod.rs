@@ -25,5 +25,6 @@ pub async fn within<T>(
 
 /// hyper's own message leaves out the cause, such as a refused certificate.
 pub fn with_cause(error: hyper::Error) -> io::Error {
-    io::Error::other(error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
+    let cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    io::Error::other(cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
 }
