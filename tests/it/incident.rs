@@ -72,10 +72,7 @@ fn follow(block: &str, fleet: &[Member]) {
         let shown = String::from_utf8(output.stdout).unwrap();
         assert!(output.status.success(), "{typed}\n{shown}");
         let [found, expected] = [&shown, expected].map(|text| varying.replace_all(text.trim_end(), " "));
-        println!("$ {typed}\n{shown}");
-        if std::env::var("SHOW").is_err() {
-            assert_eq!(found, expected, "{typed}\n{shown}");
-        }
+        assert_eq!(found, expected, "{typed}\n{shown}");
         // The next command may go to another worker.
         wait_for("the fleet to agree", || {
             fleet.iter().all(|member| member.overrides() == fleet[0].overrides()).then_some(())

@@ -104,6 +104,8 @@ pub struct Change {
     pub caller: Option<String>,
     pub reason: Option<String>,
     pub message: String,
+    pub action: String,
+    pub new: Value,
 }
 
 impl Processor {

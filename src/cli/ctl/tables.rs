@@ -49,11 +49,17 @@ pub fn history(worker: &Worker) -> Result<String> {
     })
 }
 
-fn history_row(Change { time, origin, caller, reason, message, .. }: Change) -> [String; 3] {
+fn history_row(Change { time, origin, caller, reason, mut message, action, new, .. }: Change) -> [String; 3] {
+    // The other messages name their values themselves.
+    if action == "put_override" {
+        let settings = ["include", "threshold", "threshold_bytes", "unlimited"].into_iter();
+        let settings = settings.filter_map(|key| Some(format!("{key} {}", new.get(key)?)));
+        message = format!("{}: {}.", message.trim_end_matches('.'), settings.collect::<Vec<_>>().join(", "));
+    }
     [
         time.parse().map_or(time, |time: Timestamp| format!("{time:.0}")),
         format!("{origin} {}", caller.unwrap_or_default()),
-        reason.map_or(message.clone(), |reason| format!("{message}. Reason: {reason}")),
+        message + &reason.map(|reason| format!(" Reason: {reason}")).unwrap_or_default(),
     ]
 }
 
