@@ -11,3 +11,8 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// Text that can neither drive a terminal nor begin another line.
+pub fn one_line(text: &str) -> String {
+    printable(text).replace('\n', r"\n")
+}

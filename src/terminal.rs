@@ -8,7 +8,6 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use parking_lot::ReentrantMutex;
 
 use crate::event::{Payload, Stream};
-use crate::printable::printable;
 
 /// The stream that last wrote half a line. It is locked for each write, and a write may log.
 static OPEN_LINE: ReentrantMutex<Cell<Option<Stream>>> = ReentrantMutex::new(Cell::new(None));
@@ -18,11 +17,6 @@ pub fn is_terminal(stream: Stream) -> bool {
         Stream::Stdout => io::stdout().is_terminal(),
         Stream::Stderr => io::stderr().is_terminal(),
     }
-}
-
-/// Log text that can neither drive the terminal nor begin another line.
-pub fn one_line(text: &str) -> String {
-    printable(text).replace('\n', r"\n")
 }
 
 pub fn dim(text: &str) -> String {

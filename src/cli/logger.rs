@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use log::{Level, LevelFilter, Log, Metadata, Record};
 
 use crate::event::Stream;
-use crate::printable::printable;
+use crate::printable::{one_line, printable};
 use crate::terminal;
 
 /// The live line at the bottom, which diagnostics are written above.
@@ -48,7 +48,7 @@ impl Log for Stderr {
         // Only an error may have several lines, to show a place in a file.
         let text = match (record.level(), record.args().to_string()) {
             (Level::Error, text) => printable(&text).replace("\nlogweir", r"\nlogweir"),
-            (_, text) => terminal::one_line(&text),
+            (_, text) => one_line(&text),
         };
         let line = format!("{prefix}{text}\n");
         let write = || _ = std::io::stderr().write_all(line.as_bytes());

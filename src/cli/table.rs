@@ -1,6 +1,6 @@
 //! Plain tables for a terminal.
 
-use crate::printable::printable;
+use crate::printable::one_line;
 
 /// A cell that is longer ends in `…`, unless it is the last of its row.
 const CELL_CHARS: usize = 60;
@@ -22,7 +22,7 @@ pub fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item =
 }
 
 fn cell(text: &str, is_last: bool) -> String {
-    let text = printable(text).replace('\n', "\\n");
+    let text = one_line(text);
     match text.chars().nth(CELL_CHARS) {
         Some(_) if !is_last => format!("{text:.0$}…", CELL_CHARS - 1),
         _ => text,

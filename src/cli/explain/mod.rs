@@ -20,6 +20,7 @@ use super::output::exit_after;
 use super::{api_client, warn_about};
 use crate::config::{Clock, Pipeline, Scope, Source, SourceKind};
 use crate::engine::trace::{Traced, Tracer};
+use crate::printable::one_line;
 use crate::source::{LocalStream, name_of, overlong_message};
 
 pub fn run(ExplainFlags { pipeline: flags, json }: ExplainFlags) -> Result<ExitCode> {
@@ -53,7 +54,7 @@ struct Explainer<'a> {
 impl Explainer<'_> {
     fn run(&mut self, worker: Option<&str>) -> io::Result<()> {
         for line in assumptions(self.pipeline, worker) {
-            if self.is_json { log::info!("{line}") } else { writeln!(self.out, "{}", text::one_line(&line))? }
+            if self.is_json { log::info!("{line}") } else { writeln!(self.out, "{}", one_line(&line))? }
         }
         self.out.flush()?;
         self.pipeline.sources.iter().try_for_each(|source| self.read(source))?;
@@ -103,7 +104,7 @@ impl Explainer<'_> {
         self.has_failed = true;
         match self.is_json {
             true => writeln!(self.out, "{}", serde_json::json!({"outcome": "refused", "reason": message})),
-            false => writeln!(self.out, "\n{}\n  => refused before any processor", text::one_line(message)),
+            false => writeln!(self.out, "\n{}\n  => refused before any processor", one_line(message)),
         }
     }
 

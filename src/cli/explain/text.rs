@@ -7,7 +7,7 @@ use super::words;
 use crate::config::{Clock, Pipeline, ProcessorConfig, Sink, Unit};
 use crate::engine::Disposition;
 use crate::engine::trace::{Condition, ConditionKind, Judgement, Outcome, Step, Trace};
-use crate::printable::printable;
+use crate::printable::one_line;
 
 const EVENT_CHARS: usize = 200;
 const VALUE_CHARS: usize = 80;
@@ -30,11 +30,6 @@ pub fn write(out: &mut impl Write, pipeline: &Pipeline, trace: &Trace) -> io::Re
         }
     }
     writeln!(out, "  => {}", one_line(&destination(pipeline, trace)))
-}
-
-/// Log text must neither drive the terminal nor pass for a line of the explanation.
-pub fn one_line(text: &str) -> String {
-    printable(text).replace('\n', "\\n")
 }
 
 fn heading(text: &str) -> String {

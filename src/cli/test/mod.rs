@@ -12,7 +12,7 @@ use case::Outcome;
 use super::output::exit_after;
 use super::{offline, warn_about};
 use crate::config::{self, Node, OverflowAction, Pipeline, TestCase, read, read_tests};
-use crate::printable::printable;
+use crate::printable::one_line;
 
 pub const EXAMPLES: &str = "\
 Example, in the pipeline file:
@@ -55,8 +55,7 @@ pub fn run(flags: TestFlags) -> Result<ExitCode, Box<dyn Error>> {
         let outcome = case::run(&pipeline, case);
         failed += usize::from(outcome.passed != case.passes);
         for line in report(&pipeline, case, &outcome) {
-            printed =
-                printed.and_then(|()| writeln!(io::stdout(), "{}", printable(&line).replace('\n', "\\n")));
+            printed = printed.and_then(|()| writeln!(io::stdout(), "{}", one_line(&line)));
         }
     }
     printed =
