@@ -385,5 +385,9 @@ pub fn parse_file_with(path: &path::Path, bytes: &[u8], parse: ParseFile) -> Res
         let line = 1 + memchr::memchr_iter(b'\n', &decoded[..error.valid_up_to()]).count();
         SettingsError::NotUtf8 { path: path.into(), line }
     })?;
-    Ok(parse(&path.to_string_lossy(), text, &|variable| env::var(variable).ok())?)
+    Ok(parse(&path.to_string_lossy(), text, &variable)?)
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok()
 }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::test_cases::{TESTS_KEY, TestCase, read_tests};
 use super::variables::{self, Lookup, Unset};
 use super::yaml::{self, Position, TextError};
 use super::{Error, KeyPath, hints, stand_ins};
@@ -14,8 +15,10 @@ pub type ParseFile = fn(&str, &str, Lookup) -> Result<PipelineFile, FileError>;
 pub struct PipelineFile {
     name: String,
     text: String,
-    /// The settings, with environment variables filled in.
+    /// The settings, with environment variables filled in, and without the tests.
     pub tree: Value,
+    /// As they are written, so that their variables stop only the commands that read them.
+    tests: Option<Value>,
     /// The values that are not known, which only [`parse_allowing_unset`](Self::parse_allowing_unset) leaves.
     pub unset: Vec<Unset>,
 }
@@ -39,14 +42,38 @@ impl PipelineFile {
     }
 
     fn fill(name: &str, text: &str, lookup: Lookup) -> Result<Self, FileError> {
-        let tree = yaml::parse(text).map_err(|TextError { position, problem }| FileError {
+        let mut tree = yaml::parse(text).map_err(|TextError { position, problem }| FileError {
             name: name.into(),
             position,
             error: KeyPath::default().error(problem),
         })?;
-        let mut file = Self { name: name.to_owned(), text: text.to_owned(), tree, unset: Vec::new() };
+        let tests = tree.get_mut(TESTS_KEY).map(Value::take);
+        let mut file = Self { name: name.to_owned(), text: text.to_owned(), tree, tests, unset: Vec::new() };
         file.unset = variables::fill(&mut file.tree, lookup).map_err(|error| file.place(error))?;
         Ok(file)
+    }
+
+    pub fn tests(&self, lookup: Lookup) -> Result<Vec<TestCase>, FileError> {
+        let (tree, unset) = self.fill_tests(lookup)?;
+        match unset.first() {
+            Some(unset) => Err(self.place(unset.error())),
+            None => read_tests(&tree).map_err(|error| self.explain(&error)),
+        }
+    }
+
+    /// Returns the values that have an unset variable. The check ends at the first that its key cannot take.
+    pub fn check_tests_allowing_unset(&self, lookup: Lookup) -> Result<Vec<Unset>, FileError> {
+        let (tree, unset) = self.fill_tests(lookup)?;
+        match read_tests(&tree) {
+            Err(error) if unset.iter().all(|it| it.path != error.path) => Err(self.explain(&error)),
+            _ => Ok(unset),
+        }
+    }
+
+    fn fill_tests(&self, lookup: Lookup) -> Result<(Value, Vec<Unset>), FileError> {
+        let mut tree = json!({TESTS_KEY: self.tests});
+        let unset = variables::fill(&mut tree, lookup).map_err(|error| self.place(error))?;
+        Ok((tree, unset))
     }
 
     /// The settings as they are written, with no variable filled in.

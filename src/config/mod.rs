@@ -40,7 +40,7 @@ pub use processors::*;
 pub use sinks::*;
 pub use sources::*;
 pub use store_url::StoreUrl;
-pub use test_cases::{TestCase, TestInput, read_tests};
+pub use test_cases::{TESTS_KEY, TestCase, TestInput};
 pub use time_zone::ZoneSetting;
 pub use variables::Unset;
 pub use warnings::{Warning, in_file, warnings};

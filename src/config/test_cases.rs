@@ -8,6 +8,8 @@ use serde_json::Value;
 use super::{Node, Result};
 use crate::fixed_limits::TEST_EVENTS;
 
+pub const TESTS_KEY: &str = "tests";
+
 pub struct TestCase {
     pub name: String,
     /// In order of time.
@@ -36,7 +38,7 @@ pub fn read_tests(tree: &Value) -> Result<Vec<TestCase>> {
         let input = input(&node.required("input", "[{event: {service: cart}, times: 100}]")?)?;
         Ok(TestCase { name, input, passes: node.required("passes", "10")?.count(0..=u64::MAX)? })
     };
-    Node::root(tree).list("tests")?.iter().map(read).collect()
+    Node::root(tree).list(TESTS_KEY)?.iter().map(read).collect()
 }
 
 fn input(list: &Node) -> Result<Vec<TestInput>> {

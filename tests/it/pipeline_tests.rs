@@ -143,6 +143,8 @@ fn bad_tests_are_refused_by_test_and_check_but_stop_no_worker() {
         ("{name: a, input: [{event: a, at: -1}], passes: 1}", "is negative"),
         ("{name: a, input: [{event: a, times: 10000001}], passes: 1}", "the limit is 10000000"),
         ("{name: a, input: [{event: a, times: 1e7}, {event: a}], passes: 1}", "10000000 events in all"),
+        ("{name: a, input: [{event: '${NO_EVENT}'}], passes: 1}", "NO_EVENT is not set"),
+        ("{name: a, input: [{event: '${jndi:ldap://a}'}], passes: 1}", "is not a variable's name"),
         ("&a {name: a, input: [{event: a}], passes: 1}, *a", "another test has this name"),
     ];
     for (test, words) in mistakes {
@@ -155,4 +157,21 @@ fn bad_tests_are_refused_by_test_and_check_but_stop_no_worker() {
     }
     let (code, shown) = command("test", THROTTLE);
     assert!(code == 2 && shown.contains("there are no tests"), "{shown}");
+}
+
+#[test]
+fn the_variables_of_tests_are_filled_in_or_left_unchecked() {
+    passes(THROTTLE, "{event: 'costs $${5}', times: '${NO_TIMES:-7}'}", 7);
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "p.yaml",
+        format!("{THROTTLE}tests: [{{name: a, input: [{{event: a}}], passes: '${{NO_COUNT}}'}}]"),
+    );
+    let run = |args: &[&str]| sandbox.command(args).args(["-c", "p.yaml"]).output().unwrap();
+    let checked = run(&["check", "--no-env"]);
+    assert!(
+        checked.status.success() && String::from_utf8_lossy(&checked.stdout).contains("tests[0].passes"),
+        "{checked:?}"
+    );
+    assert!(run(&["explain", "p.yaml"]).status.success());
 }

@@ -56,10 +56,13 @@ fn examine(settings: &PipelineFlags, allows_unset: bool) -> Result<Outcome> {
     let Some(file) = file else {
         return Ok(Outcome { warnings: warnings.iter().map(Finding::plain).collect(), ..outcome });
     };
-    // A run ignores the tests, so only here are they read.
-    config::read_tests(&file.tree).map_err(|error| file.explain(&error))?;
+    let unset_in_tests = match allows_unset {
+        true => file.check_tests_allowing_unset(&resolve::variable)?,
+        false => file.tests(&resolve::variable).map(|_| Vec::new())?,
+    };
     let warnings = config::in_file(warnings, &pipeline, &file);
-    let unchecked = file.unset.iter().enumerate().map(|(place, unset)| match place < MOST_UNSET_WITH_LINES {
+    let unset = file.unset.iter().chain(&unset_in_tests);
+    let unchecked = unset.enumerate().map(|(place, unset)| match place < MOST_UNSET_WITH_LINES {
         true => Finding::unset(unset).with_position(&file, &unset.path),
         false => Finding::unset(unset),
     });

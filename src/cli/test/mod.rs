@@ -10,8 +10,8 @@ use std::process::ExitCode;
 use case::Outcome;
 
 use super::output::exit_after;
-use super::{offline, warn_about};
-use crate::config::{self, Node, OverflowAction, Pipeline, TestCase, read, read_tests};
+use super::{offline, resolve, warn_about};
+use crate::config::{self, Node, OverflowAction, Pipeline, TestCase, read};
 use crate::printable::one_line;
 
 pub const EXAMPLES: &str = "\
@@ -43,7 +43,7 @@ pub fn run(flags: TestFlags) -> Result<ExitCode, Box<dyn Error>> {
     let mut pipeline = read::pipeline(&file.tree).map_err(|error| file.explain(&error))?;
     pipeline.event_fields.time_zone.find_local(jiff::tz::TimeZone::try_system)?;
     config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)?;
-    let cases = read_tests(&file.tree).map_err(|error| file.explain(&error))?;
+    let cases = file.tests(&resolve::variable)?;
     if cases.is_empty() {
         return Err(file.explain(&Node::root(&file.tree).error(NO_TESTS)).into());
     }
