@@ -13,7 +13,7 @@ use super::Simulation;
 use super::report::format::{amount, count_with_noun, duration, duration_in_words};
 use super::report::period;
 use super::stats::{ProcessorStats, STORM_FACTOR};
-use crate::config::{OverflowAction, ProcessorConfig, Unit, processor_trees};
+use crate::config::{OverflowAction, ProcessorConfig, TESTS_KEY, Unit, processor_trees};
 use crate::query::Syntax;
 
 pub struct SuggestedFile {
@@ -76,6 +76,9 @@ pub fn file(simulation: &Simulation, mut tree: Value, syntax: Syntax) -> Suggest
     for (throttle, (stats, limits)) in processor_trees(&mut tree).zip(suggested.iter().cycle()) {
         limits.iter().for_each(|limits| write_limits(throttle, stats, limits));
     }
+    if tree[TESTS_KEY].as_array().is_some_and(|tests| !tests.is_empty()) {
+        warnings.push("the tests were written for the old limits; run `logweir test` on the new file".into());
+    }
     let header = format!(
         "Suggested by `logweir simulate` for logs {}.\n\
          A limit is {HEADROOM} times the busiest ordinary window, rounded up. A window that holds more\n\
@@ -92,10 +95,9 @@ fn write_limits(throttle: &mut Map<String, Value>, stats: &ProcessorStats, limit
     for (threshold, burst) in limits.units.iter().map(|&unit| keys(unit)) {
         let old = [threshold, burst].map(|key| (key, throttle.shift_remove(key)));
         // The user's overrides keep what they inherited from the old limit.
-        let inherits = |it: &&mut Map<_, _>| {
-            !it.contains_key(threshold) && it.get("unlimited").is_none_or(|it| it == false)
-        };
-        for each in overrides.iter_mut().filter_map(Value::as_object_mut).filter(inherits) {
+        let limited = overrides.iter_mut().zip(1..).filter(|(_, tier)| !stats.settings.is_unlimited(*tier));
+        for each in limited.filter_map(|(it, _)| it.as_object_mut()).filter(|it| !it.contains_key(threshold))
+        {
             for (key, value) in old.iter().filter_map(|(key, value)| Some((*key, value.clone()?))) {
                 each.entry(key).or_insert(value);
             }

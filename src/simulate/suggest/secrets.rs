@@ -2,6 +2,10 @@
 
 use serde_json::Value;
 
+use crate::config::TESTS_KEY;
+
+/// The keys under these are the fields and values of logs, so one named `token` or `url` is no setting.
+const LOG_DATA_KEYS: [&str; 2] = [TESTS_KEY, "processors"];
 const SECRET_KEYS: [&str; 3] = ["token", "api_key", "api_keys"];
 const URL_KEYS: [&str; 4] = ["url", "urls", "proxy", "store"];
 /// Any other header may be a credential.
@@ -33,7 +37,7 @@ fn visit(value: &mut Value, path: &mut Vec<String>, warnings: &mut Vec<String>) 
         }
         _ => return,
     };
-    for (key, child) in children {
+    for (key, child) in children.into_iter().filter(|(key, _)| !LOG_DATA_KEYS.contains(&key.as_str())) {
         path.push(key);
         visit(child, path, warnings);
         path.pop();

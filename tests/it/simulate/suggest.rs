@@ -280,3 +280,20 @@ fn an_override_matches_exactly_its_group_or_is_left_out_with_a_message() {
     }
     assert!(written > 12 * 20 / 2, "{written}");
 }
+
+#[test]
+fn tests_stay_as_they_are_and_only_limited_overrides_keep_the_old_limit() {
+    let file = "
+processors:
+  - {type: throttle, threshold: 77, window: 1m, group_by: [service], overrides: [
+      {include: 'service:s2', unlimited: true},
+      {include: 'service:s3', unlimited: '${NO_VALUE:-false}', threshold_bytes: 1MB}]}
+tests:
+  - {name: spared, input: [{event: {service: s2, token: abc}, times: 500}], passes: 500}
+  - {name: as before, input: [{event: {service: s3}, times: 500}], passes: 77}";
+    let sandbox = Sandbox::new();
+    let finished = suggest(sandbox.write("p.yaml", file), &["-c", "p.yaml"], services(false));
+    assert!(finished.stderr.contains("run `logweir test` on the new file"), "{}", finished.stderr);
+    let tested = sandbox.command(&["test", "-c", "new.yaml"]).output().unwrap();
+    assert!(tested.status.success(), "{tested:?}");
+}
