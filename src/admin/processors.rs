@@ -28,9 +28,8 @@ pub async fn history(State(admin): Shared) -> ApiResult {
 pub async fn patch(
     State(admin): Shared,
     Path(processor): Path<String>,
-    Submitted(mut body, author): Submitted,
+    Submitted(body, author): Submitted,
 ) -> ApiResult {
-    override_counts::remove(&mut body);
     change(&admin, Change::Patch { processor, body }, author).await
 }
 

@@ -8,12 +8,11 @@ use super::history::Journal;
 use super::overrides::{EmergencyOverrides, Places, Records};
 use super::patches::{Patch, Patches};
 use super::request::{Author, ChangeError, split_ttl};
+use super::shown::{EMERGENCY_KEY, remove_shown_keys};
 use crate::config::{
     Error, Node, PROCESSOR_GROUP_KEY, Pipeline, ProcessorConfig, ProcessorContext, ProcessorEntry,
     read_processors, throttle,
 };
-
-const EMERGENCY_KEY: &str = "emergency_overrides";
 
 /// A failed change may leave this half updated, so apply changes to a copy.
 ///
@@ -205,6 +204,7 @@ fn settings(processor: &ProcessorConfig) -> Value {
 
 /// Lets a client send back what it was `shown`, but change none of the keys that a PATCH cannot set.
 fn remove_read_only_keys(keys: &mut Map<String, Value>, shown: &Value) -> Result<(), Error> {
+    remove_shown_keys(keys);
     let root = Node::root(shown);
     for key in ["id", "type", PROCESSOR_GROUP_KEY] {
         if keys.shift_remove(key).is_some_and(|value| value != shown[key]) {
@@ -216,8 +216,6 @@ fn remove_read_only_keys(keys: &mut Map<String, Value>, shown: &Value) -> Result
             root.error_at(EMERGENCY_KEY, "leave this key out, and use PUT or DELETE on …/overrides/{name}")
         );
     }
-    // Only the answer to a PUT or a DELETE has these.
-    keys.retain(|key, _| key != "warning" && key != "fleet_pending");
     Ok(())
 }
 

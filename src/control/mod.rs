@@ -6,6 +6,7 @@ mod live;
 mod overrides;
 mod patches;
 mod request;
+pub mod shown;
 
 pub use history::{History, Journal, Origin};
 pub use limits::LiveLimits;

@@ -6,6 +6,7 @@ use std::time::Instant;
 use serde_json::{Map, Value, json};
 
 use crate::config::Pipeline;
+use crate::control::shown::{FLEET_PENDING_KEY, WARNING_KEY};
 use crate::control::{ChangeError, Journal, LiveProcessors, Origin, Places};
 use crate::store::{Failures, OverrideFileError, OverrideStore, RedisStore};
 
@@ -50,7 +51,7 @@ impl OverrideSync {
             (Some(error), None) if fleet => format!("The fleet has this change, but {error}."),
             (Some(error), _) => return Err(ChangeError::NotStored(error.to_string())),
             (None, Some(error)) => {
-                fields.insert("fleet_pending".into(), json!(true));
+                fields.insert(FLEET_PENDING_KEY.into(), json!(true));
                 let unless = if disk { "" } else { ", unless this process ends first" };
                 format!(
                     "This change applies here, but has not reached the fleet: {error}. It is sent as soon as it \
@@ -63,7 +64,7 @@ impl OverrideSync {
             }
             _ => return Ok(fields),
         };
-        fields.insert("warning".into(), json!(warning));
+        fields.insert(WARNING_KEY.into(), json!(warning));
         Ok(fields)
     }
 }

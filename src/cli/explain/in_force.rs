@@ -8,27 +8,14 @@ use crate::config::{
     Error, Node, Override, PROCESSOR_GROUP_KEY, Pipeline, ProcessorConfig, ProcessorContext, ProcessorEntry,
     ProcessorGroup, read_processors, throttle,
 };
+use crate::control::shown::{self, EMERGENCY_KEY, remove_shown_keys};
 use crate::query::Syntax;
-
-const EMERGENCY_KEY: &str = "emergency_overrides";
-/// What the API shows beside the settings.
-const SHOWN_KEYS: [&str; 9] = [
-    "matched",
-    "missed",
-    "seen",
-    "reason",
-    "created_at",
-    "expires_at",
-    "expires_in_seconds",
-    "stored",
-    "fleet_pending",
-];
 
 /// The answer does not give the clock or the syntax of queries, so those are `pipeline`'s.
 pub fn processors(mut answer: Value, pipeline: &Pipeline) -> Result<Vec<ProcessorConfig>, Error> {
     let context =
         ProcessorContext { has_overflow_sinks: true, has_store: true, ..ProcessorContext::of(pipeline) };
-    answer.get_mut("processors").into_iter().for_each(remove_shown_keys);
+    shown::entries(answer.get_mut("processors")).for_each(remove_shown_keys);
     let shown = Node::root(&answer).required("processors", "[]")?.items()?;
     let own_keys = |node: &Node| {
         let mut keys = node.entries()?.clone();
@@ -50,16 +37,6 @@ pub fn processors(mut answer: Value, pipeline: &Pipeline) -> Result<Vec<Processo
         }
     }
     Ok(processors)
-}
-
-/// From a list of processors, and from their lists of overrides.
-fn remove_shown_keys(list: &mut Value) {
-    for entry in list.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
-        entry.retain(|key, _| !SHOWN_KEYS.contains(&key.as_str()));
-        for key in ["overrides", EMERGENCY_KEY] {
-            entry.get_mut(key).into_iter().for_each(remove_shown_keys);
-        }
-    }
 }
 
 fn group(node: &Node, syntax: Syntax) -> Result<Arc<ProcessorGroup>, Error> {
