@@ -389,6 +389,7 @@ components:
         excess_bytes: {type: integer}
         excluded: {type: integer, description: The events that exclude let by}
         remaining: {type: [integer, "null"], description: "0 unless it is a throttle or a quota. Null if its last event was unlimited, or all were excluded"}
+        override: {type: string, description: "The id, or else the query, of the override that its last event came under, and so whose room `remaining` is"}
         used: {type: integer, description: Quotas only}
         limit: {type: [integer, "null"], description: "A quota's limit or, under adapt, the group's threshold, which is null while a new group has none"}
         burst: {type: [integer, "null"], description: Under adapt only}

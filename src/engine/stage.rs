@@ -225,6 +225,7 @@ impl Stage {
             counts: Counts::new(counts.admitted, counts.excess),
             excluded: key.map_or(0, |key| self.tracker.excluded.events(key)),
             remaining: is_limited.then_some(remaining),
+            override_name: self.config.override_name(tier),
             adapted: self.processor.current_limit(group, tier),
             quota,
             forecast: self.processor.forecast(&mut is_limited.then_some(group).into_iter(), now),

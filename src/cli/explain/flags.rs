@@ -11,7 +11,7 @@ Examples:
     logweir explain --api 127.0.0.1:9686 missing.log
 
 It takes the flags or the file of `run`, but opens no sink, port or store. Buckets start full, and
-quotas unused.
+quotas unused. With --api, it also shows the room that each group has on the worker.
 
 Exit status: 0 when done, 1 if input was unreadable, a line was refused or the worker could not be
 asked, 2 for bad settings.";

@@ -6,6 +6,7 @@ mod json;
 mod settings;
 mod text;
 mod words;
+mod worker_groups;
 
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::path::Path;
@@ -14,26 +15,28 @@ use std::time::{Duration, Instant};
 
 pub use flags::{EXAMPLES, ExplainFlags};
 use jiff::Timestamp;
+use worker_groups::WorkerGroups;
 
 use super::error::Result;
 use super::output::exit_after;
 use super::{api_client, warn_about};
 use crate::config::{Clock, Pipeline, Scope, Source, SourceKind};
-use crate::engine::trace::{Traced, Tracer};
+use crate::engine::trace::{Trace, Traced, Tracer};
 use crate::printable::one_line;
 use crate::source::{LocalStream, name_of, overlong_message};
 
 pub fn run(ExplainFlags { pipeline: flags, json }: ExplainFlags) -> Result<ExitCode> {
     let worker = flags.api.as_deref().map(api_client::address).transpose()?;
     let mut pipeline = settings::pipeline(flags)?;
-    if let Some(Err(error)) = worker.as_ref().map(|it| settings::take_processors_of(it, &mut pipeline)) {
-        log::error!("{error}");
+    let client = worker.as_ref().map(|it| settings::take_processors_of(it, &mut pipeline)).transpose();
+    let Ok(client) = client.inspect_err(|error| log::error!("{error}")) else {
         return Ok(ExitCode::FAILURE);
-    }
+    };
     warn_about(&pipeline);
     let mut explainer = Explainer {
         pipeline: &pipeline,
         tracer: Tracer::new(&pipeline, Timestamp::now()),
+        worker_groups: client.map(WorkerGroups::new),
         out: BufWriter::with_capacity(64 << 10, io::stdout().lock()),
         is_json: json,
         has_failed: false,
@@ -46,6 +49,7 @@ pub fn run(ExplainFlags { pipeline: flags, json }: ExplainFlags) -> Result<ExitC
 struct Explainer<'a> {
     pipeline: &'a Pipeline,
     tracer: Tracer,
+    worker_groups: Option<WorkerGroups>,
     out: BufWriter<StdoutLock<'static>>,
     is_json: bool,
     has_failed: bool,
@@ -91,13 +95,20 @@ impl Explainer<'_> {
     fn write_output(&mut self) -> io::Result<()> {
         while let Some(output) = self.tracer.next_output() {
             match output {
-                Traced::Event(trace) if self.is_json => writeln!(self.out, "{}", json::of(&trace))?,
-                Traced::Event(trace) => text::write(&mut self.out, self.pipeline, &trace)?,
+                Traced::Event(trace) => self.write_trace(&trace)?,
                 Traced::Info(text) => self.out.flush().map(|()| log::info!("{text}"))?,
                 Traced::Warning(text) => self.out.flush().map(|()| log::warn!("{text}"))?,
             }
         }
         self.out.flush()
+    }
+
+    fn write_trace(&mut self, trace: &Trace) -> io::Result<()> {
+        let states = self.worker_groups.as_mut().map(|groups| groups.states(trace)).unwrap_or_default();
+        match self.is_json {
+            true => writeln!(self.out, "{}", json::of(trace, &states)),
+            false => text::write(&mut self.out, self.pipeline, trace, &states),
+        }
     }
 
     fn refuse(&mut self, message: &str) -> io::Result<()> {

@@ -58,13 +58,15 @@ fn sources(pipeline: &Pipeline, mut files: Vec<PathBuf>) -> Vec<Source> {
     files.into_iter().map(|path| Source { kind: kind(path), decoding: decoding.clone() }).collect()
 }
 
-/// Replaces the pipeline's processors with those that the worker at `address` runs now.
-pub fn take_processors_of(address: &str, pipeline: &mut Pipeline) -> Result<(), WorkerError> {
+/// Replaces the pipeline's processors with those that the worker at `address` runs now. Returns its client.
+pub fn take_processors_of(address: &str, pipeline: &mut Pipeline) -> Result<ApiClient, WorkerError> {
     let token = pipeline.api.as_ref().and_then(|api| Some(api.token.as_ref()?.first().to_owned()));
-    let answer = ApiClient::new(address).or_token(token).get("/v1/processors")?;
+    let client = ApiClient::new(address).or_token(token);
+    let answer = client.get("/v1/processors")?;
     let unreadable = |cause| WorkerError::Unreadable { address: address.into(), cause };
     pipeline.processors =
         in_force::processors(answer, pipeline).map_err(|error| unreadable(error.to_string().into()))?;
     config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)
-        .map_err(|error| unreadable(error.into()))
+        .map_err(|error| unreadable(error.into()))?;
+    Ok(client)
 }

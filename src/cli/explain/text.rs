@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use super::words;
+use super::worker_groups::GroupStates;
 use crate::config::{Clock, Pipeline, ProcessorConfig, Sink, Unit};
 use crate::engine::Disposition;
 use crate::engine::trace::{Condition, ConditionKind, Judgement, Outcome, Step, Trace};
@@ -13,7 +14,12 @@ const EVENT_CHARS: usize = 200;
 const VALUE_CHARS: usize = 80;
 const VERDICT_WIDTH: usize = "overflowed".len();
 
-pub fn write(out: &mut impl Write, pipeline: &Pipeline, trace: &Trace) -> io::Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    pipeline: &Pipeline,
+    trace: &Trace,
+    states: &GroupStates,
+) -> io::Result<()> {
     let ids = pipeline.processors.iter().map(|config| one_line(&config.id).chars().count());
     let width = ids.fold("released".len(), usize::max);
     writeln!(out, "\n#{} {}", trace.number, heading(&trace.content.text))?;
@@ -22,14 +28,21 @@ pub fn write(out: &mut impl Write, pipeline: &Pipeline, trace: &Trace) -> io::Re
         Some(delay) => row("released", &format!("after {}", duration(delay)))?,
         None => content(pipeline, trace).iter().try_for_each(|(label, text)| row(label, text))?,
     }
-    for step in &trace.steps {
+    for (place, step) in trace.steps.iter().enumerate() {
         let mut labels = [(&*step.config.id, words::verdict(step))].into_iter();
-        for line in details(step, trace.size) {
+        let on_worker =
+            states.get(place).map(|state| format!("on the worker now: {}", words::group_state(state)));
+        for line in details(step, trace.size).into_iter().chain(on_worker) {
             let (id, verdict) = labels.next().unwrap_or_default();
             row(id, &format!("{verdict:VERDICT_WIDTH$}  {line}"))?;
         }
     }
-    writeln!(out, "  => {}", one_line(&destination(pipeline, trace)))
+    let mut end = destination(pipeline, trace);
+    if let Some(by) = states.withheld_by(trace) {
+        let verdict = words::verdict_on_excess(by.overflow_action);
+        end = format!("{verdict} by {} on the worker now; with room, {end}", by.id);
+    }
+    writeln!(out, "  => {}", one_line(&end))
 }
 
 fn heading(text: &str) -> String {

@@ -1,5 +1,6 @@
 //! The parts of a trace in words, which the text and the JSON share.
 
+use super::worker_groups::GroupState;
 use crate::config::units::{size, span};
 use crate::config::{Limit, OverflowAction, ProcessorConfig, ProcessorKind, Unit};
 use crate::engine::trace::{ConditionKind, Judgement, Outcome, Step};
@@ -10,13 +11,31 @@ pub fn verdict(step: &Step) -> &'static str {
     match &step.outcome {
         Outcome::Disabled => "disabled",
         Outcome::Spared | Outcome::Missing(_) => "skipped",
-        Outcome::Judged(judgement) => match judgement.action {
-            None => "admitted",
-            Some(OverflowAction::NoAction) => "excess",
-            Some(OverflowAction::Drop) => "dropped",
-            Some(OverflowAction::OverflowRouting) => "overflowed",
-            Some(OverflowAction::Delay) => "delayed",
-        },
+        Outcome::Judged(judgement) => judgement.action.map_or("admitted", verdict_on_excess),
+    }
+}
+
+pub fn verdict_on_excess(action: OverflowAction) -> &'static str {
+    match action {
+        OverflowAction::NoAction => "excess",
+        OverflowAction::Drop => "dropped",
+        OverflowAction::OverflowRouting => "overflowed",
+        OverflowAction::Delay => "delayed",
+    }
+}
+
+pub fn group_state(state: &GroupState) -> String {
+    match state {
+        GroupState::Limited { unit, remaining, excess, .. } => {
+            format!("{} left; {excess} excess so far", amount(*unit, *remaining))
+        }
+        GroupState::OtherLimit { excess } => {
+            format!(
+                "room unknown, since the group's last event came under another limit; {excess} excess so far"
+            )
+        }
+        GroupState::Unseen => "it has no record of this group".into(),
+        GroupState::Unknown(reason) => format!("room unknown: {reason}"),
     }
 }
 

@@ -163,6 +163,20 @@ impl ProcessorConfig {
         })
     }
 
+    /// The id of the override that has this tier, or its query if it has none.
+    pub fn override_name(&self, tier: usize) -> Option<String> {
+        let index = tier.checked_sub(1)?;
+        match &self.kind {
+            ProcessorKind::Throttle(own) => {
+                own.overrides.get(index).map(|it| it.id.as_deref().unwrap_or(it.include.source()).into())
+            }
+            ProcessorKind::Quota(own) => {
+                own.overrides.get(index).map(|it| Query::fields_match(&it.fields).source().into())
+            }
+            _ => None,
+        }
+    }
+
     /// Whether its type has this key.
     pub fn takes(&self, key: &str) -> bool {
         TYPES.iter().any(|(name, schema)| *name == self.type_name && schema.all_keys().contains(&key))
