@@ -3,11 +3,11 @@
 mod api_client;
 mod args;
 mod check;
-mod check_flags;
 mod ctl;
 mod error;
 mod explain;
 mod files;
+mod flags;
 mod logger;
 mod man;
 mod offline;
@@ -30,7 +30,6 @@ use clap::{CommandFactory, Parser};
 
 use self::args::{Args, Command, RunFlags};
 use self::output::{EXIT_USAGE, exit_after, print};
-pub use self::resolve::{QueryRequest, RunOptions};
 use crate::config::{self, Pipeline};
 
 /// Runs the `logweir` command with the arguments of this process.
@@ -50,14 +49,14 @@ pub fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
     Ok(match command {
         Command::Run(flags) => run(flags)?,
-        Command::Exec(flags) => run(resolve::exec_flags(flags)?)?,
+        Command::Exec(flags) => run(run::exec_flags(flags)?)?,
         Command::Check { run, flags } => check::run(&run.pipeline, &flags)?,
         Command::Explain(flags) => explain::run(flags)?,
         Command::Test(flags) => test::run(flags)?,
         Command::Simulate(flags) => simulate::run(flags)?,
-        Command::Query(flags) => query::run(resolve::query_request(flags)?),
+        Command::Query(flags) => query::run(query::request(flags)?),
         Command::Replay(flags) => {
-            let pipeline = resolve::replay_pipeline(&flags)?;
+            let pipeline = replay::pipeline(&flags)?;
             match replay::run(flags, &pipeline)? {
                 (Some(count), code) if print(format!("{count}\n").as_bytes()) == ExitCode::SUCCESS => code,
                 (Some(_), _) => ExitCode::FAILURE,
@@ -83,8 +82,9 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
 }
 
 fn run(flags: RunFlags) -> error::Result<ExitCode> {
+    run::refuse_misplaced_command(&flags.pipeline.files)?;
     let reloader = origin::reloader(&flags);
-    Ok(run::run(pipeline(&flags)?, resolve::run_options(flags), reloader))
+    Ok(run::run(pipeline(&flags)?, &flags, reloader))
 }
 
 fn pipeline(flags: &RunFlags) -> error::Result<Pipeline> {

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::args::{PipelineFlags, RunFlags};
+use super::args::RunFlags;
+use super::flags::PipelineFlags;
 use super::{resolve, warn_about};
 use crate::daemon::{Content, Origin, Reload, ReloadError, Reloader};
 

@@ -2,19 +2,44 @@
 
 use std::error::Error;
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::Subcommand;
 use indicatif::HumanCount;
 
+use super::args::{Command, ExecFlags, RunFlags};
+use super::error::{self, SettingsError};
 use super::files::Files;
-use super::{RunOptions, logger, status};
+use super::{logger, status};
 use crate::config::{OverflowAction, Pipeline};
 use crate::daemon::{self, Finished, Reloader};
 use crate::engine::Label;
 use crate::status::{Counters, Report};
 
-pub fn run(pipeline: Pipeline, options: RunOptions, reloader: Option<Reloader>) -> ExitCode {
-    try_run(&pipeline, &options, reloader).unwrap_or_else(|refusal| {
+/// The command's output is set up as stdin would be, which gives it the same flags and keys.
+pub fn exec_flags(ExecFlags { mut run, words }: ExecFlags) -> error::Result<RunFlags> {
+    if words.is_empty() || !run.pipeline.files.is_empty() {
+        return Err(SettingsError::NoCommand);
+    }
+    if !run.pipeline.listen.is_empty() {
+        return Err(SettingsError::ListenWithCommand);
+    }
+    (run.pipeline.files, run.pipeline.wrapped) = (vec!["-".into()], words);
+    Ok(run)
+}
+
+/// `logweir -c pipeline.yaml check` would otherwise start a run.
+pub fn refuse_misplaced_command(files: &[PathBuf]) -> error::Result<()> {
+    let missing = files.first().filter(|path| !path.exists()).and_then(|path| path.to_str());
+    match missing.filter(|name| Command::has_subcommand(name)) {
+        Some(command) => Err(SettingsError::MisplacedCommand(command.into())),
+        None => Ok(()),
+    }
+}
+
+pub fn run(pipeline: Pipeline, flags: &RunFlags, reloader: Option<Reloader>) -> ExitCode {
+    try_run(&pipeline, flags, reloader).unwrap_or_else(|refusal| {
         log::error!("{refusal}");
         ExitCode::from(2)
     })
@@ -22,23 +47,22 @@ pub fn run(pipeline: Pipeline, options: RunOptions, reloader: Option<Reloader>) 
 
 fn try_run(
     pipeline: &Pipeline,
-    options: &RunOptions,
+    flags: &RunFlags,
     reloader: Option<Reloader>,
 ) -> Result<ExitCode, Box<dyn Error>> {
-    let mut files = Files::of(pipeline, options.config.as_deref());
+    let mut files = Files::of(pipeline, flags.pipeline.config.as_deref());
     files.check_sinks()?;
     files.check_archives(pipeline)?;
     // Opened first, so that a bad path is found before a day's run rather than after it.
-    let report_file =
-        options.report.as_ref().map(|path| files.create_report("--report", path)).transpose()?;
-    if options.quiet {
+    let report_file = flags.report.as_ref().map(|path| files.create_report("--report", path)).transpose()?;
+    if flags.quiet {
         logger::set_quiet();
     }
     let counters = Counters::default();
     // A command's stderr is its own, for as long as every line passes.
     let has_command = pipeline.sources.iter().any(|source| source.kind.command().is_some());
-    let status_line = if options.quiet || has_command { None } else { status::start_status_line(&counters) };
-    let finished = daemon::run(pipeline, options.threads, reloader, None, &counters);
+    let status_line = if flags.quiet || has_command { None } else { status::start_status_line(&counters) };
+    let finished = daemon::run(pipeline, flags.threads.count(), reloader, None, &counters);
     status_line.inspect(|line| line.finish_and_clear());
     let Finished { report, command_code, most_suppressed } = finished?;
 

@@ -2,6 +2,7 @@
 
 mod describe;
 mod finding;
+mod flags;
 
 use std::process::ExitCode;
 
@@ -10,9 +11,9 @@ use serde_json::json;
 
 use self::describe::{Section, describe};
 use self::finding::Finding;
-use super::args::PipelineFlags;
-use super::check_flags::CheckFlags;
+pub use self::flags::{CheckFlags, EXAMPLES};
 use super::error::Result;
+use super::flags::PipelineFlags;
 use super::output::{EXIT_USAGE, print};
 use super::resolve;
 use crate::config::{self, PipelineFile};

@@ -1,6 +1,6 @@
 //! The flags of `logweir explain`.
 
-use crate::cli::args::PipelineFlags;
+use crate::cli::flags::PipelineFlags;
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::in_force;
 use crate::cli::api_client::{ApiClient, ClientError};
-use crate::cli::args::PipelineFlags;
 use crate::cli::error::SettingsError;
+use crate::cli::flags::PipelineFlags;
 use crate::cli::{offline, resolve};
 use crate::config::{self, Pipeline, Source, SourceKind};
 use crate::event::Format;

@@ -1,6 +1,7 @@
 //! `logweir replay`: sends what an archive holds to stdout, or to the sinks of a pipeline file.
 
 mod flags;
+mod settings;
 mod time;
 
 use std::error::Error;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 pub use flags::{EXAMPLES, ReplayFlags};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+pub use settings::pipeline;
 
 use super::files::Files;
 use super::{logger, rate};

@@ -1,5 +1,7 @@
 //! `logweir simulate`: runs a replay with a progress bar, and prints and saves its reports.
 
+mod flags;
+
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -9,9 +11,10 @@ use std::process::ExitCode;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
-use super::args::{PipelineFlags, SimulateFlags};
+pub use self::flags::{EXAMPLES, SimulateFlags};
 use super::error::{self, SettingsError};
 use super::files::Files;
+use super::flags::PipelineFlags;
 use super::{logger, print, resolve, warn_about};
 use crate::config::{Pipeline, Source, SourceKind, processor_trees};
 use crate::fixed_limits::PIPELINE_FILE_BYTES;

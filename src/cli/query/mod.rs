@@ -1,9 +1,12 @@
 //! `logweir query`: prints the lines that match a query.
 
+mod flags;
+
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
-use super::QueryRequest;
+use self::flags::QueryRequest;
+pub use self::flags::{EXAMPLES, QueryFlags, request};
 use crate::config::Source;
 use crate::event::{FieldSet, Format, Reader};
 use crate::query::Matcher;
