@@ -10,9 +10,9 @@ use std::process::ExitCode;
 use case::Outcome;
 
 use super::output::exit_after;
-use super::{offline, warn_about};
-use crate::config::{self, Node, OverflowAction, Pipeline, TestCase, read, read_tests};
-use crate::printable::printable;
+use super::{offline, resolve, warn_about};
+use crate::config::{self, Node, OverflowAction, Pipeline, TestCase, read};
+use crate::printable::one_line;
 
 pub const EXAMPLES: &str = "\
 Example, in the pipeline file:
@@ -43,7 +43,7 @@ pub fn run(flags: TestFlags) -> Result<ExitCode, Box<dyn Error>> {
     let mut pipeline = read::pipeline(&file.tree).map_err(|error| file.explain(&error))?;
     pipeline.event_fields.time_zone.find_local(jiff::tz::TimeZone::try_system)?;
     config::find_local_zones(&mut pipeline.processors, jiff::tz::TimeZone::try_system)?;
-    let cases = read_tests(&file.tree).map_err(|error| file.explain(&error))?;
+    let cases = file.tests(&resolve::variable)?;
     if cases.is_empty() {
         return Err(file.explain(&Node::root(&file.tree).error(NO_TESTS)).into());
     }
@@ -55,8 +55,7 @@ pub fn run(flags: TestFlags) -> Result<ExitCode, Box<dyn Error>> {
         let outcome = case::run(&pipeline, case);
         failed += usize::from(outcome.passed != case.passes);
         for line in report(&pipeline, case, &outcome) {
-            printed =
-                printed.and_then(|()| writeln!(io::stdout(), "{}", printable(&line).replace('\n', "\\n")));
+            printed = printed.and_then(|()| writeln!(io::stdout(), "{}", one_line(&line)));
         }
     }
     printed =
