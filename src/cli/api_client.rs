@@ -58,6 +58,10 @@ impl ApiClient {
         Self { token: self.token.or(token), ..self }
     }
 
+    pub fn address(&self) -> &str {
+        &self.address
+    }
+
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ClientError> {
         self.call(Method::GET, path, None)
     }

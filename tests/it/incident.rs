@@ -69,7 +69,11 @@ fn follow(block: &str, fleet: &[Member]) {
         let mut bash = Command::new("bash");
         bash.args(["-eo", "pipefail", "-c", &script]).current_dir(fleet[1].home.path(""));
         let output = bash.env("BINARY", binary()).env("LOGWEIR_API_TOKEN", TOKEN).output().unwrap();
-        let shown = String::from_utf8(output.stdout).unwrap();
+        let mut shown = String::from_utf8(output.stdout).unwrap();
+        for (number, member) in (1..).zip(fleet) {
+            let address = format!("--api {}", member.worker.address("api"));
+            shown = shown.replace(&address, &format!("--api worker-{number}:9686"));
+        }
         assert!(output.status.success(), "{typed}\n{shown}");
         let [found, expected] = [&shown, expected].map(|text| varying.replace_all(text.trim_end(), " "));
         assert_eq!(found, expected, "{typed}\n{shown}");

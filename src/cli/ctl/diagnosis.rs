@@ -55,16 +55,17 @@ fn no_match(processor: &Processor, clamp: &Override, groups: &[Group]) -> String
             format!("`{query}` matches none of the {} events that `{id}` has seen since", HumanCount(seen))
         }
     };
-    let hint = slip(query).or_else(|| typo(query, processor, groups)).or_else(|| {
-        let words: Vec<_> = query.split_whitespace().collect();
-        let is_named = |group: &&Group| group.terms().any(|term| words.contains(&term.as_str()));
-        let excluded: u64 = groups.iter().filter(is_named).map(|group| group.excluded).sum();
-        let exclude = processor.exclude.as_ref().filter(|_| excluded > 0)?;
-        Some(format!(
-            "Earlier, {} events passed under `exclude: {exclude}`, as more would",
-            HumanCount(excluded)
-        ))
-    });
+    let hint =
+        slip(query).or_else(|| typo(query, processor, groups).filter(|_| clamp.seen > 0)).or_else(|| {
+            let words: Vec<_> = query.split_whitespace().collect();
+            let is_named = |group: &&Group| group.terms().any(|term| words.contains(&term.as_str()));
+            let excluded: u64 = groups.iter().filter(is_named).map(|group| group.excluded).sum();
+            let exclude = processor.exclude.as_ref().filter(|_| excluded > 0)?;
+            Some(format!(
+                "Earlier, {} events passed under `exclude: {exclude}`, as more would",
+                HumanCount(excluded)
+            ))
+        });
     format!("{place}: {cause}{}", hint.map(|hint| format!(". {hint}")).unwrap_or_default())
 }
 

@@ -11,6 +11,8 @@ use super::clamp::name_for;
 use super::error::{CtlError, Result};
 use super::flags::LimitFlags;
 use super::worker::{Worker, ids};
+use crate::config::DEFAULT_API_ADDRESS;
+use crate::printable::one_line;
 
 /// A new override is watched until it matches, for this many seconds at most.
 const WATCH_SECONDS: u32 = 3;
@@ -24,6 +26,9 @@ pub fn limit(worker: &Worker, flags: LimitFlags, warnings: &mut Vec<String>) -> 
     body["reason"] = json!(flags.reason);
     let mut throttle = worker.change_override(Method::PUT, &throttle.id, &name, &body)?;
     let text = find(&throttle, &name).map(|clamp| describe(&throttle, clamp)).unwrap_or_default();
+    let address = worker.client.address();
+    let api = if address == DEFAULT_API_ADDRESS { String::new() } else { format!(" --api {address}") };
+    let text = text + &line(format!("to end it: logweir ctl{api} undo {name}"));
     warnings.extend(throttle.warning.take());
     for _ in 0..WATCH_SECONDS {
         sleep(Duration::from_secs(1));
@@ -70,12 +75,8 @@ pub fn undo(
     let after =
         worker.change_override(Method::DELETE, &throttle.id, clamp.name(), &json!({"reason": reason}))?;
     warnings.extend(after.warning);
-    Ok(line(format!(
-        "ended `{}`, which held `{}` to {}",
-        clamp.name(),
-        clamp.include,
-        clamp.limit_text(throttle)
-    )))
+    let (name, limit) = (clamp.name(), clamp.limit_text(throttle));
+    Ok(line(format!("ended `{name}`, which was {limit} for `{}`", clamp.include)))
 }
 
 /// A disabled throttle is chosen only if no other is there.
@@ -96,7 +97,7 @@ fn find<'a>(throttle: &'a Processor, name: &str) -> Option<&'a Override> {
 }
 
 fn describe(throttle: &Processor, clamp: &Override) -> String {
-    let (name, limit) = (clamp.name(), clamp.limit_text(throttle));
+    let limit = clamp.limit_text(throttle);
     let effect = match throttle.group_by.join(" and ") {
         _ if clamp.unlimited => "is not limited".into(),
         fields if fields.is_empty() => format!("is held to {limit}"),
@@ -109,9 +110,8 @@ fn describe(throttle: &Processor, clamp: &Override) -> String {
         _ => "on this worker",
     };
     line(format!("`{}` {effect} by `{}`, {end}, {reach}", clamp.include, throttle.id))
-        + &line(format!("to end it: logweir ctl undo {name}"))
 }
 
 fn line(text: String) -> String {
-    format!("{}\n", crate::printable::printable(&text).replace('\n', " "))
+    one_line(&text) + "\n"
 }
