@@ -4,12 +4,10 @@ use std::fs;
 use std::process::Command;
 
 use regex::Regex;
-use serde::Deserialize;
 use serde_json::Value;
 
 use crate::fleet::free_port;
-use crate::harness::{Collector, Sandbox, events, project_path, wait_for};
-use crate::network::fluent;
+use crate::harness::{Sandbox, events, project_path};
 
 fn deployed(name: &str) -> String {
     fs::read_to_string(project_path("deploy").join(name)).unwrap()
@@ -20,17 +18,6 @@ pub fn starter_pipeline_in(sandbox: &Sandbox) -> &'static str {
     let pipeline = deployed("pipeline.yaml").replace(":9000", ":0").replace(":9686", ":0");
     sandbox.write("pipeline.yaml", pipeline.replace("/var/log/logweir/", ""));
     "pipeline.yaml"
-}
-
-pub fn kubernetes(kind: &str) -> Value {
-    object_in("kubernetes.yaml", kind)
-}
-
-fn object_in(manifest: &str, kind: &str) -> Value {
-    let manifest = deployed(manifest);
-    let mut objects =
-        serde_yaml::Deserializer::from_str(&manifest).map(|one| Value::deserialize(one).unwrap());
-    objects.find(|object| object["kind"] == kind).unwrap()
 }
 
 /// Gives what it printed.
@@ -61,50 +48,6 @@ fn systemd_accepts_the_unit() {
     let unit = deployed("logweir.service").replace("/usr/bin/logweir", env!("CARGO_BIN_EXE_logweir"));
     let unit = sandbox.write("logweir.service", unit).path("logweir.service");
     succeed(Command::new("systemd-analyze").args(["verify", "--man=no", "--recursive-errors=no"]).arg(unit));
-}
-
-#[test]
-fn the_manifest_s_pipeline_is_valid_and_answers_its_probes() {
-    let (sandbox, deployment) = (Sandbox::new(), kubernetes("Deployment"));
-    let container = &deployment["spec"]["template"]["spec"]["containers"][0];
-    let items = |key: &str| container[key].as_array().unwrap().iter();
-    let mount = format!("{}/", container["volumeMounts"][0]["mountPath"].as_str().unwrap());
-    let args: Vec<_> = items("args").map(|arg| arg.as_str().unwrap().trim_start_matches(&mount)).collect();
-    let env =
-        || items("env").map(|one| (one["name"].as_str().unwrap(), one["value"].as_str().unwrap_or("secret")));
-    let mut pipeline = kubernetes("ConfigMap")["data"]["pipeline.yaml"].as_str().unwrap().to_owned();
-    succeed(sandbox.write("pipeline.yaml", &pipeline).command(&["check"]).args(&args).envs(env()));
-
-    for port in items("ports") {
-        pipeline = pipeline.replace(&format!("0.0.0.0:{}", port["containerPort"]), "127.0.0.1:0");
-    }
-    assert!(!pipeline.contains("0.0.0.0"), "a port is not declared: {pipeline}");
-    let worker = (sandbox.write("pipeline.yaml", pipeline)).start_with(&args, |command| {
-        command.envs(env()).env("COLLECTOR", format!("127.0.0.1:{}", free_port()))
-    });
-    // The kubelet has no token, and names the pod's address.
-    let kubelet = worker.api().with("Host", "10.1.2.3:9686");
-    for probe in ["livenessProbe", "readinessProbe"] {
-        let path = container[probe]["httpGet"]["path"].as_str().unwrap();
-        wait_for(probe, || (kubelet.send("GET", path, "").status == 200).then_some(()));
-    }
-    worker.terminate().exited(0);
-}
-
-#[test]
-fn the_node_s_pipeline_sends_on_every_pod_s_lines_but_its_own() {
-    let (sandbox, collector) = (Sandbox::new(), Collector::up());
-    for pod in ["logs_logweir-node-x7k_1", "shop_cart_2"] {
-        fs::create_dir_all(sandbox.path(&format!("log/pods/{pod}/main"))).unwrap();
-        sandbox.write(&format!("log/pods/{pod}/main/0.log"), "2026-03-04T10:00:00Z stdout F hello\n");
-    }
-    let config = object_in("kubernetes-node.yaml", "ConfigMap");
-    sandbox.write("pipeline.yaml", config["data"]["pipeline.yaml"].as_str().unwrap().replace("/var/", ""));
-    let worker =
-        sandbox.start_with(&["-c", "pipeline.yaml"], |command| command.env("COLLECTOR", &collector.address));
-    let received = format!("{:?}", fluent::receive(&mut collector.accept(), 1));
-    assert!(["hello", "pod_name", "cart"].iter().all(|text| received.contains(text)), "{received}");
-    assert_eq!(worker.terminate().exited(0).count("received"), 1);
 }
 
 #[test]

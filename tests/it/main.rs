@@ -27,6 +27,7 @@ mod follow;
 mod formats;
 mod framing;
 mod harness;
+mod helm;
 mod incident;
 mod inputs;
 mod layers;

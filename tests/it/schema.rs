@@ -6,7 +6,7 @@ use std::process::Output;
 
 use serde_json::{Value, json};
 
-use crate::deploy::{kubernetes, succeed};
+use crate::deploy::succeed;
 use crate::harness::{Sandbox, project_path};
 
 /// Like no key or choice, so that the parser lists them all.
@@ -109,7 +109,6 @@ fn every_example_pipeline_is_valid() {
     let files = |folder| fs::read_dir(project_path(folder)).unwrap().map(|file| file.unwrap().path());
     let mut examples: Vec<_> =
         files("pipelines").chain([project_path("deploy/pipeline.yaml")]).map(read).collect();
-    examples.push(kubernetes("ConfigMap")["data"]["pipeline.yaml"].as_str().unwrap().into());
     for page in files("docs").filter(|path| path.extension().is_some_and(|kind| kind == "md")).map(read) {
         let blocks = page.split("```").filter_map(|block| block.strip_prefix("yaml"));
         examples.extend(
