@@ -12,7 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::engine_task::Reconfigure;
 use super::overrides::OverrideSync;
-use super::reload::{Reload, ReloadError};
+use super::reload::{Reload, ReloadError, ReloadRequest};
+use super::reload_socket::Answer;
 use crate::admin::AdminState;
 use crate::config::{Pipeline, find_local_zones};
 use crate::control::{
@@ -40,7 +41,7 @@ impl Control {
     pub async fn run(
         mut self,
         mut changes: mpsc::Receiver<ChangeRequest>,
-        mut reloads: mpsc::Receiver<Reload>,
+        mut reloads: mpsc::Receiver<ReloadRequest>,
     ) {
         let mut next_poll = Instant::now() + POLL_INTERVAL;
         loop {
@@ -55,7 +56,7 @@ impl Control {
                         _ = reply.send(self.change(change, author).await);
                     }
                 }
-                Some(reload) = reloads.recv() => self.reload(reload).await,
+                Some(request) = reloads.recv() => self.reload(request).await,
                 () = sleep_until((self.overrides.started + wake).into()), if is_open && expiry.is_some() => {
                     self.expire().await;
                 }
@@ -138,19 +139,28 @@ impl Control {
         }
     }
 
-    async fn reload(&mut self, reload: Reload) {
-        let outcome = self.try_reload(reload).await;
-        match &outcome {
-            Ok(()) => log::info!("reloaded the pipeline file"),
-            Err(error) => {
-                log::error!("the reload is refused, and nothing has changed: {error}");
-                self.admin.record(Journal::refused_reload(&error.without_secrets()));
+    async fn reload(&mut self, ReloadRequest { reload, caller }: ReloadRequest) {
+        let answer = match self.try_reload(reload).await {
+            Ok(warning) => {
+                warning.iter().for_each(|warning| log::warn!("{warning}"));
+                log::info!("reloaded the pipeline file");
+                Answer::Applied { warning }
             }
+            Err(error) => {
+                let reason = error.with_advice();
+                log::error!("the reload is refused, and nothing has changed: {reason}");
+                self.admin.record(Journal::refused_reload(&error.without_secrets()));
+                Answer::Refused { reason }
+            }
+        };
+        self.admin.reloads.lock().count(matches!(answer, Answer::Applied { .. }));
+        if let Some(caller) = caller {
+            caller.answer(&answer);
         }
-        self.admin.reloads.lock().count(outcome.is_ok());
     }
 
-    async fn try_reload(&mut self, reload: Reload) -> Result<(), ReloadError> {
+    /// Gives a warning if a part of the file has to wait for a restart.
+    async fn try_reload(&mut self, reload: Reload) -> Result<Option<String>, ReloadError> {
         let (file, mut live, mut journal) = (reload?, self.live.borrow().clone(), Journal::default());
         let before = self.running.borrow().clone();
         let mut running = Pipeline::clone(&before);
@@ -169,10 +179,7 @@ impl Control {
             self.poll().await;
         }
         self.admin.record(Journal::reload(&old, &self.settings(), &undone));
-        if !needs_restart.is_empty() {
-            log::warn!("the change to {needs_restart} needs a restart");
-        }
-        Ok(())
+        Ok((!needs_restart.is_empty()).then(|| format!("the change to {needs_restart} needs a restart")))
     }
 
     async fn expire(&mut self) {
