@@ -1,5 +1,6 @@
 //! The files in `deploy/` agree with the binary, and with the programs that read them.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
@@ -11,7 +12,7 @@ use crate::fleet::free_port;
 use crate::harness::{Collector, Sandbox, events, project_path, wait_for};
 use crate::network::fluent;
 
-fn deployed(name: &str) -> String {
+pub fn deployed(name: &str) -> String {
     fs::read_to_string(project_path("deploy").join(name)).unwrap()
 }
 
@@ -45,13 +46,20 @@ pub fn succeed(command: &mut Command) -> String {
 #[test]
 fn the_unit_s_commands_are_valid_for_the_starter_pipeline() {
     let (unit, starter) = (deployed("logweir.service"), project_path("deploy/pipeline.yaml"));
-    for key in ["\nExecStart=/usr/bin/logweir ", "\nExecReload=/usr/bin/logweir check "] {
+    for key in ["' sh ", "\nExecReload=/usr/bin/logweir check "] {
         let flags = unit.split_once(key).unwrap().1.lines().next().unwrap();
         let flags = flags
             .split(' ')
             .map(|flag| flag.replace("/etc/logweir/pipeline.yaml", starter.to_str().unwrap()));
         assert!(succeed(Sandbox::new().command(&["check"]).args(flags)).contains("for each service"));
     }
+}
+
+#[test]
+fn the_unit_runs_only_programs_that_a_minimal_system_has() {
+    let (unit, command) = (deployed("logweir.service"), Regex::new(r"(?m)^Exec\w+=(\S+)").unwrap());
+    let programs: BTreeSet<_> = command.captures_iter(&unit).map(|found| found[1].to_owned()).collect();
+    assert_eq!(Vec::from_iter(programs), ["/bin/sh", "/usr/bin/logweir"]);
 }
 
 #[test]
@@ -135,11 +143,13 @@ fn every_series_and_label_in_the_alerts_exists_and_every_alert_is_explained() {
     let label = Regex::new(r"\$labels\.(\w+)").unwrap();
 
     let alerts: Value = serde_yaml::from_str(&deployed("alerts.yaml")).unwrap();
-    for rule in alerts["groups"][0]["rules"].as_array().unwrap() {
+    for rule in
+        alerts["groups"][0]["rules"].as_array().unwrap().iter().filter(|rule| rule["record"].is_null())
+    {
         let [name, expr, summary] = [&rule["alert"], &rule["expr"], &rule["annotations"]["summary"]]
             .map(|text| text.as_str().unwrap());
         assert!(page.contains(&format!("| `{name}` |")), "docs/operations.md lacks {name}");
-        assert!(selector.is_match(expr) || expr.starts_with("up{"), "{name}");
+        assert!(selector.is_match(expr) || expr.contains("logweir:"), "{name}");
         for found in selector.captures_iter(expr) {
             let matcher = found.get(2).map_or("", |matcher| matcher.as_str());
             let is_selected =
