@@ -1,13 +1,44 @@
-# Prometheus alert rules, for a job named logweir. docs/operations.md says what to do about each.
+# Prometheus alert rules, for any job name. docs/operations.md says what to do about each.
 groups:
   - name: logweir
     rules:
+      # `up`, for the targets that are workers: by their labels, or because they once answered as one.
+      # The rule reads its own past, so a worker is remembered for however long it is down.
+      - record: logweir:up
+        expr: |
+          up{job="logweir"}
+            or up{app_kubernetes_io_name="logweir"}
+            or (up and (logweir_ready or last_over_time(logweir:up[1d])))
+
+      # A pod that has gone has no `up`, and its replacement has other labels, so workers are counted.
+      - record: logweir:workers
+        expr: count by (job, namespace, kubernetes_namespace, app_kubernetes_io_instance) (logweir:up)
+
       - alert: LogweirDown
-        expr: up{job="logweir"} == 0
+        expr: logweir:up == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} does not answer"
+
+      - alert: LogweirDown
+        expr: last_over_time(logweir:workers[1d]) unless logweir:workers
+        for: 5m
+        labels: {severity: critical, gone: all}
+        annotations:
+          summary: "Every worker of the job {{ $labels.job }} has gone"
+
+      # The median ignores a rolling update's extra pods, and new workers show that one is under way.
+      # Only a warning, since scaling down looks the same.
+      - alert: LogweirDown
+        expr: |
+          floor(quantile_over_time(0.5, logweir:workers[1h])) - logweir:workers > 0
+            unless on (job, namespace, kubernetes_namespace, app_kubernetes_io_instance)
+              (logweir:up unless logweir:up offset 5m)
+        for: 5m
+        labels: {severity: warning, gone: some}
+        annotations:
+          summary: "The job {{ $labels.job }} has lost {{ $value }} of its workers"
 
       - alert: LogweirNotReady
         expr: logweir_ready == 0

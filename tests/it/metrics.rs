@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::process::{Child, Command};
+use std::process::Command;
 
 use regex::Regex;
 use rustix::process::Signal;
-use serde_json::Value;
 
 use crate::client::Api;
-use crate::harness::{Sandbox, Worker, events, wait_for};
+use crate::harness::{Sandbox, Worker, events};
+use crate::prometheus::Prometheus;
 
 const PIPELINE: &str = "
 api: {address: '127.0.0.1:0'}
@@ -149,47 +149,13 @@ fn promtool_accepts_the_metrics() {
     assert!(checked.status.success(), "{}", String::from_utf8_lossy(&checked.stderr));
 }
 
-struct Server(Child);
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
 #[test]
 #[ignore = "needs prometheus"]
 fn prometheus_scrapes_the_metrics() {
     let sandbox = Sandbox::new();
     let (_worker, api) = start_with_awkward_groups(&sandbox);
-    let job = format!(
-        "{{job_name: logweir, scrape_interval: 1s, static_configs: [{{targets: ['{}']}}]}}",
-        api.address
-    );
-    sandbox.write("prometheus.yml", format!("scrape_configs: [{job}]"));
-    let mut command = Command::new("prometheus");
-    command.args([
-        "--config.file=prometheus.yml",
-        "--storage.tsdb.path=data",
-        "--web.listen-address=127.0.0.1:0",
-    ]);
-    let _server = Server(
-        command
-            .current_dir(sandbox.path(""))
-            .stderr(File::create(sandbox.path("log")).unwrap())
-            .spawn()
-            .unwrap(),
-    );
-    let listening = Regex::new(r#"msg="Listening on".* address=(\S+)\n"#).unwrap();
-    let prometheus =
-        Api::at(wait_for("Prometheus", || listening.captures(&sandbox.read("log"))?[1].parse().ok()));
-
-    let query = "/api/v1/query?query=logweir_group_excess_events_total%7Bprocessor=%22noisy%22%7D";
-    let series = wait_for("a scrape", || {
-        let answer: Value = serde_json::from_str(&prometheus.send("GET", query, "").text).ok()?;
-        answer["data"]["result"].as_array().filter(|series| !series.is_empty()).cloned()
-    });
+    let prometheus = Prometheus::start("", &[api.address]);
+    let series = prometheus.wait_for(r#"logweir_group_excess_events_total{processor="noisy"}"#);
     assert_eq!(series.len(), AWKWARD.len());
     for group in ["service=say \"hi\"", "service=a\nb 1\nlogweir_forged 1", "service=a\\nb\\"] {
         assert!(

@@ -49,7 +49,14 @@ fn the_debian_package_holds_what_the_unit_needs_and_a_binary_that_throttles() {
     assert!(sandbox.read("root/lib/systemd/system/logweir.service").contains("/etc/logweir/pipeline.yaml"));
     let pipeline = sandbox.read("root/etc/logweir/pipeline.yaml");
     let schema = pipeline.lines().next().unwrap().split_once("$schema=/").unwrap().1;
-    for file in [schema, "usr/share/man/man1/logweir.1.gz", "usr/share/bash-completion/completions/logweir"] {
+    for file in [
+        schema,
+        "usr/share/man/man1/logweir.1.gz",
+        "usr/share/man/man1/logweir-reload.1.gz",
+        "usr/share/bash-completion/completions/logweir",
+        "usr/share/doc/logweir/deploy/alerts.yaml",
+        "usr/share/doc/logweir/deploy/grafana.json",
+    ] {
         assert!(!sandbox.read(&format!("root/{file}")).is_empty(), "{file}");
     }
     let mut logweir = Command::new(sandbox.path("root/usr/bin/logweir"));
