@@ -99,6 +99,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has lost the fleet's store, and runs on its own share"
 
+      - alert: LogweirStoreLostState
+        expr: increase(logweir_store_lost_state_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} found that the fleet's store had lost keys, so a limit may be exceeded"
+
       - alert: LogweirReloadRefused
         expr: logweir_last_reload_successful == 0
         for: 5m

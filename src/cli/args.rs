@@ -107,6 +107,9 @@ pub enum Command {
     /// Change the limits of a running worker, and see what they catch
     #[command(after_help = ctl::EXAMPLES)]
     Ctl(CtlFlags),
+    /// Have a running worker read its pipeline file again, and fail if it refuses
+    #[command(after_help = super::reload::EXAMPLES)]
+    Reload,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a directory

@@ -15,6 +15,7 @@ mod origin;
 mod output;
 mod query;
 mod rate;
+mod reload;
 mod replay;
 mod resolve;
 mod run;
@@ -65,6 +66,7 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
             }
         }
         Command::Ctl(flags) => ctl::run(flags),
+        Command::Reload => reload::run(),
         Command::Completions { shell } => {
             // Generated into memory, since the generator panics when a write fails.
             let mut script = Vec::new();

@@ -4,6 +4,7 @@ use std::io;
 
 use super::command::CommandError;
 use super::engine_task::Abort;
+use super::reload_socket::BindError;
 use crate::source;
 use crate::store::{DiskError, LearnedError, OverrideFileError};
 use crate::tls::TlsError;
@@ -16,6 +17,8 @@ pub enum RunError {
     Signals(io::Error),
     #[error("the API cannot listen on {address}: {cause}. Choose another address, or stop what uses it")]
     Api { address: String, cause: io::Error },
+    #[error(transparent)]
+    ReloadSocket(#[from] BindError),
     #[error(transparent)]
     Tls(#[from] TlsError),
     #[error(transparent)]

@@ -9,6 +9,7 @@ mod learning;
 mod leasing;
 mod overrides;
 mod reload;
+pub mod reload_socket;
 mod signals;
 
 use std::sync::Arc;
@@ -53,7 +54,7 @@ pub struct Finished {
 
 /// What a run takes from outside, apart from its sources.
 struct Inputs<'a> {
-    reloads: mpsc::Receiver<Reload>,
+    reloads: mpsc::Receiver<reload::ReloadRequest>,
     command: Option<Command>,
     replay: Option<Replay>,
     saver: &'a mut LearnedSaver,
@@ -77,9 +78,9 @@ pub fn run(
     let words = pipeline.sources.iter().find_map(|source| source.kind.command());
     let (command, exit) = words.map(Command::new).transpose().map_err(RunError::Signals)?.unzip();
     let reloads = runtime.block_on(async {
-        signals::catch_harmless().and_then(|()| reload::start(reloader, words.is_some()))
-    });
-    let reloads = reloads.map_err(RunError::Signals)?;
+        signals::catch_harmless().map_err(RunError::Signals)?;
+        reload::start(reloader, words.is_some())
+    })?;
     tls::check(pipeline)?;
     let store = Store::open(pipeline)?;
     let mut journal = Journal::default();
