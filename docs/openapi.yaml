@@ -49,6 +49,19 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Report"}
         default: {$ref: "#/components/responses/Error"}
+  /v1/overview:
+    get:
+      operationId: overview
+      summary: The worker's traffic, processors, quotas, sinks, flow control and store
+      parameters:
+        - {name: since, in: query, example: 1700000000, schema: {$ref: "#/components/schemas/Since"}}
+      responses:
+        "200":
+          description: What the dashboard and `top` show
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Overview"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/processors:
     get:
       operationId: listProcessors
@@ -153,6 +166,22 @@ paths:
                 required: [groups]
                 properties:
                   groups: {type: array, items: {$ref: "#/components/schemas/Group"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/processors/{id}/groups/{key}:
+    parameters:
+      - $ref: "#/components/parameters/Id"
+      - {name: key, in: path, required: true, description: As the list of groups gives it, schema: {type: string}}
+    get:
+      operationId: getGroup
+      summary: One group, with its last hour and samples of its excess
+      parameters:
+        - {name: since, in: query, example: 1700000000, schema: {$ref: "#/components/schemas/Since"}}
+      responses:
+        "200":
+          description: The group, which is recorded from now on
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Group"}
         default: {$ref: "#/components/responses/Error"}
   /v1/history:
     get:
@@ -270,6 +299,98 @@ components:
   schemas:
     Reason: {type: string, description: "Why the change is made, for the history"}
     Ttl: {type: [number, string], description: "How long the change holds, in seconds or as text such as 1h"}
+    Since: {type: integer, minimum: 0, description: "The series begins with the step that holds this time, in seconds since 1970"}
+    Counts: {type: array, items: {type: [integer, "null"]}, description: "The events in each finished step, or null where a group was not recorded"}
+    Series:
+      type: object
+      required: [step, start]
+      properties:
+        step: {type: integer, description: In seconds}
+        start: {type: integer, description: "When the first step began, in seconds since 1970. It is a multiple of step"}
+      additionalProperties: {$ref: "#/components/schemas/Counts"}
+    Overview:
+      type: object
+      required: [now, started_at, worker, version, is_dry_run, has_token, ready, totals, rates, series, processors, quotas, sinks, flow_control, store]
+      properties:
+        now: {type: string, format: date-time}
+        started_at: {type: string, format: date-time}
+        worker: {type: string, description: A random id of this process}
+        version: {type: string}
+        is_dry_run: {type: boolean}
+        has_token: {type: boolean}
+        ready: {type: boolean}
+        totals: {type: object, additionalProperties: {type: integer}, description: The counts of the report}
+        rates:
+          type: object
+          description: Events a second
+          required: [received, sent, dropped, overflowed]
+          additionalProperties: {type: number}
+        series: {$ref: "#/components/schemas/Series", description: "Has received, sent, dropped and overflowed"}
+        processors:
+          type: array
+          items:
+            type: object
+            required: [id, type, enabled, overflow_action, scope, group_by, group_by_pattern, groups, admitted, excess]
+            properties:
+              id: {type: string}
+              type: {type: string}
+              enabled: {type: boolean}
+              overflow_action: {type: string}
+              scope: {enum: [worker, fleet]}
+              group_by: {type: array, items: {type: string}}
+              group_by_pattern: {type: boolean}
+              groups: {type: [integer, "null"], description: How many are in memory. Null for a filter or a dedupe}
+              admitted: {type: integer}
+              excess: {type: integer}
+        quotas:
+          type: array
+          items:
+            type: object
+            required: [processor, name, scope, unit, period, period_ends_at, runs_out_at, partitions]
+            properties:
+              processor: {type: string}
+              name: {type: string}
+              scope: {enum: [worker, fleet]}
+              unit: {enum: [events, bytes]}
+              period: {enum: [hour, day, week, month]}
+              period_ends_at: {type: string, format: date-time}
+              runs_out_at: {type: [string, "null"], format: date-time, description: When the first partition runs out}
+              partitions:
+                type: array
+                description: The five that have used the largest share of their limits
+                items:
+                  type: object
+                  required: [group, unit, used, limit, runs_out_at]
+                  properties:
+                    group: {type: [object, "null"], additionalProperties: {type: [string, "null"]}}
+                    unit: {enum: [events, bytes], description: An override may have another than its quota}
+                    used: {type: integer}
+                    limit: {type: integer}
+                    runs_out_at: {type: [string, "null"], format: date-time}
+        sinks:
+          type: array
+          items:
+            type: object
+            required: [id, type, is_overflow, up, last_error, buffer]
+            properties:
+              id: {type: string}
+              type: {type: string}
+              is_overflow: {type: boolean}
+              up: {type: boolean}
+              last_error:
+                type: [object, "null"]
+                properties: {time: {type: string, format: date-time}, message: {type: string}}
+              buffer:
+                type: [object, "null"]
+                description: Its disk buffer, or what an archive holds
+                properties: {bytes: {type: integer}, max_bytes: {type: integer}, events: {type: integer}, oldest_age_seconds: {type: integer}}
+        flow_control:
+          type: object
+          required: [launching, running, queued, rejected, launch_threshold, runs_threshold, backlog]
+          additionalProperties: {type: integer}
+        store:
+          type: [object, "null"]
+          properties: {up: {type: boolean}, workers: {type: integer}}
     HistoryEntry:
       type: object
       required: [time, action, processor, name, caller, origin, reason, old, new, message]
@@ -377,12 +498,29 @@ components:
               period_ends_at: {type: string, format: date-time, description: Quotas only}
     Group:
       type: object
-      required: [group, admitted, excess, admitted_bytes, excess_bytes, excluded, remaining]
+      required: [group, key, query, admitted, excess, admitted_bytes, excess_bytes, excluded, remaining, rate, excess_rate, allowance, override]
       properties:
         group:
           type: [object, "null"]
           description: Each field's value, or null where it is missing. Null for groups past max_groups.
           additionalProperties: {type: [string, "null"]}
+        key: {type: string, description: "Names the group in a URL, and is the same on every worker"}
+        query: {type: [string, "null"], description: "A query for the group's events, if there is one"}
+        rate: {type: number, description: "Events a second, admitted and excess together"}
+        excess_rate: {type: number}
+        allowance:
+          type: [object, "null"]
+          description: The throttle's limit that its last event came under, as learned if it adapts. Null if there was none.
+          properties: {events: {type: [integer, "null"]}, bytes: {type: [integer, "null"]}, window: {type: number, description: In seconds}}
+        override: {type: [string, "null"], description: "The id, or else the query, of the override that its last event came under"}
+        series: {$ref: "#/components/schemas/Series", description: "Has admitted and excess. Left out in a list"}
+        samples:
+          type: [array, "null"]
+          description: Excess events, newest first. Null without api.token, and left out in a list.
+          items:
+            type: object
+            required: [time, text, is_cut]
+            properties: {time: {type: string, format: date-time}, text: {type: string}, is_cut: {type: boolean}}
         admitted: {type: integer}
         excess: {type: integer}
         admitted_bytes: {type: integer}

@@ -84,6 +84,13 @@ limits! {
     pub const TOP_GROUPS: usize = 1000;
     /// The groups of each processor whose excluded events are counted.
     pub const EXCLUDED_GROUPS: usize = 10_000;
+    /// The groups of each processor whose last hour is recorded.
+    pub const RECORDED_GROUPS: usize = 256;
+    /// The excess events that are kept of each of those groups, and the length that they are cut to.
+    pub const GROUP_SAMPLES: usize = 10;
+    pub const SAMPLE_BYTES: usize = 2048;
+    /// The partitions of each quota that the overview lists.
+    pub const OVERVIEW_PARTITIONS: usize = 5;
     /// The groups of each processor that get Prometheus series of their own.
     pub const METRIC_GROUPS: usize = 20;
     /// The groups of each processor that `simulate` counts separately, unless `max_groups` is higher.

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::config;
 use crate::control::ChangeError;
+use crate::status::EngineBusy;
 
 pub type ApiResult<T = serde_json::Value> = Result<Json<T>, ApiError>;
 
@@ -42,6 +43,12 @@ impl From<ChangeError> for ApiError {
             ChangeError::NotStored(_) | ChangeError::ShuttingDown => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error.to_string())
+    }
+}
+
+impl From<EngineBusy> for ApiError {
+    fn from(busy: EngineBusy) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, busy.to_string())
     }
 }
 

@@ -3,37 +3,74 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::header::{
+    AUTHORIZATION, CACHE_CONTROL, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
 use super::rate_limit::Access;
-use super::{AdminState, ApiError};
-use crate::config::RATE_LIMIT_KEYS;
-use crate::config::{Token, is_loopback};
+use super::{AdminState, ApiError, site};
+use crate::config::{RATE_LIMIT_KEYS, Token};
 use crate::fixed_limits::API_REQUEST_TIME;
 
-/// Probes and scrapes need no token, and are not rate limited.
-const OPEN_PATHS: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+/// For every answer that does not set them itself.
+const ANSWER_HEADERS: [(HeaderName, &str); 3] = [
+    (CACHE_CONTROL, "no-store"),
+    (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+];
+
+/// Only `Data` needs the token, and is rate limited.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    /// The dashboard's own files, which any site may link to.
+    Page,
+    Probe,
+    Metrics,
+    Data,
+}
+
+impl Route {
+    fn of(path: &str) -> Self {
+        match path {
+            "/healthz" | "/readyz" => Self::Probe,
+            "/metrics" => Self::Metrics,
+            _ if path == "/" || path.starts_with("/dashboard/") => Self::Page,
+            _ => Self::Data,
+        }
+    }
+}
 
 pub async fn admit(State(admin): State<Arc<AdminState>>, request: Request, next: Next) -> Response {
-    let (headers, is_open) = (request.headers(), OPEN_PATHS.contains(&request.uri().path()));
-    let token = admin.pipeline.borrow().api.as_ref().and_then(|api| api.token.clone());
-    let refusal = match &token {
-        Some(_) if is_open => None,
-        Some(token) => check_token(headers, token),
-        None => check_origin(headers),
+    let mut response = match refusal(&admin, &request) {
+        Some(refusal) => refusal,
+        None => tokio::time::timeout(API_REQUEST_TIME, next.run(request)).await.unwrap_or_else(|_| {
+            let message =
+                format!("the request was not sent and answered within the limit of {API_REQUEST_TIME:?}");
+            ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response()
+        }),
     };
-    let rate_limited = || if is_open { None } else { check_rate_limit(&admin, request.method()) };
-    if let Some(refusal) = refusal.or_else(rate_limited) {
-        return refusal;
+    for (name, value) in ANSWER_HEADERS {
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
-    tokio::time::timeout(API_REQUEST_TIME, next.run(request)).await.unwrap_or_else(|_| {
-        let message =
-            format!("the request was not sent and answered within the limit of {API_REQUEST_TIME:?}");
-        ApiError::new(StatusCode::SERVICE_UNAVAILABLE, message).into_response()
-    })
+    response
+}
+
+fn refusal(admin: &AdminState, request: &Request) -> Option<Response> {
+    let (headers, route) = (request.headers(), Route::of(request.uri().path()));
+    let token = admin.pipeline.borrow().api.as_ref().and_then(|api| api.token.clone());
+    // Metrics name groups, so a page must not get at them by DNS rebinding.
+    let needs_token = route == Route::Data || (route == Route::Metrics && site::may_be_rebound(headers));
+    let refusal = match &token {
+        Some(token) if needs_token => check_token(headers, token),
+        Some(_) => None,
+        None => check_host(headers),
+    };
+    refusal
+        .or_else(|| if route == Route::Page { None } else { check_site(headers) })
+        .or_else(|| if route == Route::Data { check_rate_limit(admin, request) } else { None })
 }
 
 fn check_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
@@ -45,28 +82,29 @@ fn check_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
     Some(([(WWW_AUTHENTICATE, "Bearer")], ApiError::new(StatusCode::UNAUTHORIZED, message)).into_response())
 }
 
-/// Refuses requests from web pages, which carry their site's name in Origin, or in Host after DNS rebinding.
-fn check_origin(headers: &HeaderMap) -> Option<Response> {
-    let values = |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or_default());
-    let is_local_site = |origin: &str| {
-        origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://")).is_some_and(is_loopback)
-    };
-    let header = match (values(HOST).all(is_loopback), values(ORIGIN).all(is_local_site)) {
-        (true, true) => return None,
-        (false, _) => "Host",
-        (_, false) => "Origin",
-    };
-    let message =
-        format!("the {header} header is not loopback; use 127.0.0.1 or localhost, or set api.token");
+fn check_host(headers: &HeaderMap) -> Option<Response> {
+    let message = "the Host header is not loopback; use 127.0.0.1 or localhost, or set api.token";
+    (!site::has_loopback_host(headers)).then(|| ApiError::new(StatusCode::FORBIDDEN, message).into_response())
+}
+
+fn check_site(headers: &HeaderMap) -> Option<Response> {
+    let message = format!(
+        "the {} header shows another site's page, which may not use the API; open the dashboard at the API's own \
+         address, and let any proxy pass Host on or set X-Forwarded-Host",
+        site::foreign_header(headers)?
+    );
     Some(ApiError::new(StatusCode::FORBIDDEN, message).into_response())
 }
 
-fn check_rate_limit(admin: &AdminState, method: &Method) -> Option<Response> {
+fn check_rate_limit(admin: &AdminState, request: &Request) -> Option<Response> {
     // POST counts as a read, because the only POST route is a metrics query.
-    let is_write = matches!(*method, Method::PATCH | Method::PUT | Method::DELETE);
+    let is_write = matches!(*request.method(), Method::PATCH | Method::PUT | Method::DELETE);
     let access = if is_write { Access::Write } else { Access::Read };
-    let wait = admin.rate_limiter.take(access).err()?;
+    let is_polling =
+        !is_write && (site::is_browser(request.headers()) || request.uri().path() == "/v1/overview");
+    let wait = admin.rate_limiter.take(access, is_polling).err()?;
     let (name, value) = (RATE_LIMIT_KEYS[access as usize], admin.rate_limiter.value(access));
-    let message = format!("the quota {name} ({value}) is used up; try again in {wait} s");
+    let state = if is_polling { "has no more room for dashboards" } else { "is used up" };
+    let message = format!("the quota {name} ({value}) {state}; try again in {wait} s");
     Some(([(RETRY_AFTER, wait)], ApiError::new(StatusCode::TOO_MANY_REQUESTS, message)).into_response())
 }

@@ -38,9 +38,12 @@ impl ApiRateLimiter {
         self.used[access as usize].lock().total(self.origin.elapsed().as_secs())
     }
 
-    /// Counts a request, or gives the seconds until there is room for it.
-    pub(super) fn take(&self, access: Access) -> Result<(), u64> {
-        self.used[access as usize].lock().take(self.value(access), self.origin.elapsed().as_secs())
+    /// Counts a request, or gives the seconds until there is room for it. Those that poll leave a fifth of the
+    /// quota, so that open dashboards cannot lock out `ctl`.
+    pub(super) fn take(&self, access: Access, is_polling: bool) -> Result<(), u64> {
+        let quota = self.value(access);
+        let quota = if is_polling { quota - quota.div_ceil(5).min(quota.saturating_sub(1)) } else { quota };
+        self.used[access as usize].lock().take(quota, self.origin.elapsed().as_secs())
     }
 }
 

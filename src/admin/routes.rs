@@ -8,7 +8,7 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post, put};
 
-use super::{AdminState, ApiError, error, groups, guard, metrics, processors, status, tuning};
+use super::{AdminState, ApiError, error, groups, guard, metrics, overview, processors, status, tuning};
 use crate::fixed_limits::API_REQUEST_BYTES;
 
 pub fn router(admin: Arc<AdminState>) -> Router {
@@ -17,6 +17,7 @@ pub fn router(admin: Arc<AdminState>) -> Router {
         ("/readyz", get(status::readiness)),
         ("/metrics", get(metrics::scrape)),
         ("/v1/report", get(status::report)),
+        ("/v1/overview", get(overview::show)),
         ("/v1/processors", get(processors::list)),
         ("/v1/processors/{id}", get(processors::show).patch(processors::patch)),
         (
@@ -24,6 +25,7 @@ pub fn router(admin: Arc<AdminState>) -> Router {
             put(processors::put_override).delete(processors::delete_override),
         ),
         ("/v1/processors/{id}/groups", get(groups::list)),
+        ("/v1/processors/{id}/groups/{key}", get(groups::show)),
         ("/v1/history", get(processors::history)),
         ("/v1/runs", get(status::runs)),
         ("/v1/limits", get(tuning::list).patch(tuning::adjust)),

@@ -33,9 +33,8 @@ pub fn start(address: &str, admin: Arc<AdminState>) -> io::Result<()> {
     let listener = net::TcpListener::bind(address)?;
     listener.set_nonblocking(true)?;
     let bound = listener.local_addr()?;
-    let router = routes::router(admin);
     thread::Builder::new().name("api".into()).spawn(move || {
-        if let Err(error) = run(listener, router) {
+        if let Err(error) = run(listener, admin) {
             log::error!("the API cannot run: {error}");
         }
     })?;
@@ -43,9 +42,11 @@ pub fn start(address: &str, admin: Arc<AdminState>) -> io::Result<()> {
     Ok(())
 }
 
-fn run(listener: net::TcpListener, router: Router) -> io::Result<()> {
+fn run(listener: net::TcpListener, admin: Arc<AdminState>) -> io::Result<()> {
+    let router = routes::router(admin.clone());
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let listener = TcpListener::from_std(listener)?;
+        tokio::spawn(async move { admin.timeline.record(&admin.counters).await });
         let (mut connections, is_full) = (JoinSet::new(), watch::Sender::new(false));
         loop {
             let Ok((stream, peer)) = listener.accept().await else {

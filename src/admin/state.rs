@@ -7,7 +7,7 @@ use axum::extract::State;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
-use super::ApiRateLimiter;
+use super::{ApiRateLimiter, Timeline};
 use crate::config::Pipeline;
 use crate::control::{ChangeRequest, History, Journal, LiveProcessors};
 use crate::flow_control::FlowController;
@@ -24,6 +24,7 @@ pub struct AdminState {
     pub history: Mutex<History>,
     pub changes: mpsc::Sender<ChangeRequest>,
     pub counters: Counters,
+    pub timeline: Timeline,
     pub flow_control: FlowController,
     pub sinks: SinkStates,
     pub rate_limiter: ApiRateLimiter,

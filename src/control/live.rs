@@ -40,6 +40,11 @@ impl LiveProcessors {
         }
     }
 
+    /// The syntax that an override's query is read in.
+    pub fn syntax(&self) -> crate::query::Syntax {
+        self.context.syntax
+    }
+
     /// What the engine runs: each throttle with its emergency overrides before its own.
     pub fn in_force(&self) -> Vec<ProcessorConfig> {
         let mut processors = self.processors.clone();

@@ -26,7 +26,7 @@ pub use reload::{Content, Origin, Reload, ReloadError, Reloader};
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
-use crate::admin::{self, AdminState, ApiRateLimiter};
+use crate::admin::{self, AdminState, ApiRateLimiter, Timeline};
 use crate::config::Pipeline;
 use crate::control::{Journal, LiveLimits, LiveProcessors};
 use crate::engine::{Engine, Label};
@@ -172,6 +172,7 @@ async fn serve(
         history: Default::default(),
         changes: to_control,
         counters: counters.clone(),
+        timeline: Timeline::new(clock.now().wall),
         flow_control,
         sinks,
         rate_limiter: ApiRateLimiter::new(

@@ -9,6 +9,7 @@ mod classified;
 mod count_reader;
 mod current_limit;
 mod fingerprint;
+mod group_detail;
 mod group_search;
 mod groups;
 mod inbox;
@@ -40,8 +41,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub use batch_keys::BatchKeys;
 pub use classified::{ClassifiedBatch, StreamSlot};
 pub use current_limit::CurrentLimit;
+pub use group_detail::{GroupDetail, Unknown};
 pub use group_search::{GroupOrder, GroupSearch};
-pub use groups::{Decision, DecisionLog, GroupFields, Label, Summaries};
+use groups::Tracking;
+pub use groups::{Decision, DecisionLog, GroupFields, GroupHistory, Label, Summaries};
+pub use groups::{GroupValue, Unnameable, query_for_key, query_for_values};
 use hashbrown::HashMap;
 use jiff::Timestamp;
 pub use job::{Disposition, Job};
@@ -78,7 +82,7 @@ pub enum Output {
 
 pub struct Engine {
     event_fields: EventFields,
-    ranks_groups: bool,
+    tracking: Tracking,
     plan: Arc<Plan>,
     scratch: Scratch,
     /// Present when buckets run on the events' own time.
@@ -96,10 +100,10 @@ pub struct Engine {
 impl Engine {
     /// `ranks_groups` enables [`top_groups`](Self::top_groups) and [`GroupSearch`], which cost some memory per group.
     pub fn new(pipeline: &Pipeline, ranks_groups: bool, now: Now) -> Self {
-        let event_fields = &pipeline.event_fields;
+        let (event_fields, tracking) = (&pipeline.event_fields, Tracking::new(pipeline, ranks_groups));
         let mut engine = Self {
             event_fields: event_fields.clone(),
-            ranks_groups,
+            tracking,
             closing_requests: Vec::new(),
             removed_totals: HashMap::new(),
             plan: Arc::new(Plan::new(&pipeline.processors, event_fields, ranks_groups)),
@@ -109,7 +113,7 @@ impl Engine {
             stages: pipeline
                 .processors
                 .iter()
-                .map(|settings| Stage::new(settings, event_fields, ranks_groups, now))
+                .map(|settings| Stage::new(settings, event_fields, tracking, now))
                 .collect(),
             output: VecDeque::new(),
         };

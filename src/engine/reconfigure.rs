@@ -19,9 +19,9 @@ impl Engine {
         self.stages.iter_mut().filter(|stage| !is_kept(stage)).for_each(Stage::stop_delaying);
         self.advance(now);
 
-        let new_stage = |settings| Stage::new(settings, &self.event_fields, self.ranks_groups, now);
+        let new_stage = |settings| Stage::new(settings, &self.event_fields, self.tracking, now);
         let earlier = std::mem::replace(&mut self.stages, processors.iter().map(new_stage).collect());
-        self.plan = Arc::new(Plan::new(processors, &self.event_fields, self.ranks_groups));
+        self.plan = Arc::new(Plan::new(processors, &self.event_fields, self.tracking.ranks_groups()));
 
         let (mut waiting, mut changed, mut after_last_kept) = (Vec::new(), Vec::new(), 0);
         let old_ids: Vec<_> = earlier.iter().map(|stage| stage.config.id.clone()).collect();

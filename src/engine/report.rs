@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::{CurrentLimit, Label, OverrideReport};
 use crate::config::ProcessorConfig;
-use crate::limiter::Usage;
+use crate::limiter::{EventCounts, Usage};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
@@ -68,6 +68,12 @@ pub struct GroupReport {
     pub counts: Counts,
     /// The events that `exclude` let by.
     pub excluded: u64,
+    /// Which of the processor's limits its last event came under, if any was judged.
+    #[serde(skip)]
+    pub tier: Option<usize>,
+    /// Its events in the last `RATE_SECONDS`.
+    #[serde(skip)]
+    pub recent: EventCounts,
     /// The room left under the limit that its last event came under, if there was one.
     pub remaining: Option<u64>,
     #[serde(flatten)]

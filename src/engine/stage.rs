@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::groups::GroupTracker;
+use super::groups::{GroupTracker, Tracking};
 use super::inbox::Inbox;
 use super::missing_fields::MissingFieldCheck;
 use super::override_counts::{OverrideCounts, Reached};
@@ -35,11 +35,11 @@ pub struct StageTotals {
 }
 
 impl Stage {
-    pub fn new(config: &ProcessorConfig, event_fields: &EventFields, ranks_groups: bool, now: Now) -> Self {
+    pub fn new(config: &ProcessorConfig, event_fields: &EventFields, tracking: Tracking, now: Now) -> Self {
         Self {
             config: config.clone().into(),
             processor: processors::build(config, event_fields.clock, now),
-            tracker: GroupTracker::new(config, ranks_groups, now),
+            tracker: GroupTracker::new(config, tracking, now),
             inbox: Inbox::default(),
             overrides: OverrideCounts::new(config),
             missing_fields: MissingFieldCheck::new(config, &event_fields.message_fields),
@@ -95,6 +95,7 @@ impl Stage {
 
     /// Does what the time calls for. Returns the delayed events that go on now.
     pub fn tick(&mut self, now: Now, output: &mut VecDeque<Output>) -> Vec<(OwnedEvent, Route)> {
+        self.tracker.tick(now);
         let is_new_period = self.processor.tick(now);
         output.extend(self.take_events(now));
         if self.tracker.is_summary_due(now) || is_new_period {
@@ -123,6 +124,9 @@ impl Stage {
             let before = has_more_counts.then(|| job.dispositions.clone());
             let mut cx = Context { config: &self.config, tracker: &mut self.tracker, output, now };
             let pause = self.processor.process(&mut job, selection, &mut cx);
+            if let Some(recorder) = &mut self.tracker.recorder {
+                recorder.take_samples(&classified.batch, selection, now.wall);
+            }
             // A pass of its own, so that a processor with nothing to count here does not pay for it.
             if let Some(before) = before {
                 let judged = pause.as_ref().map_or(before.len(), |pause| pause.event - job.first);
@@ -200,7 +204,7 @@ impl Stage {
             id: self.config.id.clone(),
             matched: admitted.events + excess.events,
             counts: Counts::new(*admitted, *excess),
-            forecast: self.processor.forecast(&mut groups.ids(), now),
+            forecast: self.processor.forecast(&mut self.tracker.notable_groups(), now),
             overrides: self.overrides.0.clone(),
             group_count: groups.len(),
             config: self.config.clone(),
@@ -219,11 +223,15 @@ impl Stage {
         let counts = self.tracker.stats.as_ref().map(|stats| stats.get(group)).unwrap_or_default();
         let (key, tier) = (self.tracker.groups.own_key(group), counts.tier as usize);
         let (remaining, quota) = self.processor.remaining(group, tier, now.monotonic);
+        let recent =
+            self.tracker.stats.as_ref().map(|it| it.events_before(group, now.wall.as_second() as u32));
         let is_limited = !self.config.is_unlimited(tier);
         GroupReport {
             key: key.map(Into::into),
             counts: Counts::new(counts.admitted, counts.excess),
             excluded: key.map_or(0, |key| self.tracker.excluded.events(key)),
+            tier: Some(tier),
+            recent: recent.unwrap_or_default(),
             remaining: is_limited.then_some(remaining),
             adapted: self.processor.current_limit(group, tier),
             quota,

@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 
+use super::rates::{EventCounts, RecentTotals};
 use super::recency::Recency;
 use super::{GroupId, PerGroup, Usage};
 use crate::fixed_limits::TOP_GROUPS;
@@ -23,8 +24,16 @@ pub struct GroupCounts {
     pub excess: Usage,
     /// Which of the processor's limits, its own or an override, applied to the group's last event.
     pub tier: u32,
+    /// The second of its last event.
+    second: u32,
     /// Indexed by [`Ranking`].
     scores: [f64; 3],
+}
+
+impl GroupCounts {
+    fn events(&self) -> EventCounts {
+        [self.admitted.events as u32, self.excess.events as u32]
+    }
 }
 
 #[derive(Default)]
@@ -32,6 +41,9 @@ pub struct GroupStats {
     stats: PerGroup<GroupCounts>,
     tops: [TopGroups; 3],
     recency: Recency,
+    /// The second in which events now arrive. While it stays 0, no rates are kept.
+    pub second: u32,
+    recent: RecentTotals,
 }
 
 /// The candidates for one ranking: every group that scores above `floor`, maybe others, and some twice.
@@ -49,6 +61,10 @@ impl GroupStats {
             self.tops.iter_mut().for_each(|top| top.floor *= scale);
         });
         let counts = self.stats.get_mut(group);
+        if counts.second != self.second {
+            self.recent.note(group, counts.events(), counts.second, self.second);
+            counts.second = self.second;
+        }
         *(if is_excess { &mut counts.excess } else { &mut counts.admitted }) += Usage::of_event(size);
         counts.tier = tier;
         let gains = [if is_excess { weight } else { 0.0 }, weight, weight * size as f64];
@@ -67,6 +83,22 @@ impl GroupStats {
 
     pub fn get(&self, group: GroupId) -> GroupCounts {
         self.stats.get(group)
+    }
+
+    /// The group's events in the `RATE_SECONDS` before the second `end`, which is not before its last event.
+    pub fn events_before(&self, group: GroupId, end: u32) -> EventCounts {
+        let counts = self.get(group);
+        self.recent.before(group, counts.events(), counts.second, end)
+    }
+
+    /// The first [`TOP_GROUPS`] of each ranking and up to three times as many others, some of them twice.
+    pub fn candidates(&self) -> impl Iterator<Item = GroupId> {
+        self.tops.iter().flat_map(|top| &top.members).copied()
+    }
+
+    /// Forgets every group.
+    pub fn clear(&mut self) {
+        *self = Self { second: self.second, ..Self::default() };
     }
 
     pub fn forget(&mut self, group: GroupId) {

@@ -74,6 +74,11 @@ impl GroupTable {
         self.index.find(widen(hash), is_match).map(|&(group, _)| group)
     }
 
+    /// The reverse of [`own_key`](Self::own_key).
+    pub fn find_own(&self, key: Option<&[u8]>) -> Option<GroupId> {
+        key.map_or(Some(GroupId::CATCH_ALL), |key| self.find(key, KeyHasher::shared().hash(key)))
+    }
+
     /// Adds a key that [`find`](Self::find) did not know.
     #[inline]
     pub fn insert(&mut self, key: &[u8], hash: u32, place: GroupSlot) -> GroupId {

@@ -15,8 +15,10 @@ mod per_group;
 mod percent;
 mod period;
 mod priority;
+mod rates;
 mod recency;
 mod recent;
+mod series;
 #[cfg(test)]
 mod tests;
 mod total;
@@ -36,7 +38,9 @@ pub use per_group::{GroupId, PerGroup};
 pub use percent::Percent;
 pub use period::{Calendar, CurrentPeriod, Period};
 pub use priority::{Budget, Demand, EvenPositions, Gate, Policy, Sharing, position_of};
+pub use rates::{EventCounts, RATE_SECONDS};
 pub use recent::RecentSet;
+pub use series::{SERIES_STEPS, STEP_SECONDS, Series};
 pub use total::TotalLimiter;
 
 /// What a limit says about one event.

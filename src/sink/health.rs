@@ -67,6 +67,7 @@ impl Health {
                 (SinkStatus::Down, "meanwhile its events are dropped, and count as undelivered")
             }
         };
+        self.state.set_error(cause);
         let is_repeated = std::mem::replace(&mut self.last_cause, cause.to_owned()) == cause;
         let is_news = !self.announced.contains(&self.last_cause);
         if is_news
@@ -102,6 +103,11 @@ impl Health {
             self.announced.push("rejections".into());
         }
         self.rejections = rejections;
+    }
+
+    /// Records a failure that leaves the sink up. `cause` must not quote the receiver.
+    pub fn note_error(&self, cause: impl ToString) {
+        self.state.set_error(cause);
     }
 
     /// `message` completes a sentence about the receiver.

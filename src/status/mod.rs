@@ -8,6 +8,7 @@ mod reloads;
 mod report;
 mod sinks;
 mod snapshot;
+mod traffic;
 
 pub use archives::{ArchiveReport, ArchiveState};
 pub use buffers::Finished;
@@ -16,4 +17,5 @@ pub use readiness::Readiness;
 pub use reloads::Reloads;
 pub use report::Report;
 pub use sinks::{SinkState, SinkStates, SinkStatus};
-pub use snapshot::{Detail, Snapshot, SnapshotPublisher, SnapshotReader};
+pub use snapshot::{Detail, EngineBusy, Snapshot, SnapshotPublisher, SnapshotReader};
+pub use traffic::{TRAFFIC_NAMES, Traffic};

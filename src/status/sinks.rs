@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use tokio::sync::watch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +27,19 @@ struct Entry {
     status: SinkStatus,
     /// Whether its disk buffer takes events, if it has one. The sources then depend on that alone.
     buffer: Option<SinkStatus>,
+    last_error: Option<SinkError>,
+}
+
+impl Entry {
+    fn is_up(&self) -> bool {
+        self.status.is_up() && self.buffer.is_none_or(SinkStatus::is_up)
+    }
+}
+
+#[derive(Clone)]
+pub struct SinkError {
+    pub time: Timestamp,
+    pub message: String,
 }
 
 #[derive(Clone, Default)]
@@ -34,14 +48,20 @@ pub struct SinkStates(Arc<watch::Sender<Vec<Entry>>>);
 impl SinkStates {
     /// A sink is up until it finds otherwise.
     pub fn add(&self, id: &str) -> SinkState {
-        self.0.send_modify(|all| all.push(Entry { id: id.to_owned(), status: SinkStatus::Up, buffer: None }));
+        let entry = Entry { id: id.to_owned(), status: SinkStatus::Up, buffer: None, last_error: None };
+        self.0.send_modify(|all| all.push(entry));
         SinkState { all: self.clone(), index: self.0.borrow().len() - 1 }
     }
 
     /// Each sink's id, and whether it is up.
     pub fn all(&self) -> Vec<(String, bool)> {
-        let is_up = |sink: &Entry| sink.status.is_up() && sink.buffer.is_none_or(SinkStatus::is_up);
-        self.0.borrow().iter().map(|sink| (sink.id.clone(), is_up(sink))).collect()
+        self.0.borrow().iter().map(|sink| (sink.id.clone(), sink.is_up())).collect()
+    }
+
+    /// Whether the sink is up, and its last error, which stays after it has recovered.
+    pub fn health(&self, id: &str) -> (bool, Option<SinkError>) {
+        let all = self.0.borrow();
+        all.iter().find(|sink| sink.id == id).map_or((true, None), |it| (it.is_up(), it.last_error.clone()))
     }
 
     /// Waits while any sink is blocking. With `senders_time_out`, an overdue sink counts as blocking too.
@@ -66,6 +86,16 @@ impl SinkState {
 
     pub fn set(&self, status: SinkStatus) {
         self.all.0.send_if_modified(|all| std::mem::replace(&mut all[self.index].status, status) != status);
+    }
+
+    /// The API shows `message`, so it must quote neither a URL nor a receiver's answer, which may repeat a key
+    /// or log text.
+    pub fn set_error(&self, message: impl ToString) {
+        let error = SinkError { time: Timestamp::now(), message: message.to_string() };
+        self.all.0.send_if_modified(|all| {
+            all[self.index].last_error = Some(error);
+            false
+        });
     }
 
     pub fn set_buffer(&self, status: SinkStatus) {

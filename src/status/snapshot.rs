@@ -13,7 +13,7 @@ use tokio::sync::{Notify, oneshot, watch};
 use tokio::time::{Instant, timeout};
 
 use super::{Counters, Report};
-use crate::engine::{Engine, GroupList, GroupSearch, Now, TopGroups};
+use crate::engine::{Engine, GroupDetail, GroupList, GroupReport, GroupSearch, Now, TopGroups, Unknown};
 
 /// While batches wait, answering is followed by a pause this many times as long, so it takes at most 5%.
 const PAUSE_FACTOR: u32 = 19;
@@ -26,22 +26,27 @@ pub struct Snapshot {
     pub report: Report,
     /// One for each of the report's processors under [`Detail::TopGroups`], and otherwise none.
     pub top_groups: Vec<TopGroups>,
+    /// The same under [`Detail::Partitions`].
+    pub partitions: Vec<Vec<GroupReport>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
     Report,
     TopGroups,
+    Partitions,
 }
 
-const DETAILS: [Detail; 2] = [Detail::Report, Detail::TopGroups];
+const DETAILS: [Detail; 3] = [Detail::Report, Detail::TopGroups, Detail::Partitions];
 
 impl Snapshot {
     fn of(engine: &Engine, counters: &Counters, detail: Detail, now: Now) -> Arc<Self> {
         let archives = counters.archives().reports();
         let report = Report { totals: counters.totals(), processors: engine.report(now), archives };
         let top_groups = if detail == Detail::TopGroups { engine.top_groups(now) } else { Vec::new() };
-        Arc::new(Self { report, top_groups })
+        let partitions =
+            if detail == Detail::Partitions { engine.fullest_partitions(now) } else { Vec::new() };
+        Arc::new(Self { report, top_groups, partitions })
     }
 }
 
@@ -50,13 +55,21 @@ impl Snapshot {
 struct Requests {
     arrived: Notify,
     /// Indexed by [`Detail`].
-    snapshots: [AtomicBool; 2],
+    snapshots: [AtomicBool; DETAILS.len()],
     searches: Mutex<VecDeque<(GroupSearch, oneshot::Sender<Option<GroupList>>)>>,
+    lookups: Mutex<Vec<Lookup>>,
+}
+
+/// A request for one group.
+struct Lookup {
+    processor: String,
+    key: Option<Vec<u8>>,
+    reply: oneshot::Sender<Result<GroupDetail, Unknown>>,
 }
 
 /// Held by the task that owns the engine.
 pub struct SnapshotPublisher {
-    latest: [watch::Sender<Arc<Snapshot>>; 2],
+    latest: [watch::Sender<Arc<Snapshot>>; DETAILS.len()],
     requests: Arc<Requests>,
     counters: Counters,
     paused_until: Instant,
@@ -78,11 +91,15 @@ impl SnapshotPublisher {
         self.requests.arrived.notified().await
     }
 
-    /// Publishes the snapshots that were asked for, and takes one search a step further.
-    pub fn answer(&self, engine: &Engine, now: Now) {
-        let Requests { arrived, snapshots, searches } = &*self.requests;
+    /// Gives the snapshots and groups that were asked for, and takes one search a step further.
+    pub fn answer(&self, engine: &mut Engine, now: Now) {
+        let Requests { arrived, snapshots, searches, lookups } = &*self.requests;
         for detail in DETAILS.into_iter().filter(|&it| snapshots[it as usize].swap(false, Ordering::AcqRel)) {
             self.latest[detail as usize].send_replace(Snapshot::of(engine, &self.counters, detail, now));
+        }
+        let lookups = std::mem::take(&mut *lookups.lock());
+        for Lookup { processor, key, reply } in lookups {
+            _ = reply.send(engine.group(&processor, key.as_deref(), now));
         }
         let Some((mut search, reply)) = searches.lock().pop_front() else { return };
         match search.step(engine, now) {
@@ -96,7 +113,7 @@ impl SnapshotPublisher {
     }
 
     /// Answers even if more batches wait, unless it has had its share of the time.
-    pub fn after_batch(&mut self, engine: &Engine, now: Now) {
+    pub fn after_batch(&mut self, engine: &mut Engine, now: Now) {
         let start = Instant::now();
         if start >= self.paused_until && pin!(self.requests.arrived.notified()).enable() {
             self.answer(engine, now);
@@ -106,7 +123,7 @@ impl SnapshotPublisher {
 }
 
 pub struct SnapshotReader {
-    latest: [watch::Receiver<Arc<Snapshot>>; 2],
+    latest: [watch::Receiver<Arc<Snapshot>>; DETAILS.len()],
     requests: Arc<Requests>,
 }
 
@@ -133,8 +150,27 @@ impl SnapshotReader {
             searches.retain(|(_, reply)| !reply.is_closed());
             searches.push_back((search, reply));
         }
+        self.wait_for(groups).await
+    }
+
+    /// `key` is `None` for the groups past `max_groups`.
+    pub async fn group(
+        &self,
+        processor: String,
+        key: Option<Vec<u8>>,
+    ) -> Result<Result<GroupDetail, Unknown>, EngineBusy> {
+        let (reply, group) = oneshot::channel();
+        {
+            let mut lookups = self.requests.lookups.lock();
+            lookups.retain(|lookup| !lookup.reply.is_closed());
+            lookups.push(Lookup { processor, key, reply });
+        }
+        self.wait_for(group).await
+    }
+
+    async fn wait_for<T>(&self, answer: oneshot::Receiver<T>) -> Result<T, EngineBusy> {
         self.requests.arrived.notify_one();
-        timeout(SEARCH_WAIT, groups).await.ok().and_then(Result::ok).ok_or(EngineBusy)
+        timeout(SEARCH_WAIT, answer).await.ok().and_then(Result::ok).ok_or(EngineBusy)
     }
 }
 
@@ -159,17 +195,16 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn only_what_a_reader_asks_for_is_published() {
-        let (engine, counters, mut publisher) = start();
+        let (mut engine, counters, mut publisher) = start();
         let reader = publisher.reader();
         let received = || reader.latest.each_ref().map(|latest| latest.borrow().report.totals.received);
         counters.receive(1);
         advance(LONGEST_PAUSE).await;
-        publisher.after_batch(&engine, NOW);
-        assert_eq!(received(), [0, 0]);
-        let (snapshot, ()) =
-            tokio::join!(biased; reader.get(Detail::Report), async { publisher.after_batch(&engine, NOW) });
+        publisher.after_batch(&mut engine, NOW);
+        assert_eq!(received(), [0, 0, 0]);
+        let (snapshot, ()) = tokio::join!(biased; reader.get(Detail::Report), async { publisher.after_batch(&mut engine, NOW) });
         assert_eq!((snapshot.report.totals.received, snapshot.top_groups.len()), (1, 0));
-        assert_eq!(received(), [1, 0]);
+        assert_eq!(received(), [1, 0, 0]);
     }
 
     #[tokio::test(start_paused = true)]

@@ -46,6 +46,22 @@ pub enum SinkKind {
 }
 
 impl SinkKind {
+    /// The pipeline file's `type`.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Stdout => "stdout",
+            Self::File { .. } => "file",
+            Self::Archive(_) => "archive",
+            Self::Tcp(_) => "tcp",
+            Self::Forward(_) => "forward",
+            Self::Http(sink) => match sink.protocol {
+                HttpProtocol::Plain(_) => "http",
+                HttpProtocol::Datadog => "datadog_logs",
+                HttpProtocol::OtlpHttp | HttpProtocol::OtlpGrpc => "otlp",
+            },
+        }
+    }
+
     pub fn network(&self) -> Option<&dyn NetworkSink> {
         match self {
             Self::Stdout | Self::File { .. } | Self::Archive(_) => None,

@@ -5,19 +5,28 @@ mod decision_log;
 mod drop_counter;
 mod label;
 mod pending_counts;
+mod query;
+mod recorder;
+mod samples;
 mod summaries;
 mod summary;
+mod tracking;
 
 use annotator::Annotator;
 pub use decision_log::{Decision, DecisionLog};
 use drop_counter::DropCounter;
 pub use label::Label;
+pub use query::{GroupValue, Unnameable, query_for_key, query_for_values};
+pub use recorder::GroupHistory;
+use recorder::Recorder;
 pub use summaries::{GroupFields, Summaries};
 use summary::Summary;
+pub use tracking::Tracking;
 
 use super::classified::Match;
 use super::{CurrentLimit, Now, Output};
 use crate::config::ProcessorConfig;
+use crate::fixed_limits::TOP_GROUPS;
 use crate::limiter::{ExcludedGroups, GroupId, GroupStats, GroupTable, Usage};
 
 pub struct GroupTracker {
@@ -28,6 +37,8 @@ pub struct GroupTracker {
     pub stats: Option<GroupStats>,
     /// The same.
     pub excluded: ExcludedGroups,
+    /// Kept only with an API.
+    pub recorder: Option<Box<Recorder>>,
     /// Kept only for `simulate`.
     pub decision_log: Option<DecisionLog>,
     /// Whether a group has ever found no room under `max_groups`.
@@ -40,12 +51,14 @@ pub struct GroupTracker {
 }
 
 impl GroupTracker {
-    pub fn new(config: &ProcessorConfig, ranks_groups: bool, now: Now) -> Self {
+    pub fn new(config: &ProcessorConfig, tracking: Tracking, now: Now) -> Self {
         Self {
             groups: GroupTable::default(),
             admitted: Usage::default(),
             excess: Usage::default(),
-            stats: ranks_groups.then(GroupStats::default),
+            stats: tracking.ranks_groups().then(GroupStats::default),
+            recorder: (tracking >= Tracking::History)
+                .then(|| Recorder::new(tracking == Tracking::Samples).into()),
             excluded: ExcludedGroups::default(),
             decision_log: None,
             has_reached_max_groups: false,
@@ -67,9 +80,28 @@ impl GroupTracker {
         }
         if let Some(stats) = &mut self.stats {
             stats.count(group, found.tier, usage.bytes, is_excess, time);
+            if is_excess && let Some(recorder) = &mut self.recorder {
+                recorder.note_excess(group, found);
+            }
         }
         if let Some(decision_log) = &mut self.decision_log {
             decision_log.push(found, key, time, is_excess, group == GroupId::CATCH_ALL);
+        }
+    }
+
+    /// Must be called before the events of `now` are counted.
+    pub fn tick(&mut self, now: Now) {
+        if let (Some(recorder), Some(stats)) = (&mut self.recorder, &mut self.stats) {
+            recorder.tick(&self.groups, stats, now.wall);
+        }
+    }
+
+    /// Every group or, if there are many, only the busiest lately, so that a report takes a bounded time. A
+    /// group may come twice.
+    pub fn notable_groups(&self) -> Box<dyn Iterator<Item = GroupId> + '_> {
+        match &self.stats {
+            Some(stats) if self.groups.len() > 10 * TOP_GROUPS => Box::new(stats.candidates()),
+            _ => Box::new(self.groups.ids()),
         }
     }
 
@@ -82,7 +114,7 @@ impl GroupTracker {
     /// Forgets every group, and keeps the totals.
     pub fn clear(&mut self) {
         (self.groups, self.excluded) = Default::default();
-        self.stats.iter_mut().for_each(|stats| *stats = GroupStats::default());
+        self.stats.iter_mut().for_each(GroupStats::clear);
     }
 
     /// Returns the [uncounted drops](Self::uncounted_drops) if it stops counting.

@@ -160,6 +160,7 @@ impl Writer {
             log::warn!("sink {} cannot add to its buffer: {error}. {effect}", self.id);
             self.has_warned |= is_disk;
         }
+        self.state.set_error(format_args!("cannot add to its buffer: {error}"));
         if is_disk {
             self.is_failing = true;
             self.free(Store::free_all);

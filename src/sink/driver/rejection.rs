@@ -48,6 +48,7 @@ impl<T: Transport> RetryDriver<T> {
             Some(file) => format!("Counted as undelivered, and kept in {}{company}", file.name()),
             None => "Counted as undelivered; `dead_letter` keeps such events".into(),
         };
+        self.health.note_error(format_args!("rejected {which} for good: {}", failure.cause));
         self.health.warn(&failure.cause, format_args!("rejected {which} for good: {failure}. {disposition}"));
     }
 

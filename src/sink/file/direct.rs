@@ -57,6 +57,7 @@ fn write_all(file: &Arc<LogFile>, mut context: SinkContext, progress: &Mutex<Pro
             Err(error) => {
                 let name = file.name();
                 log::error!("cannot write to {name}: {error}. Its events count as undelivered from here on");
+                context.state.set_error(format_args!("cannot write to {name}: {error}"));
                 context.state.set(SinkStatus::Down);
                 return context.counters.fail();
             }
