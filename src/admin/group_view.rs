@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::config::ProcessorConfig;
 use crate::engine::{GroupReport, Label, query_for_key};
 use crate::limiter::{Allowance, RATE_SECONDS, Unit};
-use crate::query::Syntax;
+use crate::query::{Query, Syntax};
 
 const CATCH_ALL: &str = "other";
 /// Begins every other key, so that none is empty.
@@ -72,7 +72,7 @@ fn override_name(figures: &GroupReport, config: &ProcessorConfig) -> Option<Stri
     let place = figures.tier?.checked_sub(1)?;
     let Some(throttle) = config.throttle() else {
         let entry = config.quota()?.overrides.get(place)?;
-        return Some(crate::query::Query::fields_match(&entry.fields).source().into());
+        return Some(Query::fields_match(&entry.fields).source().into());
     };
     let entry = throttle.overrides.get(place)?;
     Some(entry.id.clone().unwrap_or_else(|| entry.include.source().into()))

@@ -11,7 +11,7 @@ use super::AdminState;
 use super::error::ApiResult;
 use super::state::Shared;
 use super::timeline::{read_since, series_json};
-use crate::config::{OverflowAction, Scope, Sink, Unit};
+use crate::config::{OverflowAction, QuotaLimit, Scope, Sink, Unit};
 use crate::engine::{Forecast, GroupReport, ProcessorReport};
 use crate::status::{Detail, TRAFFIC_NAMES};
 
@@ -78,15 +78,22 @@ fn processor(report: &ProcessorReport) -> Value {
 fn quota(report: &ProcessorReport, partitions: &[GroupReport]) -> Option<Value> {
     let (config, settings) = (&report.config, report.config.quota()?);
     let runs_out_at = |forecast: Option<Forecast>| Some(format!("{:.0}", forecast?.runs_out_at?));
+    let unit = |limit: QuotaLimit| if limit.enforce == Unit::Bytes { "bytes" } else { "events" };
     let partitions = partitions.iter().filter_map(|it| {
-        let (group, usage, time) = (it.label(config), it.quota?, runs_out_at(it.forecast));
-        Some(json!({"group": group, "used": usage.used, "limit": usage.limit, "runs_out_at": time}))
+        let (usage, entry) = (it.quota?, it.tier?.checked_sub(1).and_then(|at| settings.overrides.get(at)));
+        Some(json!({
+            "group": it.label(config),
+            "unit": unit(entry.and_then(|entry| entry.limit).unwrap_or(settings.limit)),
+            "used": usage.used,
+            "limit": usage.limit,
+            "runs_out_at": runs_out_at(it.forecast),
+        }))
     });
     Some(json!({
         "processor": config.id,
         "name": settings.name,
         "scope": name_of(&Scope::NAMES, config.scope),
-        "unit": if settings.limit.enforce == Unit::Bytes { "bytes" } else { "events" },
+        "unit": unit(settings.limit),
         "period": settings.period.name(),
         "period_ends_at": format!("{:.0}", report.forecast?.period_ends_at),
         "runs_out_at": runs_out_at(report.forecast),

@@ -12,6 +12,7 @@ use crate::config::{
     Error, Node, PROCESSOR_GROUP_KEY, Pipeline, ProcessorConfig, ProcessorContext, ProcessorEntry,
     read_processors, throttle,
 };
+use crate::query::Syntax;
 
 const EMERGENCY_KEY: &str = "emergency_overrides";
 
@@ -41,7 +42,7 @@ impl LiveProcessors {
     }
 
     /// The syntax that an override's query is read in.
-    pub fn syntax(&self) -> crate::query::Syntax {
+    pub fn syntax(&self) -> Syntax {
         self.context.syntax
     }
 

@@ -23,7 +23,9 @@ const ASKED_SECONDS: u32 = 600;
 /// The excess events whose groups are looked up in a second. Past that, a few of each batch are.
 const LOOKUPS_A_SECOND: usize = 10_000;
 const LOOKUPS_A_BATCH: usize = 4;
-const SAMPLES_A_SECOND: u8 = 16;
+/// The samples that are taken in a second: of one group, and of all before each gets only one.
+const GROUP_SAMPLES_A_SECOND: u8 = 16;
+const SAMPLES_A_SECOND: usize = 1000;
 /// A prime, so that steps of this length visit each of a batch's events once, in a scattered order.
 const STRIDE: u64 = 2_654_435_761;
 
@@ -38,7 +40,9 @@ pub struct Recorder {
     excess: Vec<(u32, bool)>,
     /// Since 1970.
     second: u32,
+    /// The work done in this second.
     lookups: usize,
+    sampled: usize,
 }
 
 #[derive(Default)]
@@ -59,7 +63,7 @@ pub struct GroupHistory {
 
 impl Recorder {
     pub fn new(keeps_samples: bool) -> Self {
-        Self { records: HashMap::new(), keeps_samples, excess: Vec::new(), second: 0, lookups: 0 }
+        Self { records: HashMap::new(), keeps_samples, excess: Vec::new(), second: 0, lookups: 0, sampled: 0 }
     }
 
     /// Must be called before the events of `now` are counted.
@@ -70,7 +74,7 @@ impl Recorder {
         if second == last {
             return;
         }
-        self.lookups = 0;
+        (self.lookups, self.sampled) = (0, 0);
         self.records.values_mut().for_each(|record| record.sampled = 0);
         if second / STEP_SECONDS != last / STEP_SECONDS {
             self.close_step(last / STEP_SECONDS, groups, stats, now);
@@ -124,8 +128,10 @@ impl Recorder {
             if self.records.len() < RECORDED_GROUPS && !self.records.contains_key(key) {
                 self.records.insert(key.into(), Record::default());
             }
-            if let Some(record) = self.records.get_mut(key).filter(|it| it.sampled < SAMPLES_A_SECOND) {
+            let most = if self.sampled < SAMPLES_A_SECOND { GROUP_SAMPLES_A_SECOND } else { 1 };
+            if let Some(record) = self.records.get_mut(key).filter(|it| it.sampled < most) {
                 record.sampled += 1;
+                self.sampled += 1;
                 record.samples.add(Sample::new(batch, event, now));
             }
         }

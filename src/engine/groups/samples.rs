@@ -1,7 +1,5 @@
 //! A few of a group's recent excess events, of as many kinds as possible.
 
-use std::borrow::Cow;
-
 use jiff::{SignedDuration, Timestamp};
 use serde::{Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -36,7 +34,7 @@ impl Sample {
     fn of_line(line: &[u8], time: Timestamp) -> Self {
         // With room for the rest of a character that begins before the limit.
         let start = &line[..line.len().min(SAMPLE_BYTES + 3)];
-        let text = str::from_utf8(start).map_or_else(|_| String::from_utf8_lossy(start), Cow::from);
+        let text = String::from_utf8_lossy(start);
         let end = (0..=SAMPLE_BYTES.min(text.len())).rfind(|&end| text.is_char_boundary(end)).unwrap_or(0);
         let words = start.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric());
         let words = words.filter(|word| !word.is_empty() && !word.iter().any(u8::is_ascii_digit));

@@ -6,6 +6,7 @@ mod delay;
 mod event_time;
 mod fleet;
 mod group_search;
+mod history;
 mod overrides;
 mod priority;
 mod quota;

@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use super::{THROTTLE, start};
 use crate::harness::{Sandbox, events, project_path};
 
+/// The key of the group `service=cart`, which is the same on every worker.
+const CART_KEY: &str = "gBGNhcnQ";
+
 fn description() -> Value {
     serde_yaml::from_str(&fs::read_to_string(project_path("docs/openapi.yaml")).unwrap()).unwrap()
 }
@@ -25,7 +28,7 @@ fn operations(path: &Value) -> impl Iterator<Item = (String, &Value)> {
 }
 
 fn filled(path: &str) -> String {
-    path.replace("{id}", "noisy").replace("{name}", "cart")
+    path.replace("{id}", "noisy").replace("{name}", "cart").replace("{key}", CART_KEY)
 }
 
 /// Every key that the value has is described, and it has every key that is required.
@@ -48,7 +51,7 @@ fn check(value: &Value, schema: &Value, whole: &Value) {
 fn the_paths_and_methods_are_those_of_the_router() {
     let (sandbox, description) = (Sandbox::new(), description());
     let (_worker, api) = start(&sandbox, THROTTLE, "");
-    let not_found: Value = serde_json::from_str(&api.send("GET", "/", "").text).unwrap();
+    let not_found: Value = serde_json::from_str(&api.send("GET", "/v2", "").text).unwrap();
     let (_, routes) = not_found["error"].as_str().unwrap().split_once("the routes are ").unwrap();
     let described: BTreeSet<_> = entries(&description["paths"]).map(|(path, _)| path.as_str()).collect();
     assert_eq!(described, routes.split(", ").collect());

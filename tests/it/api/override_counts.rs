@@ -48,7 +48,8 @@ fn a_clamp_says_why_it_catches_nothing() {
     let groups = api.get(&format!("{NOISY}/groups?sort=excluded"))["groups"].clone();
     assert_eq!((&groups[0]["group"]["service"], &groups[0]["excluded"]), (&json!("auth"), &json!(50)));
     assert_eq!((&groups[1]["group"]["service"], &groups[1]["excluded"]), (&json!("cart"), &json!(0)));
-    assert_eq!(api.get(&format!("{NOISY}/groups?q=AR"))["groups"], json!([groups[1]]));
+    let found = api.get(&format!("{NOISY}/groups?q=AR"))["groups"].take();
+    assert_eq!((&found[0]["key"], found.get(1)), (&groups[1]["key"], None));
 
     put(&api, "eu", json!({"include": "region:eu", "threshold": 1}));
     assert_eq!(counts(&api, "eu"), json!([30, none, 92]));

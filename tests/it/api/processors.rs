@@ -160,7 +160,9 @@ fn groups_are_ranked_by_excess_events_or_bytes() {
     let size = cart.len() / 30 - 1;
     let first = json!({"group": {"service": "cart"}, "admitted": 10, "excess": 20,
                        "admitted_bytes": 10 * size, "excess_bytes": 20 * size, "excluded": 0, "remaining": 0});
-    assert_eq!(api.get(&format!("{NOISY}/groups?limit=1")), json!({"groups": [first]}));
+    let groups = api.get(&format!("{NOISY}/groups?limit=1"))["groups"].take();
+    assert_eq!(groups.as_array().unwrap().len(), 1);
+    first.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&groups[0][key], value, "{key}"));
     for (sort, expected) in [("events", ["cart", "api", "long"]), ("bytes", ["long", "cart", "api"])] {
         let ranked = api.get(&format!("{NOISY}/groups?sort={sort}"));
         assert_eq!([0, 1, 2].map(|place| ranked["groups"][place]["group"]["service"].clone()), expected);

@@ -2,6 +2,7 @@
 
 mod answers;
 mod connections;
+mod dashboard;
 mod scrapes;
 
 use std::thread::sleep;
@@ -11,10 +12,12 @@ use crate::harness::{Bench, Result, free_address};
 
 /// Only reached when something is broken.
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// A worker that has no token ignores it.
+const TOKEN: &str = "benchmark";
 
 pub fn run(bench: &Bench) -> Result {
     connections::run(bench)?;
-    bench.run_cases(&[("answers", answers::run), ("scrapes", scrapes::run)])
+    bench.run_cases(&[("answers", answers::run), ("scrapes", scrapes::run), ("dashboard", dashboard::run)])
 }
 
 /// The address of a worker's API.
@@ -28,7 +31,8 @@ impl Api {
     /// Uses a new connection each time, as a health probe does.
     fn get(&self, path: &str) -> Result<String> {
         let agent = ureq::Agent::config_builder().proxy(None).timeout_global(Some(TIMEOUT)).build();
-        Ok(agent.new_agent().get(format!("http://{}{path}", self.0)).call()?.body_mut().read_to_string()?)
+        let request = agent.new_agent().get(format!("http://{}{path}", self.0));
+        Ok(request.header("Authorization", format!("Bearer {TOKEN}")).call()?.body_mut().read_to_string()?)
     }
 
     fn wait_for(&self, series: &str, value: usize) -> Result {
