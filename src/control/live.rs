@@ -13,6 +13,7 @@ use crate::config::{
     Error, Node, PROCESSOR_GROUP_KEY, Pipeline, ProcessorConfig, ProcessorContext, ProcessorEntry,
     read_processors, throttle,
 };
+use crate::query::Syntax;
 
 /// A failed change may leave this half updated, so apply changes to a copy.
 ///
@@ -37,6 +38,11 @@ impl LiveProcessors {
             processors: pipeline.processors.clone(),
             overrides: EmergencyOverrides::new(records, places),
         }
+    }
+
+    /// The syntax that an override's query is read in.
+    pub fn syntax(&self) -> Syntax {
+        self.context.syntax
     }
 
     /// What the engine runs: each throttle with its emergency overrides before its own.
