@@ -19,13 +19,13 @@ from typing import IO
 
 from playwright.sync_api import Page, sync_playwright
 
-SECONDS, TICKS = 300, 5  # the run, and the writes in each second
+SECONDS, TICKS = 320, 5  # the run, and the writes in each second
 PIPELINE = """
 data_dir: data
-api: {address: "127.0.0.1:9686", token: example}
+api: {address: "127.0.0.1:0", token: example}
 processors:
   - {id: per-service, type: throttle, threshold: 500, window: 1s, group_by: [service]}
-  - {id: budget, type: quota, name: daily-budget, limit: {enforce: bytes, limit: 400MB}}
+  - {id: budget, type: quota, name: daily-budget, limit: {enforce: bytes, limit: 600MB}}
 sinks:
   - {id: kept, type: file, path: kept.log}
 """
@@ -56,8 +56,8 @@ def feed(stdin: IO[str]) -> None:
         stdin.flush()
 
 
-def limit_cart(page: Page) -> None:
-    page.goto("http://127.0.0.1:9686/")
+def limit_cart(page: Page, address: str) -> None:
+    page.goto(f"http://{address}/")
     page.get_by_label("Token").fill("example")
     page.keyboard.press("Enter")
     page.get_by_role("link", name="cart").click()
@@ -73,13 +73,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, ThreadPoolExecutor() as pool:
         Path(folder, "pipeline.yaml").write_text(PIPELINE)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 930}, device_scale_factor=1.5, color_scheme="dark")
+        page = browser.new_page(viewport={"width": 1280, "height": 960}, device_scale_factor=1.5, color_scheme="dark")
         command = [str(binary), "--config", "pipeline.yaml"]
-        with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, text=True) as worker:
-            assert worker.stdin
+        with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as worker:
+            assert worker.stdin and worker.stderr
+            address = next(line.split()[-2] for line in worker.stderr if "(api)" in line)
             feeding = pool.submit(feed, worker.stdin)
-            time.sleep(SECONDS - 70)
-            limit_cart(page)
+            time.sleep(SECONDS - 90)
+            limit_cart(page, address)
             page.wait_for_timeout(45_000)
             sys.stdout.buffer.write(page.screenshot())
             feeding.result()

@@ -9,7 +9,7 @@ MARKUP = '<img src=x onerror="document.title=1"><script>alert(1)</script>'
 # Each name, and how the page shows it.
 NAMES = {
     MARKUP: MARKUP,
-    "a\u202egnp.exe\x1b[31m\n": r"a\u{202e}gnp.exe\u{1b}[31m\n",
+    "a\u202egnp.exe\x07\n": r"a\u{202e}gnp.exe\u{7}\n",
     "../../v1/history?x=#y OR *": "../../v1/history?x=#y OR *",
     "W" * 5000: "W" * 100,
 }

@@ -25,7 +25,7 @@ function link(group, processor) {
 
 /**
  * `ranking` is how the worker picks the groups to send, and `value` how they are then sorted here.
- * A narrow screen leaves out the columns that are `wide`.
+ * The stylesheet leaves out some columns, by `id`, where there is no room.
  */
 export function columnsOf(processor, settings) {
   const columns = [
@@ -42,7 +42,6 @@ export function columnsOf(processor, settings) {
     {
       id: "excess",
       label: excessWord(processor),
-      wide: true,
       ranking: "excess",
       value: (group) => group.excess_rate,
       cell: (group) => perSecond(group.excess_rate),
@@ -57,11 +56,17 @@ export function columnsOf(processor, settings) {
         h("span", { class: excessShare(group) === 0 && "muted" }, percent(excessShare(group))),
       ],
     },
-    { id: "bytes", label: "Volume", wide: true, ranking: "bytes", value: totalBytes, cell: (group) => bytes(totalBytes(group)) },
+    {
+      id: "total",
+      label: "In all",
+      ranking: "excess",
+      value: (group) => group.excess,
+      cell: (group) => h("span", { class: group.excess === 0 && "muted" }, count(group.excess)),
+    },
+    { id: "bytes", label: "Volume", ranking: "bytes", value: totalBytes, cell: (group) => bytes(totalBytes(group)) },
     settings?.exclude && {
       id: "excluded",
       label: "Excluded",
-      wide: true,
       ranking: "excluded",
       value: (group) => group.excluded,
       cell: (group) => count(group.excluded),

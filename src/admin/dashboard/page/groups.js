@@ -56,14 +56,14 @@ function inShownOrder(groups) {
   return [...kept, ...groups.filter(({ key }) => !places.has(key))].slice(0, 2 * pageSize);
 }
 
-function heading({ id, label, wide }, isSorted) {
+function heading({ id, label }, isSorted) {
   const order = isSorted && (sort.isAscending ? "ascending" : "descending");
   const button = h("button", { "data-column": id, class: "clip" }, label);
-  return h("th", { "data-key": id, scope: "col", class: `${id} ${wide ? "wide" : ""}`, "aria-sort": order }, button);
+  return h("th", { "data-key": id, scope: "col", class: id, "aria-sort": order }, button);
 }
 
 function row(group, columns) {
-  const cells = columns.map(({ id, wide, cell }) => h("td", { class: `${id} ${wide ? "wide" : ""}` }, cell(group)));
+  const cells = columns.map(({ id, cell }) => h("td", { class: id }, cell(group)));
   return h("tr", { "data-key": group.key, class: group.isOutdated && "outdated" }, cells);
 }
 
