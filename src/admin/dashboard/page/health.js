@@ -18,7 +18,7 @@ function usage(label, used, limit, format) {
   return h("div", { class: "usage" }, h("span", { class: "clip" }, label), amounts, meter(filled, tone));
 }
 
-function quota({ processor, name, scope, unit, period, period_ends_at, runs_out_at, partitions }, now) {
+function quota({ processor, name, scope, period, period_ends_at, runs_out_at, partitions }, now) {
   const limited = partitions.filter(({ limit }) => limit !== null);
   const end = runs_out_at && unixSeconds(runs_out_at);
   const isSpent = limited.some(({ used, limit }) => used >= limit);
@@ -27,7 +27,7 @@ function quota({ processor, name, scope, unit, period, period_ends_at, runs_out_
     : end
       ? status("warn", `Runs out in ${duration(end - now)}`)
       : status("good", `Lasts the ${period}`);
-  const partition = ({ group, used, limit }) => usage(groupName(group), used, limit, unit === "bytes" ? bytes : count);
+  const partition = ({ group, unit, used, limit }) => usage(groupName(group), used, limit, unit === "bytes" ? bytes : count);
   const resets = moment(unixSeconds(period_ends_at), now);
   return h(
     "li",
