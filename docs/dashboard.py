@@ -73,7 +73,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, ThreadPoolExecutor() as pool:
         Path(folder, "pipeline.yaml").write_text(PIPELINE)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 960}, device_scale_factor=1.5, color_scheme="dark")
+        page = browser.new_page(viewport={"width": 1280, "height": 866}, device_scale_factor=1.5, color_scheme="dark")
         command = [str(binary), "--config", "pipeline.yaml"]
         with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as worker:
             assert worker.stdin and worker.stderr
