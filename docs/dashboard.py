@@ -6,6 +6,7 @@ It needs Playwright for Python, and `chromium` on the PATH.
 
 import json
 import math
+import os
 import random
 import shutil
 import subprocess
@@ -72,7 +73,9 @@ def main() -> None:
     binary = Path(shutil.which(sys.argv[1] if len(sys.argv) > 1 else "logweir") or "logweir").absolute()
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright, ThreadPoolExecutor() as pool:
         Path(folder, "pipeline.yaml").write_text(PIPELINE)
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
+        )
         page = browser.new_page(viewport={"width": 1280, "height": 866}, device_scale_factor=1.5, color_scheme="dark")
         command = [str(binary), "--config", "pipeline.yaml"]
         with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as worker:

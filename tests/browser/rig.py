@@ -108,8 +108,10 @@ class BrowserTest(unittest.TestCase):
         assert chromium, "chromium is not on the PATH"
         playwright = sync_playwright().start()
         cls.addClassCleanup(playwright.stop)
-        # Playwright turns off background networking itself.
-        cls.browser = playwright.chromium.launch(executable_path=chromium, args=["--no-proxy-server"])
+        # Playwright turns off background networking itself. Chromium's sandbox cannot start as root.
+        cls.browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--no-proxy-server"], chromium_sandbox=os.geteuid() != 0
+        )
         cls.addClassCleanup(cls.browser.close)
 
     def start(self, *args, **settings):
