@@ -10,6 +10,36 @@ security:
   - token: []
 
 paths:
+  /:
+    get:
+      operationId: dashboard
+      summary: The dashboard's page
+      security: []
+      responses:
+        "200":
+          description: The page, which holds no data
+          content:
+            text/html:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /dashboard/{file}:
+    parameters:
+      - {name: file, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: dashboardFile
+      summary: A file that the dashboard's page loads
+      security: []
+      responses:
+        "200":
+          description: The file
+          content:
+            text/javascript:
+              schema: {type: string}
+            text/css:
+              schema: {type: string}
+            image/svg+xml:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Error"}
   /healthz:
     get:
       operationId: health

@@ -2,6 +2,7 @@
 
 mod body;
 mod change;
+mod dashboard;
 mod error;
 mod group_view;
 mod groups;

@@ -8,11 +8,15 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post, put};
 
-use super::{AdminState, ApiError, error, groups, guard, metrics, overview, processors, status, tuning};
+use super::{
+    AdminState, ApiError, dashboard, error, groups, guard, metrics, overview, processors, status, tuning,
+};
 use crate::fixed_limits::API_REQUEST_BYTES;
 
 pub fn router(admin: Arc<AdminState>) -> Router {
     let routes = [
+        ("/", get(dashboard::page)),
+        ("/dashboard/{file}", get(dashboard::file)),
         ("/healthz", get(status::health)),
         ("/readyz", get(status::readiness)),
         ("/metrics", get(metrics::scrape)),

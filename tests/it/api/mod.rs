@@ -1,6 +1,7 @@
 //! The HTTP API.
 
 mod access;
+mod dashboard;
 mod groups;
 mod history;
 mod openapi;

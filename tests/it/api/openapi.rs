@@ -28,7 +28,10 @@ fn operations(path: &Value) -> impl Iterator<Item = (String, &Value)> {
 }
 
 fn filled(path: &str) -> String {
-    path.replace("{id}", "noisy").replace("{name}", "cart").replace("{key}", CART_KEY)
+    path.replace("{id}", "noisy")
+        .replace("{name}", "cart")
+        .replace("{file}", "main.js")
+        .replace("{key}", CART_KEY)
 }
 
 /// Every key that the value has is described, and it has every key that is required.
