@@ -42,13 +42,18 @@ pub struct ApiClient {
 impl ApiClient {
     /// `address` comes from [`address`], and the token from the environment.
     pub fn new(address: &str) -> Self {
+        Self::with_timeout(address, CONNECT_TIME + API_REQUEST_TIME)
+    }
+
+    /// Each call gives up after `timeout`.
+    pub fn with_timeout(address: &str, timeout: Duration) -> Self {
         // A proxy from the environment, or a redirect, would show the token to someone else.
         let config = ureq::Agent::config_builder()
             .proxy(None)
             .max_redirects(0)
             .http_status_as_error(false)
             .timeout_connect(Some(CONNECT_TIME))
-            .timeout_global(Some(CONNECT_TIME + API_REQUEST_TIME));
+            .timeout_global(Some(timeout));
         let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.trim().is_empty());
         Self { address: address.into(), token, agent: config.build().into() }
     }
