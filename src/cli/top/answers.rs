@@ -89,7 +89,7 @@ pub struct Partition {
     pub used: f64,
     pub limit: Option<f64>,
     /// An override may enforce another unit than its quota.
-    pub unit: String,
+    pub unit: Option<String>,
     pub runs_out_at: Option<Time>,
 }
 

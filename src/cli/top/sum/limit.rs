@@ -45,7 +45,7 @@ impl Limit {
                 self.period = Some(quota.period.clone());
                 let partition = quota.partitions.iter().find(|it| it.group == group.group);
                 self.is_unknown |= partition.is_none() && group.override_name.is_some();
-                if partition.map_or(&quota.unit, |it| &it.unit) == "bytes" {
+                if partition.and_then(|it| it.unit.as_ref()).unwrap_or(&quota.unit) == "bytes" {
                     [None, group.limit]
                 } else {
                     [group.limit, None]
