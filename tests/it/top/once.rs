@@ -98,8 +98,8 @@ fn the_limits_of_a_fleet_are_not_added_up() {
 
 #[test]
 fn log_text_stays_text() {
-    let one = Member::start(THROTTLE).fed(&events(r"a\u001b[2J\u202e\nb", 0..1));
-    assert_shows(&top(&[&one.address], TOKEN, 0), r"service:a\\u\{1b\}\[2J\\u\{202e\}\\nb$");
+    let one = Member::start(THROTTLE).fed(&events(r"a\u0007\u009b2J\u202e\nb", 0..1));
+    assert_shows(&top(&[&one.address], TOKEN, 0), r"service:a\\u\{7\}\\u\{9b\}2J\\u\{202e\}\\nb$");
 }
 
 /// Answers as the release d4fd399 does, which has no `/v1/overview`.

@@ -44,6 +44,12 @@ pub fn draw(frame: &mut Frame, area: Rect, tracks: &[Track]) {
             |mean: Option<f64>| (mean.unwrap_or(0.0) / peak * eighths.saturating_sub(1) as f64).ceil() as u64;
         let bars = Sparkline::default().data(means.into_iter().map(bar)).max(eighths).style(track.style);
         frame.render_widget(bars, Rect { y, height, ..charts });
+        // A baseline shows which label a chart belongs to, also where it has no bars.
+        for position in (Rect { y: y + height.saturating_sub(1), height: 1, ..charts }).positions() {
+            if let Some(cell) = frame.buffer_mut().cell_mut(position).filter(|cell| cell.symbol() == " ") {
+                cell.set_symbol("_").set_style(DIM);
+            }
+        }
     }
     let axis = Rect { y: area.y + height * tracks.len() as u16, height: 1, ..area };
     frame.render_widget(Line::styled(format!("{:>19}{:>8}", "now", "in all"), DIM), axis);

@@ -29,9 +29,7 @@ pub fn draw(frame: &mut Frame, fleet: &Fleet, state: &mut State) {
     page.line(bars::title(fleet, width, !page.has_charts()));
     page.gap();
 
-    // A search that was typed after a group was opened must not hide it.
-    let search = if state.opened.is_some() { "" } else { &state.search };
-    let groups = sum::groups::sum(fleet, state.sort, search);
+    let groups = sum::groups::sum(fleet, state.sort, &state.search);
     let alerts = bars::alerts(fleet, width, usize::from(page.height / 6).max(1));
     if let Some(id) = &state.opened {
         let Some(group) = groups.iter().find(|group| group.id == *id) else {
@@ -54,7 +52,7 @@ pub fn draw(frame: &mut Frame, fleet: &Fleet, state: &mut State) {
     }
     let view = if fleet.readings().count() > 0 { state.view } else { View::Workers };
     let grid = match view {
-        View::Groups => views::groups(&groups, state.sort, search),
+        View::Groups => views::groups(&groups, state.sort, &state.search),
         View::Overrides => views::overrides(fleet),
         View::Quotas => views::quotas(fleet),
         View::Sinks => views::sinks(fleet),

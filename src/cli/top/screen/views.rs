@@ -6,6 +6,7 @@ use crate::cli::top::answers::FlowControl;
 use crate::cli::top::flags::Sort;
 use crate::cli::top::fleet::{Fleet, Worker};
 use crate::cli::top::format::{self, amount, count, percent, rate, span};
+use crate::cli::top::reading::ReadError;
 use crate::cli::top::sum::groups::{GroupSum, excess_heading};
 use crate::cli::top::sum::{overrides, quotas, sinks};
 
@@ -31,7 +32,7 @@ pub fn groups(groups: &[GroupSum], sort: Sort, search: &str) -> Grid {
         &format!(">{}{}", mark(Sort::Dropped), excess_heading(groups)),
         &format!(">{}SHARE", mark(Sort::Share)),
         "PROCESSOR",
-        ">IN ALL",
+        &format!(">ALL {}", excess_heading(groups)),
         "OVERRIDE",
     ];
     let if_empty =
@@ -131,6 +132,7 @@ pub fn workers(fleet: &Fleet) -> Grid {
         let (state, style) = match &worker.outcome {
             _ if same_as.is_some() => ("duplicate", DIM),
             None => ("connecting", DIM),
+            Some(Err(ReadError::TooOld)) => ("too old", BAD),
             Some(Err(_)) => ("unreachable", BAD),
             Some(Ok(_)) if problem.is_some() => ("lagging", WARNING),
             Some(Ok(reading)) if !reading.overview.ready => ("not ready", WARNING),
