@@ -1,10 +1,12 @@
 //! Text from logs and callers, made safe to show.
 
-/// Escapes control characters, which could drive a terminal. Newlines are left to the caller.
+/// Escapes control characters, which could drive a terminal, and those that reorder or break a line.
+/// Newlines are left to the caller.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        match character.is_control() && character != '\n' {
+        let is_layout = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match is_layout || (character.is_control() && character != '\n') {
             true => shown.extend(character.escape_default()),
             false => shown.push(character),
         }

@@ -12,6 +12,7 @@ use super::ctl::{self, CtlFlags};
 use super::explain::{self, ExplainFlags};
 use super::replay::{self, ReplayFlags};
 use super::test::{self, TestFlags};
+use super::top::{self, TopFlags};
 use crate::config::scalar::InvalidValue;
 use crate::fixed_limits;
 
@@ -107,6 +108,9 @@ pub enum Command {
     /// Change the limits of a running worker, and see what they catch
     #[command(after_help = ctl::EXAMPLES)]
     Ctl(CtlFlags),
+    /// Watch running workers: who is flooding, and what is being lost
+    #[command(after_help = top::EXAMPLES)]
+    Top(TopFlags),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a directory

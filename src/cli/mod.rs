@@ -23,6 +23,7 @@ mod simulate;
 mod status;
 mod table;
 mod test;
+mod top;
 
 use std::process::ExitCode;
 
@@ -65,6 +66,7 @@ fn execute(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
             }
         }
         Command::Ctl(flags) => ctl::run(flags),
+        Command::Top(flags) => top::run(flags),
         Command::Completions { shell } => {
             // Generated into memory, since the generator panics when a write fails.
             let mut script = Vec::new();

@@ -62,4 +62,5 @@ mod syslog;
 mod tcp;
 mod terminal;
 mod throttle;
+mod top;
 mod udp;

@@ -1,6 +1,6 @@
 //! `logweir ctl`: steers a running worker through its API.
 
-mod answers;
+pub(super) mod answers;
 mod clamp;
 mod diagnosis;
 mod error;
