@@ -13,6 +13,7 @@ use super::query::{self, QueryFlags};
 use super::replay::{self, ReplayFlags};
 use super::simulate::{self, SimulateFlags};
 use super::test::{self, TestFlags};
+use super::top::{self, TopFlags};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,6 +85,9 @@ pub enum Command {
     /// Change the limits of a running worker, and see what they catch
     #[command(after_help = ctl::EXAMPLES)]
     Ctl(CtlFlags),
+    /// Watch running workers: who is flooding, and what is being lost
+    #[command(after_help = top::EXAMPLES)]
+    Top(TopFlags),
     /// Have a running worker read its pipeline file again, and fail if it refuses
     #[command(after_help = super::reload::EXAMPLES)]
     Reload,

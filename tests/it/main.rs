@@ -67,4 +67,5 @@ mod systemd;
 mod tcp;
 mod terminal;
 mod throttle;
+mod top;
 mod udp;
