@@ -1,27 +1,33 @@
 //! Leases capacity from Redis or Valkey, where a fleet of workers shares its limits.
 
+mod cluster;
 mod connection;
 mod dry_run;
+mod error;
 mod keys;
+mod node;
 mod overrides;
 mod scripts;
+mod sentinel;
+mod servers;
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use connection::NodeConnection;
+use error::CallError;
 use hashbrown::{HashMap, HashSet};
 pub use overrides::OVERRIDES_KEY;
 use overrides::SharedOverrides;
 use parking_lot::Mutex;
-use redis::{ErrorKind, RedisError};
+use servers::Servers;
 
-use crate::config::StoreUrl;
+use crate::config::{StoreConfig, StoreUrl};
 use crate::engine::{Grants, LeaseAnswer, LeaseRequest};
-use crate::fixed_limits::STORE_ANSWER;
 
 pub struct RedisStore {
     url: StoreUrl,
+    servers: Arc<Servers>,
     /// A random id that tells this process from the other workers.
     worker: u64,
     is_dry_run: bool,
@@ -58,9 +64,10 @@ pub struct StoreHealth {
 
 impl RedisStore {
     /// Connects at the first request.
-    pub fn new(url: StoreUrl, is_dry_run: bool) -> Self {
+    pub fn new(config: StoreConfig, is_dry_run: bool) -> Self {
         let worker = RandomState::new().hash_one(0);
-        Self { url, worker, is_dry_run, connections: Mutex::default(), tracker: Mutex::default() }
+        let (url, servers) = (config.url.clone(), Servers::new(config));
+        Self { url, servers, worker, is_dry_run, connections: Mutex::default(), tracker: Mutex::default() }
     }
 
     pub fn health(&self) -> StoreHealth {
@@ -79,7 +86,7 @@ impl RedisStore {
         let connection = self.connection(&prefix);
         let (mut connection, mut replies) = (connection.lock().await, Vec::new());
         for call in calls {
-            match connection.call(self.url.server(), &call).await {
+            match connection.call(&self.servers, &call).await {
                 Ok(reply) => replies.push(reply),
                 Err(error) => {
                     self.note_failure(prefix, request.is_last, &error);
@@ -101,9 +108,9 @@ impl RedisStore {
         replacement: Option<(String, String)>,
     ) -> Result<SharedOverrides, StoreError> {
         let (connection, call) = (self.connection(OVERRIDES_KEY), overrides::call(revision, replacement));
-        let reply = connection.lock().await.call(self.url.server(), &call).await;
+        let reply = connection.lock().await.call(&self.servers, &call).await;
         let (time, revision, content) =
-            reply.map_err(|error| StoreError { url: self.url.to_string(), problem: self.problem(&error) })?;
+            reply.map_err(|error| StoreError { url: self.url.to_string(), problem: error.to_string() })?;
         Ok(SharedOverrides { time, revision, content })
     }
 
@@ -121,8 +128,8 @@ impl RedisStore {
         }
     }
 
-    fn note_failure(&self, prefix: String, is_last: bool, error: &RedisError) {
-        let (problem, mut tracker) = (self.problem(error), self.tracker.lock());
+    fn note_failure(&self, prefix: String, is_last: bool, error: &CallError) {
+        let (problem, mut tracker) = (error.to_string(), self.tracker.lock());
         let is_new_problem = tracker.failing.is_empty() || tracker.last_problem != problem;
         // A removed processor makes no further call that could clear its failure.
         _ = if is_last { tracker.failing.remove(&prefix) } else { tracker.failing.insert(prefix) };
@@ -136,22 +143,6 @@ impl RedisStore {
         } else if is_new_problem {
             let share = format!("this worker enforces its own share, 1/{workers} of each fleet limit");
             log::warn!("the store {} {problem}. Until it answers, {share}", self.url);
-        }
-    }
-
-    /// Describes the error, in words that follow "the store <url>".
-    fn problem(&self, error: &RedisError) -> String {
-        match (error.kind(), error.code()) {
-            (ErrorKind::AuthenticationFailed, _) | (_, Some("WRONGPASS")) => {
-                "refused the password (authentication failed); check the user and password in `store`".into()
-            }
-            // When selecting a database fails, the error has the server's text but not its code.
-            _ if error.code() == Some("NOAUTH") || error.to_string().contains("Authentication required") => {
-                "needs a password (authentication failed); add it to `store`".into()
-            }
-            _ if error.is_timeout() => format!("gave no answer in {STORE_ANSWER:?}"),
-            _ if error.is_io_error() => format!("is unreachable: {error}"),
-            _ => format!("answered with an error: {}", self.url.without_password(&error.to_string())),
         }
     }
 }

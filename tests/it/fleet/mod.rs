@@ -1,21 +1,30 @@
 //! Limits that real workers share through a real Redis.
 
+mod acl;
+mod cluster;
 mod overrides;
 mod quota;
+mod sentinel;
 mod server;
 mod store;
 mod throttle;
+mod tls;
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub use acl::add_least_user;
 pub use server::{Redis, free_port};
 
 use crate::client::Api;
-use crate::harness::{Finished, Sandbox, Worker, events};
+use crate::harness::{Finished, Sandbox, Worker, events, wait_for};
 
+const TEN: &str = "threshold: 10, window: 300d";
+
+/// `store` is a URL, or a list or mapping in YAML.
 fn pipeline(store: &str, processor: &str) -> String {
-    format!("store: '{store}'\napi: {{address: '127.0.0.1:0'}}\nprocessors: [{processor}]")
+    let store = if store.starts_with(['[', '{']) { store.to_owned() } else { format!("'{store}'") };
+    format!("store: {store}\napi: {{address: '127.0.0.1:0'}}\nprocessors: [{processor}]")
 }
 
 fn throttle(keys: &str) -> String {
@@ -31,6 +40,26 @@ fn daily(unit: &str, limit: u64) -> String {
 /// One worker, from its start to the end of its input.
 fn run_alone(store: &str, processor: &str, input: String) -> Finished {
     Sandbox::new().write("p.yaml", pipeline(store, processor)).run(&["-c", "p.yaml"], input).exited(0)
+}
+
+/// With a working store, the second run finds the bucket empty.
+fn sent_by_two_runs(store: &str) -> [u64; 2] {
+    [(); 2].map(|()| run_alone(store, &throttle(TEN), events("api", 0..50)).count("sent"))
+}
+
+/// The worker goes on alone, says why in these words, and shows no password.
+#[track_caller]
+fn assert_outage(store: &str, words: &str) {
+    let finished = run_alone(store, &throttle(TEN), events("api", 0..50));
+    assert!(finished.stderr.contains(words) && !finished.stderr.contains("s3cret"), "{}", finished.stderr);
+    assert_eq!(finished.count("sent"), 10);
+}
+
+/// A new worker finds that `used` of the daily `limit` are gone.
+#[track_caller]
+fn assert_quota_used(store: &str, limit: u64, used: u64) {
+    let rest = run_alone(store, &daily("events", limit), events("api", 0..limit as usize)).count("sent");
+    assert!((limit - used - limit / 100..=limit - used).contains(&rest), "{rest} were sent");
 }
 
 struct Fleet {
@@ -59,6 +88,15 @@ impl Fleet {
 
     fn wait_for_metric(&self, series: &str, value: u64) {
         self.members.iter().for_each(|member| member.api.wait_for_metric(series, value));
+    }
+
+    /// Waits until the store has answered each worker three more times.
+    fn wait_for_answers(&self) {
+        for Member { api, .. } in &self.members {
+            let round_trips = || api.metric("logweir_store_round_trips_total").unwrap();
+            let before = round_trips();
+            wait_for("the store to answer", || (round_trips() >= before + 3).then_some(()));
+        }
     }
 
     /// Gives each worker its number of events.

@@ -1,21 +1,13 @@
 //! The URL, the connection and the keys.
 
-use std::fs::File;
 use std::thread::sleep;
 use std::time::Duration;
 
 use rustix::process::Signal;
 
 use super::server::{Redis, free_port};
-use super::{Fleet, daily, pipeline, run_alone, throttle};
-use crate::harness::{Sandbox, Worker, events, wait_for};
-
-const TEN: &str = "threshold: 10, window: 300d";
-
-/// With a working store, the second run finds the bucket empty.
-fn sent_by_two_runs(url: &str) -> [u64; 2] {
-    [(); 2].map(|()| run_alone(url, &throttle(TEN), events("api", 0..50)).count("sent"))
-}
+use super::{Fleet, TEN, daily, pipeline, run_alone, sent_by_two_runs, throttle};
+use crate::harness::{Sandbox, Worker, events};
 
 #[track_caller]
 fn assert_refused(yaml: String, words: &str) {
@@ -33,8 +25,35 @@ fn a_malformed_url_is_refused_and_not_shown() {
         "redis://:s3cret@localhost/first",
         "redis://s3cret:1#2@localhost",
         "unix:///s3cret",
+        "redis+sentinel://:s3cret@localhost",
+        "redis+sentinel://:s3cret@localhost/",
+        "redis+sentinel://:s3cret@localhost,/main",
+        "redis+sentinel://:s3cret@localhost/main/first",
+        "redis+sentinel://kim:1/s3cret@localhost",
+        "redis+sentinel://localhost/main?password=s3cret",
+        "redis+sentinel://localhost/main?sentinel_user=s3cret",
+        "redis-sentinel://:s3cret@localhost/main",
     ] {
         assert_refused(pipeline(url, &throttle(TEN)), "p.yaml:1:");
+    }
+}
+
+#[test]
+fn a_list_or_mapping_that_cannot_work_is_refused() {
+    for (store, words) in [
+        ("[]", "empty"),
+        ("{tls: {}}", "`urls` is missing"),
+        ("{url: 'redis://:s3cret@a'}", "did you mean `urls`"),
+        ("{urls: redis://a, redis://:s3cret@b}", "in quotes"),
+        ("[redis+sentinel://:s3cret@a:1,b:2/main]", "in quotes"),
+        ("{urls: 'rediss://a', tls: }", "is empty"),
+        ("{urls: 'rediss://a', tls: {crt_file: a.crt}}", "`key_file` is missing"),
+        ("{urls: 'rediss://:s3cret@127.0.0.1:1', tls: {ca_file: none.crt}}", "tls.ca_file none.crt"),
+        ("['redis://:s3cret@a', 'redis://:s3cret2@b']", "store[1]: differs"),
+        ("['redis://a', 'rediss://b']", "store[1]: differs"),
+        ("['redis+sentinel://a/main', 'redis+sentinel://b/main']", "all sentinels in one URL"),
+    ] {
+        assert_refused(pipeline(store, &throttle(TEN)), words);
     }
 }
 
@@ -49,11 +68,27 @@ fn what_a_fleet_cannot_do_is_refused() {
 
 #[test]
 fn check_names_the_store_without_its_password() {
-    let sandbox = Sandbox::new();
-    sandbox.write("p.yaml", pipeline("rediss://kim:s3cret@127.0.0.1:1/2", &daily("events", 5)));
-    let text =
-        String::from_utf8(sandbox.command(&["check", "-c", "p.yaml"]).output().unwrap().stdout).unwrap();
-    assert!(text.contains("across the fleet") && text.contains("rediss://127.0.0.1:1;"), "{text}");
+    for (store, shown) in [
+        ("rediss://kim:s3cret@127.0.0.1:1/2", "rediss://127.0.0.1:1;"),
+        ("['redis://:s3cret@a', 'redis://[::1]:2']", "redis://a:6379,[::1]:2;"),
+        (
+            "{urls: ['redis://:s3cret@a'], tls: {crt_file: a.crt, key_file: a.key}}",
+            "rediss://a:6379 with a client certificate;",
+        ),
+        (
+            "redis+sentinel://kim:s3cret,@a,[::1],b:2/main/3?sentinel_password=s3cret",
+            "redis+sentinel://a:26379,[::1]:26379,b:2/main;",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("p.yaml", pipeline(store, &daily("events", 5)));
+        let text =
+            String::from_utf8(sandbox.command(&["check", "-c", "p.yaml"]).output().unwrap().stdout).unwrap();
+        assert!(
+            text.contains("across the fleet") && text.contains(shown) && !text.contains("s3cret"),
+            "{text}"
+        );
+    }
 }
 
 #[test]
@@ -85,53 +120,6 @@ fn a_password_is_used_and_a_wrong_or_missing_one_is_named() {
             finished.stderr
         );
     }
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn tls_works_with_a_trusted_certificate_only() {
-    let (sandbox, port) = (Sandbox::new(), free_port().to_string());
-    let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    sandbox.write("crt", issued.cert.pem()).write("key", issued.signing_key.serialize_pem());
-    let [crt, key] = ["crt", "key"].map(|name| sandbox.path(name).display().to_string());
-    let _redis = Redis::start(&[
-        "--tls-port",
-        &port,
-        "--tls-cert-file",
-        &crt,
-        "--tls-key-file",
-        &key,
-        "--tls-auth-clients",
-        "no",
-    ]);
-    let url = format!("rediss://127.0.0.1:{port}");
-    assert!(run_alone(&url, &throttle(TEN), events("api", 0..50)).stderr.contains("certificate"));
-
-    sandbox.write("p.yaml", pipeline(&url, &throttle(TEN))).write("in", events("api", 0..50));
-    let sent = [(); 2].map(|()| {
-        let input = File::open(sandbox.path("in")).unwrap();
-        let worker = sandbox.start_with(&["-c", "p.yaml"], |command| {
-            command.env("SSL_CERT_FILE", &crt).env_remove("SSL_CERT_DIR").stdin(input)
-        });
-        worker.wait().exited(0).count("sent")
-    });
-    assert_eq!(sent, [10, 0]);
-}
-
-#[test]
-#[ignore = "needs redis-server"]
-fn in_a_cluster_the_worker_follows_its_keys_to_their_node() {
-    let [entrance, owner] = [(); 2].map(|()| Redis::start(&["--cluster-enabled", "yes"]));
-    owner.ask::<()>("CLUSTER ADDSLOTSRANGE 0 16383");
-    entrance.ask::<()>(&format!("CLUSTER MEET 127.0.0.1 {}", owner.port));
-    for node in [&entrance, &owner] {
-        wait_for("the cluster", || {
-            node.ask::<String>("CLUSTER INFO").contains("cluster_state:ok").then_some(())
-        });
-    }
-    assert_eq!(sent_by_two_runs(&entrance.url()), [10, 0]);
-    let run = || run_alone(&entrance.url(), &daily("events", 5), events("a", 0..9) + &events("b", 0..9));
-    assert_eq!([run().count("sent"), run().count("sent")], [10, 0]);
 }
 
 /// A change that fails this test needs a new format version.

@@ -1,24 +1,30 @@
 //! Turns `tls` settings into what rustls needs, reading the files that they name.
 
+mod any_name;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use any_name::AnyNameVerifier;
+use rustls::client::{WantsClientCert, WebPkiServerVerifier};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::server::WebPkiClientVerifier;
 use rustls::{
     ClientConfig, ConfigBuilder, ConfigSide, RootCertStore, ServerConfig, WantsVerifier, WantsVersions,
 };
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use crate::config::{ClientTls, Identity, Pipeline, ServerTls, Sink};
+use crate::config::{ClientTls, Identity, Pipeline, ServerTls, Sink, StoreTls, StoreUrl};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error("cannot use the tls.{key} {path}: {problem}")]
     File { key: &'static str, path: PathBuf, problem: String },
-    #[error("this system trusts no certificates; install ca-certificates, or give the sink a tls.ca_file")]
+    #[error(
+        "this system trusts no certificates; install ca-certificates, or give the sink or store a tls.ca_file"
+    )]
     NoSystemRoots,
 }
 
@@ -26,6 +32,8 @@ pub enum TlsError {
 pub fn check(pipeline: &Pipeline) -> Result<(), TlsError> {
     let mut servers = pipeline.sources.iter().filter_map(|source| source.kind.listen()?.tls.as_ref());
     servers.try_for_each(|tls| acceptor(tls, &[]).map(drop))?;
+    let store = pipeline.store.as_ref().and_then(|store| store.tls.as_ref());
+    store.map(|tls| connector(&tls.client)).transpose()?;
     check_sinks(pipeline.all_sinks())
 }
 
@@ -53,6 +61,40 @@ pub fn acceptor(ServerTls { identity, ca_file }: &ServerTls, alpn: &[&str]) -> R
 pub fn connector(ClientTls { identity, ca_file, .. }: &ClientTls) -> Result<TlsConnector, TlsError> {
     let builder = with_usual_versions(ClientConfig::builder_with_provider(provider()))
         .with_root_certificates(ca_file.as_deref().map_or_else(system_roots, roots)?);
+    finish_connector(builder, identity.as_ref())
+}
+
+/// The connector for the store's server at `host`, and the name to ask it for.
+///
+/// A cluster or a sentinel names servers by IP address, which certificates seldom have. So without a
+/// `server_name`, a certificate may be for the server's own host or for any host in the URL.
+pub fn store_connector(
+    StoreTls { client, has_server_name }: &StoreTls,
+    url: &StoreUrl,
+    host: &str,
+) -> Result<(TlsConnector, ServerName<'static>), TlsError> {
+    if *has_server_name {
+        return Ok((connector(client)?, client.server_name.clone()));
+    }
+    let name = |host: &str| ServerName::try_from(host.to_owned()).ok();
+    let roots = client.ca_file.as_deref().map_or_else(system_roots, roots)?;
+    let verifier = AnyNameVerifier {
+        verifier: WebPkiServerVerifier::builder_with_provider(roots.into(), provider())
+            .build()
+            .map_err(|_| TlsError::NoSystemRoots)?,
+        other_names: url.addresses.iter().filter_map(|address| name(&address.host)).collect(),
+    };
+    let builder = with_usual_versions(ClientConfig::builder_with_provider(provider()))
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier));
+    let connector = finish_connector(builder, client.identity.as_ref())?;
+    Ok((connector, name(host).unwrap_or_else(|| client.server_name.clone())))
+}
+
+fn finish_connector(
+    builder: ConfigBuilder<ClientConfig, WantsClientCert>,
+    identity: Option<&Identity>,
+) -> Result<TlsConnector, TlsError> {
     let config = match identity {
         Some(identity) => with_identity(identity, |chain, key| builder.with_client_auth_cert(chain, key))?,
         None => builder.with_no_client_auth(),

@@ -1,0 +1,80 @@
+//! Reads `store`: a URL, a list of a cluster's seeds, or either as `urls` beside `tls`.
+
+use std::fmt;
+
+use super::network::read::{client_tls, tls};
+use super::{ClientTls, Node, Result, StoreUrl};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoreConfig {
+    /// The URLs of a list, as one with all their addresses.
+    pub url: StoreUrl,
+    pub tls: Option<StoreTls>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoreTls {
+    pub client: ClientTls,
+    /// If not, `client.server_name` is just the first host, and each server may have a name of its own.
+    pub has_server_name: bool,
+}
+
+pub fn read(store: &Node) -> Result<StoreConfig> {
+    let (mut url, tls) = match store.entries() {
+        // A comma in `{urls: A, B}` makes B a key, and an unknown key would be shown with its password.
+        Ok(entries) if entries.keys().any(|key| key.contains(['@', '/'])) => {
+            return Err(
+                store.error("has a URL as a key; put each in quotes, as in `urls: ['redis://a:6379']`")
+            );
+        }
+        Ok(_) => {
+            store.allow_keys(&[&["urls", "tls"]])?;
+            (urls(&store.required("urls", "[redis://host:6379]")?)?, tls(store)?)
+        }
+        Err(_) => (urls(store)?, None),
+    };
+    url.is_tls |= tls.is_some();
+    let (first, no_settings) = (url.addresses[0].to_string(), serde_json::json!({}));
+    let tls = match tls {
+        Some(tls) => Some((client_tls(&tls, &first)?, tls.get("server_name").is_some())),
+        None if url.is_tls => {
+            let client = client_tls(&Node::root(&no_settings), &first);
+            Some((client.map_err(|error| store.error(error.problem))?, false))
+        }
+        None => None,
+    };
+    Ok(StoreConfig { url, tls: tls.map(|(client, has_server_name)| StoreTls { client, has_server_name }) })
+}
+
+fn urls(list: &Node) -> Result<StoreUrl> {
+    let nodes = list.one_or_more()?;
+    let [first, others @ ..] = &nodes[..] else {
+        return Err(list.error("the list is empty; add a URL such as redis://host:6379"));
+    };
+    let mut all = first.store_url()?;
+    for node in others {
+        let url = node.store_url()?;
+        if all.sentinel.is_some() || url.sentinel.is_some() {
+            return Err(node.error(
+                "a list is for the seeds of a cluster; name all sentinels in one URL, \
+                 as in 'redis+sentinel://a:26379,b:26379/NAME'",
+            ));
+        }
+        let has_other_login = all.login.is_some() && url.login.is_some() && all.login != url.login;
+        if has_other_login || (url.is_tls, url.database) != (all.is_tls, all.database) {
+            return Err(node.error(
+                "differs from an earlier URL; give the seeds of a cluster one scheme, user, password and database",
+            ));
+        }
+        all.login = all.login.or(url.login);
+        all.addresses.extend(url.addresses);
+    }
+    Ok(all)
+}
+
+impl fmt::Display for StoreConfig {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let has_identity = self.tls.as_ref().is_some_and(|tls| tls.client.identity.is_some());
+        write!(f, "{}{}", self.url, if has_identity { " with a client certificate" } else { "" })
+    }
+}
