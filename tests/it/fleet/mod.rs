@@ -50,8 +50,13 @@ fn sent_by_two_runs(store: &str) -> [u64; 2] {
 /// The worker goes on alone, says why in these words, and shows no password.
 #[track_caller]
 fn assert_outage(store: &str, words: &str) {
-    let finished = run_alone(store, &throttle(TEN), events("api", 0..50));
-    assert!(finished.stderr.contains(words) && !finished.stderr.contains("s3cret"), "{}", finished.stderr);
+    let sandbox = Sandbox::new();
+    let mut worker = sandbox.write("p.yaml", pipeline(store, &throttle(TEN))).start(&["-c", "p.yaml"]);
+    // On a slow machine, the first attempts may time out instead.
+    worker.wait_for_stderr(words);
+    worker.feed(events("api", 0..50));
+    let finished = worker.finish().exited(0);
+    assert!(!finished.stderr.contains("s3cret"), "{}", finished.stderr);
     assert_eq!(finished.count("sent"), 10);
 }
 

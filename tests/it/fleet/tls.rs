@@ -1,12 +1,15 @@
 //! TLS to a server, a cluster and Sentinel.
 
-use std::fs::File;
-
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use super::server::{Redis, free_port};
-use super::{TEN, assert_outage, cluster, pipeline, run_alone, sent_by_two_runs, throttle};
-use crate::harness::{Sandbox, events};
+use super::{Fleet, TEN, assert_outage, cluster, pipeline, throttle};
+use crate::harness::Sandbox;
+
+/// Two workers see each other. They may take several attempts, since a debug build's handshake is slow.
+fn assert_reached(store: &str) {
+    Fleet::start(2, store, &throttle(TEN));
+}
 
 /// An authority, and for each name a certificate that has only that name.
 struct Certificates(Sandbox);
@@ -74,17 +77,13 @@ fn tls_works_with_a_trusted_certificate_only() {
         "no",
     ]);
     let url = format!("rediss://127.0.0.1:{port}");
-    assert!(run_alone(&url, &throttle(TEN), events("api", 0..50)).stderr.contains("certificate"));
+    assert_outage(&url, "invalid peer certificate");
 
-    sandbox.write("p.yaml", pipeline(&url, &throttle(TEN))).write("in", events("api", 0..50));
-    let sent = [(); 2].map(|()| {
-        let input = File::open(sandbox.path("in")).unwrap();
-        let worker = sandbox.start_with(&["-c", "p.yaml"], |command| {
-            command.env("SSL_CERT_FILE", &crt).env_remove("SSL_CERT_DIR").stdin(input)
-        });
-        worker.wait().exited(0).count("sent")
+    sandbox.write("p.yaml", pipeline(&url, &throttle(TEN)));
+    let worker = sandbox.start_with(&["-c", "p.yaml"], |command| {
+        command.env("SSL_CERT_FILE", &crt).env_remove("SSL_CERT_DIR")
     });
-    assert_eq!(sent, [10, 0]);
+    worker.api().wait_for_metric("logweir_store_workers", 1);
 }
 
 #[test]
@@ -97,8 +96,8 @@ fn a_client_certificate_is_presented_and_the_server_s_name_is_checked() {
     assert_outage(&format!("{{urls: '{by_name}', tls: {{ca_file: {ca}}}}}"), "`crt_file` and `key_file`");
     assert_outage(&certificates.store(&by_address, ""), "not valid for name");
     assert_outage(&certificates.store(&by_name, "server_name: other.test"), "not valid for name");
-    assert_eq!(sent_by_two_runs(&certificates.store(&by_name, "")), [10, 0]);
-    assert_eq!(sent_by_two_runs(&certificates.store(&by_address, "server_name: localhost")), [0, 0]);
+    assert_reached(&certificates.store(&by_name, ""));
+    assert_reached(&certificates.store(&by_address, "server_name: localhost"));
 }
 
 #[test]
@@ -112,7 +111,7 @@ fn a_node_that_is_named_by_address_needs_a_certificate_for_that_or_for_the_url_s
         let store = certificates.store(&format!("rediss://localhost:{port}"), "");
         match name {
             "other.test" => assert_outage(&store, "not valid for name"),
-            _ => assert_eq!(sent_by_two_runs(&store), [10, 0], "{name}"),
+            _ => assert_reached(&store),
         }
     }
 }
@@ -126,8 +125,8 @@ fn tls_covers_the_sentinels_and_the_master() {
         certificates.settings("localhost", port).map(|(key, value)| format!("{key} {value}")).to_vec();
     lines.extend(["tls-replication yes".into(), format!("sentinel monitor main 127.0.0.1 {master_port} 1")]);
     let _sentinel = Redis::sentinel(&lines);
-    for (scheme, sent) in [("redis", [10, 0]), ("rediss", [0, 0])] {
+    for scheme in ["redis", "rediss"] {
         let url = format!("{scheme}+sentinel://localhost:{port}/main");
-        assert_eq!(sent_by_two_runs(&certificates.store(&url, "")), sent);
+        assert_reached(&certificates.store(&url, ""));
     }
 }
