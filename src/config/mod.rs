@@ -18,6 +18,7 @@ pub mod scalar;
 mod sinks;
 mod sources;
 mod stand_ins;
+mod store;
 mod store_url;
 mod test_cases;
 #[cfg(test)]
@@ -39,7 +40,8 @@ pub use pipeline::*;
 pub use processors::*;
 pub use sinks::*;
 pub use sources::*;
-pub use store_url::StoreUrl;
+pub use store::{StoreConfig, StoreTls};
+pub use store_url::{Login, Sentinel, StoreAddress, StoreUrl};
 pub use test_cases::{TestCase, TestInput, read_tests};
 pub use time_zone::ZoneSetting;
 pub use variables::Unset;

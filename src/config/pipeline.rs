@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{
-    Api, ArchiveSink, FlowControl, ProcessorConfig, Sink, Source, SourceKind, StoreUrl, Token, ZoneSetting,
+    Api, ArchiveSink, FlowControl, ProcessorConfig, Sink, Source, SourceKind, StoreConfig, Token, ZoneSetting,
 };
 use crate::event::Path;
 use crate::event::time::{Pattern, TimeReader};
@@ -23,7 +23,7 @@ pub struct Pipeline {
     pub shutdown_timeout: Duration,
     /// `None` stands for the user's state directory.
     pub data_dir: Option<PathBuf>,
-    pub store: Option<StoreUrl>,
+    pub store: Option<StoreConfig>,
     pub flow_control: FlowControl,
     pub api: Option<Api>,
     /// `--dry-run`: the stores are read, but not changed.

@@ -70,7 +70,7 @@ pub fn pipeline(tree: &Value) -> Result<Pipeline> {
         time_format: root.optional("time_format", Node::time_format)?,
         time_zone: root.optional("time_zone", Node::time_zone)?.unwrap_or_default(),
     };
-    let store = root.optional("store", Node::store_url)?;
+    let store = root.optional("store", super::store::read)?;
     let context = ProcessorContext {
         clock: event_fields.clock,
         has_overflow_sinks: !overflow.is_empty(),

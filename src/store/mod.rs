@@ -26,7 +26,7 @@ impl Store {
     pub fn open(pipeline: &Pipeline) -> Result<Self, DiskError> {
         Ok(Self {
             disk: DiskStore::open(pipeline)?,
-            redis: pipeline.store.clone().map(|url| Arc::new(RedisStore::new(url, pipeline.is_dry_run))),
+            redis: pipeline.store.clone().map(|it| Arc::new(RedisStore::new(it, pipeline.is_dry_run))),
         })
     }
 

@@ -38,14 +38,12 @@ impl Site {
     /// Its user may call only what docs/fleet.md lists.
     fn in_redis() -> Self {
         let redis = Redis::start(&[]);
-        let commands = "+evalsha +script|load +time +get +set +del +hmget +hset +expire +pexpire +zadd +zrem \
-                        +zcard +zremrangebyscore";
-        redis.ask::<()>(&format!("ACL SETUSER worker on >secret ~logweir:* {commands}"));
+        crate::fleet::add_least_user(&redis, &[]);
         Self { sandbox: Sandbox::new(), redis: Some(redis) }
     }
 
     fn set(&self, processor: &str) -> &Sandbox {
-        let url = self.redis.as_ref().map(|redis| redis.url().replace("//", "//worker:secret@"));
+        let url = self.redis.as_ref().map(|redis| redis.url().replace("//", "//logweir:s3cret@"));
         let store = url.map_or("data_dir: data".into(), |url| format!("store: '{url}'"));
         self.sandbox.write(
             "p.yaml",

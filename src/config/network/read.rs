@@ -50,8 +50,10 @@ fn address(node: &Node) -> Result<(String, u16)> {
 /// The `tls` mapping. An empty `tls:` must not silently mean plain text.
 pub fn tls<'a>(node: &Node<'a>) -> Result<Option<Node<'a>>> {
     match node.get("tls") {
-        None if node.entries()?.contains_key("tls") => Err(node
-            .error_at("tls", "is empty; give its files, or on a sink `tls: {}` to trust the system's roots")),
+        None if node.entries()?.contains_key("tls") => Err(node.error_at(
+            "tls",
+            "is empty; give its files, or on a sink or store `tls: {}` to trust the system's roots",
+        )),
         tls => Ok(tls),
     }
 }
