@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::config::Pipeline;
+use crate::config::{Pipeline, ProcessorConfig};
 use crate::engine::{Engine, Learned, Now};
 use crate::store::{LearnedError, LearnedStore};
 
@@ -17,6 +17,8 @@ const INTERVAL_PER_GROUP: Duration = Duration::from_micros(300);
 pub struct LearnedSaver {
     /// `None` if nothing is to be saved.
     writer: Option<Arc<Mutex<Writer>>>,
+    /// Whether there is a writer, and a throttle that adapts.
+    is_needed: bool,
     writing: Option<JoinHandle<()>>,
     interval: Duration,
     /// On the monotonic clock. `None` while there is nothing new.
@@ -31,7 +33,7 @@ struct Writer {
 impl LearnedSaver {
     /// A dry run starts from what was learned, but leaves the files to the real run.
     pub fn open(pipeline: &Pipeline, engine: &mut Engine) -> Result<Self, LearnedError> {
-        let mut saver = Self { writer: None, writing: None, interval: INTERVAL, due: None };
+        let mut saver = Self { writer: None, is_needed: false, writing: None, interval: INTERVAL, due: None };
         let Some(mut store) = pipeline.data_dir.as_deref().map(LearnedStore::new) else { return Ok(saver) };
         for Learned { id, grouping, .. } in pipeline.processors.iter().filter_map(Learned::empty) {
             match if pipeline.is_dry_run { store.read(&id)? } else { store.open(&id)? } {
@@ -42,11 +44,16 @@ impl LearnedSaver {
         }
         saver.writer =
             (!pipeline.is_dry_run).then(|| Arc::new(Mutex::new(Writer { store, is_failing: false })));
+        saver.reconfigure(&pipeline.processors);
         Ok(saver)
     }
 
+    pub fn reconfigure(&mut self, processors: &[ProcessorConfig]) {
+        self.is_needed = self.writer.is_some() && processors.iter().any(|it| Learned::empty(it).is_some());
+    }
+
     pub fn after_batch(&mut self, now: Now) {
-        if self.writer.is_some() && self.due.is_none() {
+        if self.is_needed && self.due.is_none() {
             self.due = Some(now.monotonic + self.interval.as_nanos() as u64);
         }
     }

@@ -33,6 +33,8 @@ pub struct QuotaClaims {
     pub shares: Vec<(Vec<u8>, QuotaClaim)>,
     /// The percentages that partitions have crossed, to be recorded once in the period.
     pub warnings: Vec<(Vec<u8>, Percent)>,
+    /// How many of those, at the end, the store has recorded before.
+    pub repeated_warnings: usize,
 }
 
 impl QuotaClaims {
@@ -50,6 +52,25 @@ pub struct LeaseAnswer {
     /// count that it gave for any processor.
     pub workers: u64,
     pub grants: Grants,
+    pub lost: LostState,
+}
+
+impl LeaseAnswer {
+    /// An answer that shows no loss.
+    pub fn new(holder: u64, workers: u64, grants: Grants) -> Self {
+        Self { holder, workers, grants, lost: LostState::default() }
+    }
+}
+
+/// The signs that a store has less on record than it once had.
+#[derive(Clone, Debug, Default)]
+pub struct LostState {
+    /// This worker was not in the set of workers, which is also so at its start and after an outage.
+    pub was_absent: bool,
+    /// A bucket, an account or a warning was missing or had gone back in time.
+    pub has_lost_keys: bool,
+    /// For each of a quota's claims, whether its account had.
+    pub partitions: Vec<bool>,
 }
 
 /// A store's grants, in the order of the claims.
@@ -62,9 +83,9 @@ pub enum Grants {
         shares: Vec<QuotaShare>,
         /// For each warning, whether no worker or earlier run had recorded it.
         is_first_warning: Vec<bool>,
-        /// The store had less on record than it once granted.
-        has_lost_data: bool,
     },
     /// The store is out of reach.
     Outage,
+    /// The holder's share of a fleet's limit is on the worker's own disk.
+    Saved,
 }

@@ -33,6 +33,16 @@ pub struct BucketRequest {
     pub is_mirror_binding: bool,
     /// The store has not yet answered for this bucket, so the mirror is only a guess.
     pub is_first: bool,
+    /// Among how many a bucket is divided if the store keeps losing it.
+    pub workers: u64,
+    pub stamp: BucketStamp,
+}
+
+/// What the store last said of a bucket, from which it can tell that it has lost it. Times are on its own clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct BucketStamp {
+    pub kept_until: f64,
+    pub lost_at: f64,
 }
 
 /// The store's answer to a [`BucketRequest`].
@@ -41,6 +51,7 @@ pub struct BucketGrant {
     pub amount: u64,
     /// What is left in the store's bucket.
     pub level: f64,
+    pub stamp: BucketStamp,
 }
 
 /// Every group's leases under one limit.
@@ -58,6 +69,7 @@ struct UnitLeases {
     per_second: f64,
     rate: Rate,
     balances: PerGroup<LeaseBalance>,
+    stamps: PerGroup<BucketStamp>,
     /// The mirrors from before the burst was lowered, so that raising it again does not refill them.
     before_lowering: Option<Box<(Rate, PerGroup<LeaseBalance>)>>,
 }
@@ -90,6 +102,7 @@ impl Leases {
             per_second: allowance.threshold as f64 / window,
             rate: Rate::new(allowance, limit.window),
             balances: PerGroup::new(is_sparse),
+            stamps: PerGroup::new(is_sparse),
             before_lowering: None,
         };
         let units: Vec<_> = limit.allowances().map(for_unit).collect();
@@ -166,7 +179,7 @@ impl Leases {
         let horizon = (self.fill_nanos / LEASES_PER_BURST).min(SECOND) as f64;
         let elapsed = self.renewals.get_mut(group).drawn_at.replace(now).map(|then| now - then);
         let growth = elapsed.map_or(0.0, |elapsed| (horizon / elapsed.max(1) as f64).min(MAX_GROWTH as f64));
-        self.draws(group, now, |each, lease| {
+        self.draws(group, workers, now, |each, lease| {
             let demand = std::mem::take(&mut lease.demand).max(needed[each.unit]);
             let wanted = ((demand as f64 * growth) as u64).min(each.allowance.burst / LEASES_PER_BURST);
             lease.size = wanted.max(each.min_lease(workers));
@@ -176,12 +189,27 @@ impl Leases {
 
     /// The draws that give back all that the group holds.
     pub fn give_back(&mut self, group: GroupId, now: u64) -> Vec<BucketRequest> {
-        self.draws(group, now, |_, _| 0)
+        self.draws(group, 1, now, |_, _| 0)
+    }
+
+    /// Whether the store would give out more than a lease too much, if it lost one of the group's buckets.
+    pub fn is_worth_reporting(&self, group: GroupId, now: u64) -> bool {
+        self.units.iter().any(|each| {
+            let (burst, mirror) = (each.allowance.burst, each.balances.get(group).mirror);
+            each.stamps.get(group).kept_until > 0.0
+                && each.rate.remaining(mirror, now) < burst - burst / LEASES_PER_BURST
+        })
+    }
+
+    /// Draws that take nothing, but from which the store can restore the group's buckets.
+    pub fn report(&mut self, group: GroupId, now: u64) -> Vec<BucketRequest> {
+        self.draws(group, 1, now, |_, lease| lease.balance)
     }
 
     fn draws(
         &mut self,
         group: GroupId,
+        workers: u64,
         now: u64,
         target: impl Fn(&UnitLeases, &mut LeaseBalance) -> u64,
     ) -> Vec<BucketRequest> {
@@ -201,6 +229,8 @@ impl Leases {
                 mirror,
                 is_mirror_binding,
                 is_first: !is_answered,
+                workers,
+                stamp: each.stamps.get(group),
             }
         };
         self.units.iter_mut().map(draw).collect()
@@ -218,6 +248,7 @@ impl Leases {
         let lease = each.balances.get_mut(group);
         lease.balance += drawn.amount;
         lease.mirror = each.rate.at_level(drawn.level, now);
+        *each.stamps.get_mut(group) = drawn.stamp;
         let renewal = self.renewals.get_mut(group);
         (renewal.has_spent_offline, renewal.is_answered) = (false, true);
         if (drawn.amount as i64) < draw.amount {
@@ -279,7 +310,7 @@ impl Leases {
                 });
             }
             new.before_lowering = earlier.filter(|it| it.0.allowance().burst > new.allowance.burst);
-            new.balances = old.balances;
+            (new.balances, new.stamps) = (old.balances, old.stamps);
         }
     }
 
@@ -287,6 +318,7 @@ impl Leases {
         self.renewals.take(group);
         for each in &mut self.units {
             each.balances.take(group);
+            each.stamps.take(group);
             each.before_lowering.iter_mut().for_each(|earlier| _ = earlier.1.take(group));
         }
     }

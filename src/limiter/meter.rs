@@ -3,7 +3,7 @@
 //! A meter spends only what a store has recorded as its share. It claims the share as a total for
 //! the period rather than as an increment, so a claim that is repeated does no harm.
 
-use std::ops::{Add, AddAssign, Index, IndexMut};
+use std::ops::{Add, AddAssign, Index, IndexMut, Sub};
 
 use super::{Urgency, Verdict};
 
@@ -37,6 +37,18 @@ impl Usage {
     #[inline]
     pub fn of_event(size: u64) -> Self {
         Self { events: 1, bytes: size }
+    }
+}
+
+impl Sub for Usage {
+    type Output = Self;
+
+    /// Stops at 0.
+    fn sub(self, other: Self) -> Self {
+        Self {
+            events: self.events.saturating_sub(other.events),
+            bytes: self.bytes.saturating_sub(other.bytes),
+        }
     }
 }
 
@@ -213,14 +225,21 @@ impl QuotaMeter {
         }
     }
 
-    /// The total that this meter may spend during an outage: its share and an equal part of the rest.
-    pub fn outage_budget(&self, limit: QuotaLimit, workers: u64) -> u64 {
-        let QuotaShare { own, others, .. } = self.share;
-        own[limit.enforce] + limit.limit.saturating_sub((own + others)[limit.enforce]) / workers
+    /// Goes on from an earlier run, which knew that the store had `recorded`, and spent `unreported` beyond it.
+    pub fn restored(recorded: Usage, unreported: Usage) -> Self {
+        let share = QuotaShare { others: recorded, ..QuotaShare::default() };
+        Self { spent: unreported, share, has_share: true, lease: 0 }
     }
 
-    pub fn stays_within(&self, outage_budget: u64, limit: QuotaLimit, size: u64) -> bool {
-        (self.spent + Usage::of_event(size))[limit.enforce] <= outage_budget
+    #[inline]
+    pub fn spent(&self) -> Usage {
+        self.spent
+    }
+
+    /// The store's last answer.
+    #[inline]
+    pub fn share(&self) -> QuotaShare {
+        self.share
     }
 
     /// Spends beyond the share, during an outage. The next claim tells the store.

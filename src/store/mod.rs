@@ -4,6 +4,7 @@ mod disk;
 mod learned;
 mod overrides;
 mod redis;
+mod shares;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ pub use self::disk::{DiskError, DiskStore, data_directory};
 pub use self::learned::{LearnedError, LearnedStore};
 pub use self::overrides::{Failures, OverrideFileError, OverrideStore};
 pub use self::redis::RedisStore;
+pub use self::shares::{ShareError, ShareStore};
 use crate::config::{Pipeline, Scope};
 use crate::engine::{LeaseAnswer, LeaseRequest};
 
@@ -44,8 +46,8 @@ impl Store {
         }
     }
 
-    /// Makes one attempt at the last requests, which give back what was not spent.
-    pub async fn close(&self, requests: Vec<LeaseRequest>) {
+    /// Makes one attempt at the last requests, which give back what was not spent. Returns Redis's answers.
+    pub async fn close(&self, requests: Vec<LeaseRequest>) -> Vec<LeaseAnswer> {
         let (own, fleet): (Vec<_>, _) =
             requests.into_iter().partition(|request| request.scope == Scope::Worker);
         if !own.is_empty()
@@ -53,9 +55,7 @@ impl Store {
         {
             log::warn!("{error}. What was leased but not spent stays counted");
         }
-        if !fleet.is_empty() {
-            self.lease(Scope::Fleet, fleet).await;
-        }
+        if fleet.is_empty() { Vec::new() } else { self.lease(Scope::Fleet, fleet).await }
     }
 }
 
@@ -64,4 +64,10 @@ fn safe_name(name: &str) -> String {
     let readable: String =
         name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     format!("{readable}-{:016x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))
+}
+
+/// Splits a line of text off the start of a stored file.
+fn take_line<'a>(bytes: &mut &'a [u8]) -> Option<&'a str> {
+    let line = bytes.split_off(..=memchr::memchr(b'\n', bytes)?)?;
+    str::from_utf8(line).ok().map(str::trim_end)
 }

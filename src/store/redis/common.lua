@@ -1,15 +1,15 @@
 -- The start of every script: the store's clock, how values are spelled, and the answer.
 
--- The version of the hashes that releases with only daily quotas do not know: other periods, and warnings.
+-- The version of what the first release does not know: other periods, warnings, and a bucket's expiry.
 local EXTENSION = 1
 
 local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
 
-local function check_extension(found)
+local function check_extension(found, what)
   if found and tonumber(found) > EXTENSION then
-    error('a quota is stored by a newer logweir (extension ' .. found .. '; this one reads ' ..
-      EXTENSION .. '); upgrade this worker', 0)
+    error((what or 'a quota') .. ' is stored by a newer logweir (extension ' .. found ..
+      '; this one reads ' .. EXTENSION .. '); upgrade this worker', 0)
   end
 end
 

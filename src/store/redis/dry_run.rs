@@ -62,10 +62,10 @@ pub fn answer(request: &LeaseRequest, replies: &[Vec<f64>]) -> LeaseAnswer {
             };
             let shares = claims.shares.iter().map(grant).collect();
             let is_first_warning = claims.warnings.iter().map(|_| next_row()[0] == 0.0).collect();
-            Grants::Quota { number: claims.number, shares, is_first_warning, has_lost_data: false }
+            Grants::Quota { number: claims.number, shares, is_first_warning }
         }
     };
-    LeaseAnswer { holder, workers: 1, grants }
+    LeaseAnswer::new(holder, 1, grants)
 }
 
 fn take(draw: &BucketRequest, stored: Option<[f64; 4]>) -> BucketGrant {
@@ -74,7 +74,7 @@ fn take(draw: &BucketRequest, stored: Option<[f64; 4]>) -> BucketGrant {
         _ => draw.mirror,
     };
     let taken = (level + ROUNDING).floor().min(draw.amount as f64);
-    BucketGrant { amount: taken as u64, level: (level - taken).min(draw.burst as f64) }
+    BucketGrant { amount: taken as u64, level: (level - taken).min(draw.burst as f64), stamp: draw.stamp }
 }
 
 fn stored_share(row: [f64; 4]) -> QuotaShare {

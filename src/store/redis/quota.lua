@@ -8,6 +8,15 @@ local function next_pair()
   return { next_number(), next_number() }
 end
 
+-- A lease that is given back lowers only the unit that is enforced. Usage in the other never falls.
+local function has_fallen(pair, earlier)
+  return pair[1] < earlier[1] and pair[2] < earlier[2]
+end
+
+local function is_zero(pair)
+  return pair[1] == 0 and pair[2] == 0
+end
+
 local holder = ARGV[1] .. ':' .. whole(next_number())
 local kept_seconds, is_extension = whole(next_number()), next_number() == 1
 -- If so, each key is followed by that of the day whose usage it starts with.
@@ -17,20 +26,20 @@ for index = 2, #KEYS, inherits and 2 or 1 do
   local key = KEYS[index]
   local unit, limit, spent = next_number(), next_number(), next_pair()
   local ahead, is_closing = next_number(), next_number() == 1
-  local had_share, last_own, last_others = next_number() == 1, next_pair(), next_pair()
+  local last_own, last_others = next_pair(), next_pair()
 
   local row = redis.call('HMGET', key, holder, 'total', 'lost', 'closed', 'extension')
   check_extension(row[5])
+  local is_missing = (not row[1] and not is_zero(last_own)) or (not row[2] and not is_zero(last_others))
   if inherits and not row[2] then
     row[2] = redis.call('HMGET', KEYS[index + 1], 'total')[1]
   end
   local own, total, lost, closed = read_pair(row[1]), read_pair(row[2]), read_pair(row[3]), read_pair(row[4])
-  local has_lost_data = had_share and (not row[1] or own[1] < last_own[1] or own[2] < last_own[2])
+  local others = { total[1] - own[1], total[2] - own[2] }
+  local has_lost_data = is_missing or has_fallen(own, last_own) or has_fallen(others, last_others)
 
-  local others = {}
-  for each = 1, 2 do
-    others[each] = total[each] - own[each]
-    if has_lost_data then
+  if has_lost_data or own[1] < last_own[1] or own[2] < last_own[2] then
+    for each = 1, 2 do
       -- Those who reported earlier have already counted this holder's share among the lost.
       local reclaimed = math.min(lost[each], math.max(0, last_own[each] - own[each]))
       local change = math.max(-reclaimed, last_others[each] - others[each])

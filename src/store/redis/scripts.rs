@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 use redis::{Script, ScriptInvocation};
 
 use super::keys;
-use crate::engine::{Claims, Grants, LeaseAnswer, LeaseRequest};
-use crate::limiter::{BucketGrant, BucketRequest, Period, QuotaClaim, QuotaLimit, QuotaShare, Unit, Usage};
+use crate::engine::{Claims, Grants, LeaseAnswer, LeaseRequest, LostState};
+use crate::limiter::{
+    BucketGrant, BucketRequest, BucketStamp, Period, QuotaClaim, QuotaLimit, QuotaShare, Unit, Usage,
+};
 
 /// Bounds a script's run time, since Redis serves nobody else meanwhile.
 pub const KEYS_PER_CALL: usize = 1024;
@@ -37,7 +39,8 @@ pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'stati
                     let BucketRequest { unit, burst, per_second, amount, mirror, is_mirror_binding, .. } =
                         *draw;
                     call.key(keys::bucket(&prefix, unit, name));
-                    call.arg((burst, per_second, amount, mirror, is_mirror_binding));
+                    call.arg((burst, per_second, amount, mirror, is_mirror_binding, draw.workers));
+                    call.arg((draw.stamp.kept_until, draw.stamp.lost_at));
                 }
                 call
             })
@@ -54,7 +57,7 @@ pub fn calls(request: &LeaseRequest, worker: u64) -> Vec<ScriptInvocation<'stati
                     let last = last_share.unwrap_or_default();
                     call.key(keys::accounts(&prefix, claims, name));
                     call.arg((unit, limit.limit, pair(spent), ahead, is_exhausted));
-                    call.arg((last_share.is_some(), pair(last.own), pair(last.others)));
+                    call.arg((pair(last.own), pair(last.others)));
                 }
                 call
             });
@@ -76,28 +79,38 @@ fn chunks<T>(claims: &[T]) -> impl Iterator<Item = &[T]> {
     claims.chunks(KEYS_PER_CALL).chain(claims.is_empty().then_some(claims))
 }
 
-/// Each reply is the number of workers, then some numbers for each claim.
+/// Each reply is the number of workers, whether this one was absent from them, then some numbers for each claim.
 pub fn answer(request: &LeaseRequest, replies: &[Vec<f64>]) -> LeaseAnswer {
     let workers = replies.iter().filter_map(|reply| reply.first()).fold(1, |_, &workers| workers as u64);
-    let numbers: Vec<f64> = replies.iter().flat_map(|reply| reply.iter().skip(1)).copied().collect();
+    let was_absent = replies.iter().any(|reply| reply.get(1) == Some(&1.0));
+    let mut lost = LostState { was_absent, ..LostState::default() };
+    let numbers: Vec<f64> = replies.iter().flat_map(|reply| reply.iter().skip(2)).copied().collect();
     let grants = match request.claims {
         Claims::Rate(_) => {
-            let drawn = |&[amount, level]: &[f64; 2]| BucketGrant { amount: amount as u64, level };
-            Grants::Rate(numbers.as_chunks().0.iter().map(drawn).collect())
+            let rows = numbers.as_chunks::<5>().0;
+            let drawn = |&[amount, level, kept_until, lost_at, _]: &[f64; 5]| BucketGrant {
+                amount: amount as u64,
+                level,
+                stamp: BucketStamp { kept_until, lost_at },
+            };
+            lost.has_lost_keys = rows.iter().any(|[.., is_lost]| *is_lost == 1.0);
+            Grants::Rate(rows.iter().map(drawn).collect())
         }
         Claims::Quota(ref claims) => {
             let numbers: Vec<_> = numbers.into_iter().map(|number| number as u64).collect();
             let (rows, warnings) = numbers.split_at(numbers.len().min(claims.shares.len() * SHARE_NUMBERS));
             let rows = rows.as_chunks::<SHARE_NUMBERS>().0;
+            lost.partitions = rows.iter().map(|[.., is_lost]| *is_lost == 1).collect();
+            lost.has_lost_keys = lost.partitions.contains(&true)
+                || warnings.iter().rev().take(claims.repeated_warnings).any(|&is_first| is_first == 1);
             Grants::Quota {
                 number: claims.number,
                 shares: rows.iter().map(share).collect(),
                 is_first_warning: warnings.iter().map(|&is_first| is_first == 1).collect(),
-                has_lost_data: rows.iter().any(|[.., has_lost_data]| *has_lost_data == 1),
             }
         }
     };
-    LeaseAnswer { holder: request.holder, workers, grants }
+    LeaseAnswer { holder: request.holder, workers, grants, lost }
 }
 
 fn share(

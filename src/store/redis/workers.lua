@@ -9,13 +9,16 @@ local function next_number()
   return tonumber(ARGV[arguments_read])
 end
 
+-- This comes first because Redis allows it at `maxmemory`, and then lets the script's other writes through.
 redis.call('ZREMRANGEBYSCORE', KEYS[1], '-inf', whole(now - PRESENCE_MICROS))
+local was_absent = 0
 if ARGV[2] == '1' then
   redis.call('ZREM', KEYS[1], ARGV[1])
 else
-  redis.call('ZADD', KEYS[1], whole(now), ARGV[1])
+  was_absent = redis.call('ZADD', KEYS[1], whole(now), ARGV[1])
   redis.call('PEXPIRE', KEYS[1], whole(PRESENCE_MICROS / 1000))
 end
 
 say(redis.call('ZCARD', KEYS[1]))
+say(was_absent)
 

@@ -77,7 +77,7 @@ fn workers_restore_a_flushed_store_with_the_usage_of_those_that_have_gone() {
     assert!((9800..=10_000).contains(&rest), "{rest} were sent");
 }
 
-fn wait_until_all_know(fleet: &Fleet, used: u64) {
+pub fn wait_until_all_know(fleet: &Fleet, used: u64) {
     for member in &fleet.members {
         let known = || member.api.get("/v1/processors/daily/groups")["groups"][0]["used"].as_u64();
         wait_for("a worker to hear of the others' usage", || known().filter(|&known| known >= used));

@@ -1,6 +1,7 @@
 //! A throttle that a fleet shares. Its buckets are in the store, and it leases for many groups in one round trip.
 
 mod by_rank;
+mod leasing;
 
 use std::collections::VecDeque;
 
@@ -10,12 +11,10 @@ use hashbrown::{HashMap, HashSet};
 use super::limit::{self, GroupLimit};
 use super::store_link::{LinkState, StoreLink};
 use super::{Context, Leasing, Pause, Processor};
-use crate::config::{Clock, ProcessorConfig, Scope, ThrottleConfig};
+use crate::config::{Clock, ProcessorConfig, ThrottleConfig};
 use crate::engine::classified::{Match, Selection};
-use crate::engine::{Claims, Grants, Job, LeaseAnswer, LeaseRequest, Now, QuotaUsage, unique_id};
-use crate::limiter::{
-    BucketRequest, Gate, GroupId, GroupSlot, GroupTable, LEASE_LIFETIME, Leases, Urgency, Usage, Verdict,
-};
+use crate::engine::{Job, Now, QuotaUsage, unique_id};
+use crate::limiter::{BucketRequest, Gate, GroupId, GroupSlot, GroupTable, Leases, Urgency, Usage, Verdict};
 
 /// A tier, which is the index of a limit, and a group.
 type Bucket = (usize, GroupId);
@@ -58,15 +57,6 @@ impl FleetThrottle {
             requested: Vec::new(),
             expiries: VecDeque::new(),
         }
-    }
-
-    fn request(&self, groups: &GroupTable, is_last: bool) -> LeaseRequest {
-        let named = |&((tier, group), draw): &(Bucket, BucketRequest)| {
-            let tier = self.tiers[tier].0.as_bytes();
-            ([&(tier.len() as u32).to_le_bytes(), tier, groups.key(group)].concat(), draw)
-        };
-        let claims = Claims::Rate(self.requested.iter().flatten().map(named).collect());
-        LeaseRequest { scope: Scope::Fleet, name: self.id.clone(), holder: self.holder, is_last, claims }
     }
 }
 
@@ -163,63 +153,5 @@ impl GroupLimit for FleetThrottle {
         if !leases.covers(group, *cost) && leases.may_request(group, size, now) {
             self.to_request.insert(bucket);
         }
-    }
-}
-
-impl Leasing for FleetThrottle {
-    fn lease_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest> {
-        let is_urgent = std::mem::take(&mut self.is_urgent) && self.link.state != LinkState::Alone;
-        if !self.link.take_heartbeat() && !is_urgent {
-            return None;
-        }
-        self.requested.clear();
-        if self.link.is_answered() {
-            let workers = self.link.workers;
-            while let Some(&(_, (tier, group))) = self.expiries.front().filter(|(time, _)| *time <= now) {
-                self.expiries.pop_front();
-                if self.tiers[tier].1.is_stale(group, workers, now) {
-                    self.to_request.insert((tier, group));
-                }
-            }
-            for bucket @ (tier, group) in self.to_request.drain() {
-                let needed = self.upcoming.get(&bucket).copied().unwrap_or_default();
-                let draws = self.tiers[tier].1.renew(group, needed, workers, now);
-                self.requested.extend(draws.into_iter().map(|draw| Some((bucket, draw))));
-                self.expiries.push_back((now + LEASE_LIFETIME, bucket));
-            }
-        }
-        self.upcoming.clear();
-        Some(self.request(groups, false))
-    }
-
-    fn closing_request(&mut self, groups: &GroupTable, now: u64) -> Option<LeaseRequest> {
-        self.requested.clear();
-        for (tier, (_, leases)) in self.tiers.iter_mut().enumerate() {
-            for group in groups.ids().chain([GroupId::CATCH_ALL]) {
-                if leases.holds_any(group) {
-                    let draws = leases.give_back(group, now);
-                    self.requested.extend(draws.into_iter().map(|draw| Some(((tier, group), draw))));
-                }
-            }
-        }
-        Some(self.request(groups, true))
-    }
-
-    fn grant(&mut self, answer: &LeaseAnswer, now: u64) {
-        // After any answer the waiting events are judged again, and counted again.
-        self.upcoming.clear();
-        if answer.holder != self.holder {
-            return;
-        }
-        self.link.observe(answer, now);
-        let Grants::Rate(grants) = &answer.grants else { return };
-        for (requested, &drawn) in self.requested.drain(..).zip(grants) {
-            if let Some((bucket @ (tier, group), draw)) = requested {
-                self.tiers[tier].1.receive(group, &draw, drawn, self.link.workers, now);
-                // A bucket that is still short asks again with its next event.
-                self.to_request.remove(&bucket);
-            }
-        }
-        self.is_urgent &= !self.to_request.is_empty();
     }
 }

@@ -3,6 +3,8 @@
 mod leasing;
 mod outage_budget;
 mod period_clock;
+mod reservations;
+mod sharing;
 mod usage_rate;
 mod warnings;
 
@@ -121,7 +123,7 @@ impl Processor for Quota {
             (self.holder, self.rates) = (unique_id(), UsageRates::new(self.clock.calendar.period));
             (self.meters, self.to_request) = Default::default();
             self.warnings.start_period();
-            self.fleet.iter_mut().for_each(OutageBudget::reset);
+            self.fleet.iter_mut().for_each(OutageBudget::start_period);
         }
         self.rates.tick(now.monotonic, |group| self.meters.get(group).0.used());
         is_new_period
@@ -171,6 +173,7 @@ impl GroupLimit for Quota {
         let (meter, last_limit) = self.meters.get_mut(group);
         if group != GroupId::CATCH_ALL && meter.peek(limit, found.size.into()) == Verdict::Wait {
             last_limit.get_or_insert(limit);
+            self.fleet.iter_mut().for_each(|fleet| _ = fleet.peek(group, meter, limit, found.size.into()));
             self.to_request
                 .entry(group)
                 .or_insert(Demand { needed: limit.enforce.cost(found.size.into()), is_urgent: false });

@@ -2,6 +2,7 @@
 //! the first to, so that a warning is sent once however many workers and restarts there are.
 
 use bytesize::ByteSize;
+use hashbrown::HashSet;
 use serde_json::json;
 
 use crate::config::ProcessorConfig;
@@ -66,6 +67,16 @@ impl Warnings {
     pub fn request(&mut self, groups: &GroupTable) -> Vec<(Vec<u8>, Percent)> {
         self.requested = self.unrecorded.len();
         self.unrecorded.iter().map(|it| (groups.key(it.group).to_vec(), it.percent)).collect()
+    }
+
+    /// What the store should already have on record for these partitions.
+    pub fn recorded(&self, partitions: &[GroupId], groups: &GroupTable) -> Vec<(Vec<u8>, Percent)> {
+        let unrecorded: HashSet<_> = self.unrecorded.iter().map(|crossing| crossing.group).collect();
+        let of_partition = |&group: &GroupId| {
+            let crossed = self.percents.iter().take(self.crossed.get(group) as usize);
+            crossed.map(move |&percent| (groups.key(group).to_vec(), percent))
+        };
+        partitions.iter().filter(|group| !unrecorded.contains(*group)).flat_map(of_partition).collect()
     }
 
     /// Takes the store's answer: for each crossing of the request, whether it was the first to be recorded.

@@ -89,12 +89,12 @@ impl Store {
     fn answer(&mut self, request: LeaseRequest, workers: u64, now: u64) -> LeaseAnswer {
         let Claims::Rate(draws) = request.claims else { panic!("this store knows only throttles") };
         if self.is_down {
-            return LeaseAnswer { holder: request.holder, workers: 0, grants: Grants::Outage };
+            return LeaseAnswer::new(request.holder, 0, Grants::Outage);
         }
         self.round_trips += 1;
         self.draws += draws.len() as u64;
         let grants = Grants::Rate(draws.into_iter().map(|(name, draw)| self.draw(name, draw, now)).collect());
-        LeaseAnswer { holder: request.holder, workers, grants }
+        LeaseAnswer::new(request.holder, workers, grants)
     }
 
     fn draw(&mut self, name: Vec<u8>, draw: BucketRequest, now: u64) -> BucketGrant {
@@ -104,6 +104,6 @@ impl Store {
         *level = (*level + refill).min(if draw.is_mirror_binding { draw.mirror } else { draw.burst as f64 });
         let taken = (*level + 1e-9).floor().min(draw.amount as f64);
         *level = (*level - taken).min(draw.burst as f64);
-        BucketGrant { amount: taken as u64, level: *level }
+        BucketGrant { amount: taken as u64, level: *level, stamp: draw.stamp }
     }
 }
