@@ -139,13 +139,16 @@ fn add_worker(scrape: &mut Scrape, admin: &AdminState) {
         (scrape.family(Counter, "buffer_damaged_events", "Events that could not be read from a buffer."))
             .add(sink, buffer.damaged);
     }
-    if let Some(health) = admin.redis.as_ref().map(|redis| redis.health()) {
+    if let Some(redis) = &admin.redis {
+        let health = redis.health();
         scrape.family(Gauge, "store_up", "1 while the fleet's store answers.").add([], health.is_up.into());
         scrape.family(Gauge, "store_workers", "Workers in the fleet, as last seen.").add([], health.workers);
         scrape
             .family(Counter, "store_round_trips", "Calls that the store answered.")
             .add([], health.round_trips);
         scrape.family(Counter, "store_errors", "Calls that failed or timed out.").add([], health.errors);
+        (scrape.family(Counter, "store_lost_state", "Answers which showed that the store had lost data."))
+            .add([], redis.losses());
     }
     (scrape.family(Counter, "reloads", "Reloads of the pipeline file."))
         .add([("outcome", "applied")], reloads.applied)

@@ -75,14 +75,14 @@ impl EngineTask<'_> {
         let close_store = async {
             let is_closed = !is_store_late
                 && tokio::select! {
-                    () = self.leasing.store.close(unspent) => true,
+                    () = self.leasing.close(unspent) => true,
                     () = store_timeout => false,
                 };
             if !is_closed {
                 log::warn!("gave up waiting for the store, so what was leased but not spent stays counted");
             }
         };
-        let mut closing = pin!(async { tokio::join!(self.fanout.close(), close_store).0 });
+        let mut closing = Box::pin(async { tokio::join!(self.fanout.close(), close_store).0 });
         let delivered = loop {
             tokio::select! {
                 delivered = &mut closing => break delivered,
@@ -90,6 +90,8 @@ impl EngineTask<'_> {
                 Some(snapshots) = snapshot_wanted(&self.snapshots) => snapshots.answer(self.engine, self.clock.now()),
             }
         };
+        drop(closing);
+        self.leasing.finish(self.engine).await;
         drained.and(answered).and(delivered.then_some(()).ok_or(Abort::GaveUp))
     }
 
@@ -142,6 +144,7 @@ impl EngineTask<'_> {
             return;
         }
         self.engine.reconfigure(&request.processors, now);
+        self.saver.reconfigure(&request.processors);
         if self.shutdown.stop_delaying.is_cancelled() {
             self.engine.stop_delaying(now);
         }

@@ -5,7 +5,7 @@ use std::io;
 use super::command::CommandError;
 use super::engine_task::Abort;
 use crate::source;
-use crate::store::{DiskError, LearnedError, OverrideFileError};
+use crate::store::{DiskError, LearnedError, OverrideFileError, ShareError};
 use crate::tls::TlsError;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,8 @@ pub enum RunError {
     Store(#[from] DiskError),
     #[error(transparent)]
     Learned(#[from] LearnedError),
+    #[error(transparent)]
+    Share(#[from] ShareError),
     #[error(transparent)]
     Overrides(#[from] OverrideFileError),
     #[error(transparent)]

@@ -9,6 +9,7 @@ mod learning;
 mod leasing;
 mod overrides;
 mod reload;
+mod sharing;
 mod signals;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use learning::LearnedSaver;
 use leasing::LeaseClient;
 use overrides::OverrideSync;
 pub use reload::{Content, Origin, Reload, ReloadError, Reloader};
+use sharing::ShareSaver;
 use signals::Shutdown;
 use tokio::sync::{mpsc, watch};
 
@@ -57,6 +59,7 @@ struct Inputs<'a> {
     command: Option<Command>,
     replay: Option<Replay>,
     saver: &'a mut LearnedSaver,
+    shares: Option<ShareSaver>,
     overrides: OverrideSync,
     live: LiveProcessors,
     /// What came of loading the overrides.
@@ -93,7 +96,8 @@ pub fn run(
     let shows_totals = terminal::is_terminal(Stream::Stderr) && log::log_enabled!(log::Level::Info);
     let mut engine = Engine::new(&in_force, pipeline.api.is_some() || shows_totals, clock.now());
     let mut saver = LearnedSaver::open(pipeline, &mut engine)?;
-    let inputs = Inputs { reloads, command, replay, saver: &mut saver, overrides, live, journal };
+    let shares = ShareSaver::open(kept, &store, &mut engine)?;
+    let inputs = Inputs { reloads, command, replay, saver: &mut saver, shares, overrides, live, journal };
     let outcome = runtime.block_on(serve(pipeline, threads, inputs, &mut engine, clock, store, counters));
     let report = Report {
         totals: closing_totals(counters, outcome),
@@ -125,7 +129,7 @@ fn closing_totals(counters: &Counters, outcome: Result<(), RunError>) -> Totals 
 async fn serve(
     pipeline: &Pipeline,
     threads: usize,
-    Inputs { reloads, command, replay, saver, overrides, live, journal }: Inputs<'_>,
+    Inputs { reloads, command, replay, saver, shares, overrides, live, journal }: Inputs<'_>,
     engine: &mut Engine,
     clock: SystemClock,
     store: Store,
@@ -216,7 +220,7 @@ async fn serve(
         plan: plan_sender,
         snapshots: pipeline.api.as_ref().map(|_| snapshots),
         fanout,
-        leasing: LeaseClient::new(store),
+        leasing: LeaseClient::new(store, shares),
         saver,
         shutdown,
     };

@@ -138,9 +138,9 @@ pub fn grant_in_full(request: &LeaseRequest) -> LeaseAnswer {
                 QuotaAccount::default().grant(holder, QuotaClaim { ahead: claim.limit.limit, ..*claim })
             };
             let (number, shares) = (claims.number, claims.shares.iter().map(share).collect());
-            Grants::Quota { number, shares, is_first_warning: Vec::new(), has_lost_data: false }
+            Grants::Quota { number, shares, is_first_warning: Vec::new() }
         }
         Claims::Rate(_) => Grants::Outage,
     };
-    LeaseAnswer { holder, workers: 1, grants }
+    LeaseAnswer::new(holder, 1, grants)
 }

@@ -30,7 +30,7 @@ pub use group_stats::{GroupStats, Ranking};
 pub use groups::{GroupSlot, GroupTable};
 pub use key::{KeyHasher, KeyWriter, key_values};
 pub use key_filter::KeyFilter;
-pub use leases::{BucketGrant, BucketRequest, LEASE_LIFETIME, Leases};
+pub use leases::{BucketGrant, BucketRequest, BucketStamp, LEASE_LIFETIME, Leases};
 pub use meter::{QuotaAccount, QuotaClaim, QuotaLimit, QuotaMeter, QuotaShare, Unit, Usage};
 pub use per_group::{GroupId, PerGroup};
 pub use percent::Percent;

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::safe_name;
+use super::{safe_name, take_line};
 use crate::engine::{Learned, LearnedGroup};
 use crate::limiter::{History, Unit};
 use crate::state_files::{lock_beside, replace};
@@ -128,9 +128,4 @@ fn decode_groups(id: &str, bytes: &[u8]) -> Option<Learned> {
         learned.groups.push(LearnedGroup { key, unit, history });
     }
     Some(learned)
-}
-
-fn take_line<'a>(bytes: &mut &'a [u8]) -> Option<&'a str> {
-    let line = bytes.split_off(..=memchr::memchr(b'\n', bytes)?)?;
-    str::from_utf8(line).ok().map(str::trim_end)
 }

@@ -22,10 +22,10 @@ use throttle::Throttle;
 use super::classified::Selection;
 use super::groups::{GroupTracker, Summaries};
 use super::route::Route;
-use super::{CurrentLimit, Forecast, Job, LeaseAnswer, LeaseRequest, Now, Output, QuotaUsage};
+use super::{CurrentLimit, FleetShare, Forecast, Job, LeaseAnswer, LeaseRequest, Now, Output, QuotaUsage};
 use crate::config::{Clock, ProcessorConfig, ProcessorKind, Scope};
 use crate::event::{Batch, OwnedEvent};
-use crate::limiter::{Buckets, GroupId, GroupTable, Learner, Unit};
+use crate::limiter::{Buckets, GroupId, GroupTable, Learner, Unit, Urgency};
 
 pub fn build(config: &ProcessorConfig, clock: Clock, now: Now) -> Box<dyn Processor> {
     match (&config.kind, config.scope) {
@@ -155,8 +155,28 @@ pub trait Leasing {
     /// Applies a store's answer, which may be meant for another processor.
     fn grant(&mut self, answer: &LeaseAnswer, now: u64);
 
+    /// `Some` for a processor that a fleet shares.
+    fn as_sharing(&mut self) -> Option<&mut dyn Sharing>;
+
     /// Whether an event of its own waits for the store, so that the run must not end yet.
     fn awaits_answer(&self) -> bool {
         false
     }
+}
+
+/// Keeps a worker's share of a fleet's limit over a restart.
+pub trait Sharing {
+    /// How soon the share should be saved. From the first call on, events may wait for that.
+    fn save_urgency(&mut self) -> Urgency;
+
+    /// A copy to save, which is to be answered with `Grants::Saved`.
+    fn share(&mut self, groups: &GroupTable) -> FleetShare;
+
+    /// The copy to save after the closing request. `answered` lists the holders whose request reached the store.
+    fn last_share(&mut self, groups: &GroupTable, _answered: &[u64]) -> FleetShare {
+        self.share(groups)
+    }
+
+    /// Goes on from an earlier run. `group_of` adds a group, if there is room.
+    fn restore(&mut self, share: &FleetShare, group_of: &mut dyn FnMut(&[u8]) -> Option<GroupId>);
 }

@@ -154,11 +154,7 @@ impl Rig {
             let is_first_warning = claims.warnings.into_iter().map(|it| self.warned.insert(it)).collect();
             let grant = |(key, claim)| self.accounts.entry(key).or_default().grant(holder, claim);
             let shares = claims.shares.into_iter().map(grant).collect();
-            LeaseAnswer {
-                holder,
-                workers: 1,
-                grants: Grants::Quota { number, shares, is_first_warning, has_lost_data: false },
-            }
+            LeaseAnswer::new(holder, 1, Grants::Quota { number, shares, is_first_warning })
         };
         requests.into_iter().map(answer).collect()
     }

@@ -77,7 +77,7 @@ impl DiskStore {
         let mut files = self.files.clone().lock_owned().await;
         let answer = move |LeaseRequest { name, holder, claims, .. }| match (files.get_mut(&name), claims) {
             (Some(file), Claims::Quota(claims)) => {
-                Ok(LeaseAnswer { holder, workers: 1, grants: file.grant(holder, &claims)? })
+                Ok(LeaseAnswer::new(holder, 1, file.grant(holder, &claims)?))
             }
             _ => Err(DiskError::NoFile(name)),
         };

@@ -45,7 +45,7 @@ pub fn commit_claims(database: &Database, holder: u64, claims: &QuotaClaims) -> 
     // empty commit on top, that loses nothing.
     database.begin_write()?.commit()?;
     // Only Redis can lose its data and go on serving.
-    Ok(Grants::Quota { number, shares, is_first_warning, has_lost_data: false })
+    Ok(Grants::Quota { number, shares, is_first_warning })
 }
 
 /// Empties the tables if a new period begins. Returns the number of the period that they are for.

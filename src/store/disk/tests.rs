@@ -21,9 +21,17 @@ const CLAIM: QuotaClaim = QuotaClaim {
 fn claim_afresh(directory: &TempDir, day: u64, key: &[u8], claim: QuotaClaim) -> (u64, u64) {
     let mut file = QuotaFile::open(directory.path(), "team/budget", false).unwrap();
     let shares = vec![(key.to_vec(), claim)];
-    match file
-        .grant(1, &QuotaClaims { period: Period::Day, number: day, today: day, shares, warnings: Vec::new() })
-    {
+    match file.grant(
+        1,
+        &QuotaClaims {
+            period: Period::Day,
+            number: day,
+            today: day,
+            shares,
+            warnings: Vec::new(),
+            repeated_warnings: 0,
+        },
+    ) {
         Ok(Grants::Quota { number, shares, .. }) => (number, shares[0].others.bytes),
         other => panic!("{other:?}"),
     }
@@ -88,7 +96,17 @@ fn other_periods_and_warnings_are_an_extension_of_format_1() {
     let firsts = [672, 672, 673].map(|number| {
         let (shares, warnings) =
             (vec![(b"key".into(), CLAIM)], vec![(b"key".into(), Percent::new(80.0).unwrap())]);
-        match file.grant(1, &QuotaClaims { period: Period::Month, number, today: 20_468, shares, warnings }) {
+        match file.grant(
+            1,
+            &QuotaClaims {
+                period: Period::Month,
+                number,
+                today: 20_468,
+                shares,
+                warnings,
+                repeated_warnings: 0,
+            },
+        ) {
             Ok(Grants::Quota { is_first_warning, .. }) => is_first_warning[0],
             other => panic!("{other:?}"),
         }

@@ -3,6 +3,7 @@
 mod connection;
 mod dry_run;
 mod keys;
+mod lost_state;
 mod overrides;
 mod scripts;
 
@@ -28,6 +29,7 @@ pub struct RedisStore {
     /// By key prefix, since in a cluster each processor's keys may be on another node.
     connections: Mutex<HashMap<String, Arc<tokio::sync::Mutex<NodeConnection>>>>,
     tracker: Mutex<HealthTracker>,
+    losses: Mutex<lost_state::LossTracker>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,11 +62,28 @@ impl RedisStore {
     /// Connects at the first request.
     pub fn new(url: StoreUrl, is_dry_run: bool) -> Self {
         let worker = RandomState::new().hash_one(0);
-        Self { url, worker, is_dry_run, connections: Mutex::default(), tracker: Mutex::default() }
+        Self {
+            url,
+            worker,
+            is_dry_run,
+            connections: Mutex::default(),
+            tracker: Mutex::default(),
+            losses: Mutex::default(),
+        }
     }
 
     pub fn health(&self) -> StoreHealth {
         self.tracker.lock().health
+    }
+
+    /// How many answers have shown that the store lost data.
+    pub fn losses(&self) -> u64 {
+        self.losses.lock().count
+    }
+
+    /// Sets the size of the fleet until the store tells it.
+    pub fn assume_workers(&self, workers: u64) {
+        self.tracker.lock().health.workers = workers;
     }
 
     pub async fn lease(&self, request: &LeaseRequest) -> LeaseAnswer {
@@ -75,7 +94,7 @@ impl RedisStore {
         if calls.is_empty() {
             return answer(request, &[]);
         }
-        let prefix = keys::prefix(request);
+        let (prefix, start) = (keys::prefix(request), std::time::Instant::now());
         let connection = self.connection(&prefix);
         let (mut connection, mut replies) = (connection.lock().await, Vec::new());
         for call in calls {
@@ -84,13 +103,15 @@ impl RedisStore {
                 Err(error) => {
                     self.note_failure(prefix, request.is_last, &error);
                     let workers = self.health().workers;
-                    return LeaseAnswer { holder: request.holder, workers, grants: Grants::Outage };
+                    return LeaseAnswer::new(request.holder, workers, Grants::Outage);
                 }
             }
             self.tracker.lock().health.round_trips += 1;
         }
         let answer = answer(request, &replies);
         self.note_success(&prefix, answer.workers);
+        let warning = self.losses.lock().observe(request, start, &answer.lost);
+        warning.inspect(|warning| log::warn!("the store {} {warning}", self.url));
         answer
     }
 

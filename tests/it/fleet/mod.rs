@@ -1,5 +1,7 @@
 //! Limits that real workers share through a real Redis.
 
+mod last_share;
+mod lost_state;
 mod overrides;
 mod quota;
 mod server;
