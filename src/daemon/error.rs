@@ -6,7 +6,7 @@ use super::command::CommandError;
 use super::engine_task::Abort;
 use super::reload_socket::BindError;
 use crate::source;
-use crate::store::{DiskError, LearnedError, OverrideFileError};
+use crate::store::{DiskError, LearnedError, OverrideFileError, ShareError};
 use crate::tls::TlsError;
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +25,8 @@ pub enum RunError {
     Store(#[from] DiskError),
     #[error(transparent)]
     Learned(#[from] LearnedError),
+    #[error(transparent)]
+    Share(#[from] ShareError),
     #[error(transparent)]
     Overrides(#[from] OverrideFileError),
     #[error(transparent)]

@@ -2,6 +2,8 @@
 
 mod acl;
 mod cluster;
+mod last_share;
+mod lost_state;
 mod overrides;
 mod quota;
 mod sentinel;
