@@ -34,7 +34,7 @@ impl ShareSaver {
         else {
             return Ok(None);
         };
-        let mut store = ShareStore::new(directory, &address.to_string());
+        let mut store = ShareStore::new(directory, &address.url.to_string());
         let enabled = pipeline.processors.iter().filter(|processor| processor.enabled);
         for (kind, name) in enabled.filter_map(FleetShare::identity) {
             match store.open(kind, name) {
