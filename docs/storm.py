@@ -6,6 +6,7 @@ import json
 import random
 import subprocess
 import sys
+from collections.abc import Iterable, Iterator
 
 FLAGS = ["--rate", "1000/1m", "--group-by", "service", "--time-field", "timestamp"]
 MINUTES, STORM = 30, range(10, 20)
@@ -13,8 +14,10 @@ USUAL = {"api": 700, "search": 400, "cart": 300}  # lines a minute
 TOP, BASE, WIDTH, MOST = 62, 232, 330, 12_000  # a chart's edges and width, and the top of its scale
 ORANGE, BLUE = "#d9822b", "#6c93b8"
 
+Counts = collections.Counter[tuple[int, bool]]
 
-def generate():
+
+def generate() -> Iterator[str]:
     """Yields half an hour of logs, in which `cart` retries for ten minutes."""
     chance = random.Random(1)
     for minute in range(MINUTES):
@@ -26,21 +29,21 @@ def generate():
             yield json.dumps({"timestamp": time, "service": service}) + "\n"
 
 
-def count(lines):
+def count(lines: Iterable[str]) -> Counts:
     """Counts lines by minute, and by whether they are from `cart`."""
     events = map(json.loads, lines)
     return collections.Counter((int(event["timestamp"][14:16]), event["service"] == "cart") for event in events)
 
 
-def text(x, y, words, more=""):
+def text(x: int, y: int, words: str, more: str = "") -> str:
     return f'<text x="{x}" y="{y}" {more}>{words}</text>'
 
 
-def bar(x, y, width, height, colour):
+def bar(x: float, y: float, width: float, height: float, colour: str) -> str:
     return f'<rect x="{x:.0f}" y="{y:.1f}" width="{width:.0f}" height="{height:.1f}" fill="{colour}"/>'
 
 
-def chart(left, title, counts):
+def chart(left: int, title: str, counts: Counts) -> Iterator[str]:
     scale, step = (BASE - TOP) / MOST, WIDTH / MINUTES
     yield text(left, 28, f"{title}: {sum(counts.values()):,} lines", 'font-size="15" font-weight="bold"')
     for level in range(0, MOST + 1, 4000):
