@@ -33,8 +33,11 @@ pub fn check(pipeline: &Pipeline) -> Result<(), TlsError> {
     let mut servers = pipeline.sources.iter().filter_map(|source| source.kind.listen()?.tls.as_ref());
     servers.try_for_each(|tls| acceptor(tls, &[]).map(drop))?;
     let store = pipeline.store.as_ref().and_then(|store| store.tls.as_ref());
-    store.map(|tls| connector(&tls.client)).transpose()?;
-    check_sinks(pipeline.all_sinks())
+    match store.map(|tls| connector(&tls.client)) {
+        // Missing roots are an outage of the store, which holds up no event and which the worker explains.
+        None | Some(Ok(_) | Err(TlsError::NoSystemRoots)) => check_sinks(pipeline.all_sinks()),
+        Some(Err(error)) => Err(error),
+    }
 }
 
 pub fn check_sinks<'a>(sinks: impl Iterator<Item = &'a Sink>) -> Result<(), TlsError> {

@@ -4,7 +4,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 
 use super::server::{Redis, free_port};
 use super::{Fleet, TEN, assert_outage, cluster, pipeline, throttle};
-use crate::harness::Sandbox;
+use crate::harness::{Sandbox, events};
 
 /// Two workers see each other. They may take several attempts, since a debug build's handshake is slow.
 fn assert_reached(store: &str) {
@@ -84,6 +84,19 @@ fn tls_works_with_a_trusted_certificate_only() {
         command.env("SSL_CERT_FILE", &crt).env_remove("SSL_CERT_DIR")
     });
     worker.api().wait_for_metric("logweir_store_workers", 1);
+}
+
+#[test]
+fn a_system_without_roots_is_an_outage() {
+    let sandbox = Sandbox::new();
+    sandbox.write("p.yaml", pipeline(&format!("rediss://127.0.0.1:{}", free_port()), &throttle(TEN)));
+    let mut worker = sandbox.start_with(&["-c", "p.yaml"], |command| {
+        command.env("SSL_CERT_FILE", "/dev/null").env_remove("SSL_CERT_DIR")
+    });
+    worker.feed(events("api", 0..50));
+    let finished = worker.finish().exited(0);
+    assert!(finished.stderr.contains("trusts no certificates"), "{}", finished.stderr);
+    assert_eq!(finished.count("sent"), 10);
 }
 
 #[test]
