@@ -2,8 +2,12 @@
 
 use std::fmt;
 
+use serde_json::{Map, Value};
+
 use super::network::read::{client_tls, tls};
 use super::{ClientTls, Node, Result, StoreUrl};
+
+const KEYS: &[&str] = &["urls", "tls"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoreConfig {
@@ -21,14 +25,13 @@ pub struct StoreTls {
 
 pub fn read(store: &Node) -> Result<StoreConfig> {
     let (mut url, tls) = match store.entries() {
-        // A comma in `{urls: A, B}` makes B a key, and an unknown key would be shown with its password.
-        Ok(entries) if entries.keys().any(|key| key.contains(['@', '/'])) => {
+        Ok(entries) if has_url_as_key(entries) => {
             return Err(
                 store.error("has a URL as a key; put each in quotes, as in `urls: ['redis://a:6379']`")
             );
         }
         Ok(_) => {
-            store.allow_keys(&[&["urls", "tls"]])?;
+            store.allow_keys(&[KEYS])?;
             (urls(&store.required("urls", "[redis://host:6379]")?)?, tls(store)?)
         }
         Err(_) => (urls(store)?, None),
@@ -44,6 +47,12 @@ pub fn read(store: &Node) -> Result<StoreConfig> {
         None => None,
     };
     Ok(StoreConfig { url, tls: tls.map(|(client, has_server_name)| StoreTls { client, has_server_name }) })
+}
+
+/// A comma in `{urls: A, B}` makes B a key, and an unknown key would be shown, though it may hold a password.
+fn has_url_as_key(entries: &Map<String, Value>) -> bool {
+    let ends_in_query = entries.get("urls").and_then(Value::as_str).is_some_and(|url| url.contains('?'));
+    entries.keys().any(|key| key.contains(['@', '/']) || (ends_in_query && !KEYS.contains(&&**key)))
 }
 
 fn urls(list: &Node) -> Result<StoreUrl> {

@@ -80,8 +80,9 @@ impl StoreUrl {
     /// `text` is `[LOGIN@]HOST[:PORT],…/NAME[/DATABASE][?QUERY]`.
     fn of_sentinels(scheme: &str, text: &str) -> Option<Self> {
         let (text, query) = text.split_once('?').unwrap_or((text, ""));
-        // An `@` in the path means that a password has a `/`, and would be shown in part.
-        let (authority, path) = text.split_once('/').filter(|(_, path)| !path.contains(['@', '#']))?;
+        // An `@` in the path means that a password has a `/`, and an `=` that the query lacks its `?`. Either
+        // way a password would be shown as part of the name.
+        let (authority, path) = text.split_once('/').filter(|(_, path)| !path.contains(['@', '#', '=']))?;
         let (login, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
         let (name, database) = path.split_once('/').unwrap_or((path, ""));
         let mut urls = hosts.split(',').map(|host| {

@@ -241,7 +241,9 @@ impl<F: FnOnce(&str) -> bool> Visitor<'_> for RejectKeyIf<F> {
 
     fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
         if self.0(key) {
-            return Err(E::custom(format!("the key `{}` is given twice; keep one", shorten(key))));
+            // A URL may hold a password.
+            let shown = key.split_once("://").map_or(key.to_owned(), |(scheme, _)| format!("{scheme}://…"));
+            return Err(E::custom(format!("the key `{}` is given twice; keep one", shorten(&shown))));
         }
         Ok(key.to_owned())
     }

@@ -32,6 +32,8 @@ fn a_malformed_url_is_refused_and_not_shown() {
         "redis+sentinel://kim:1/s3cret@localhost",
         "redis+sentinel://localhost/main?password=s3cret",
         "redis+sentinel://localhost/main?sentinel_user=s3cret",
+        "redis+sentinel://localhost/main&sentinel_password=s3cret",
+        "redis+sentinel://localhost/sentinel_password=s3cret",
         "redis-sentinel://:s3cret@localhost/main",
     ] {
         assert_refused(pipeline(url, &throttle(TEN)), "p.yaml:1:");
@@ -45,6 +47,8 @@ fn a_list_or_mapping_that_cannot_work_is_refused() {
         ("{tls: {}}", "`urls` is missing"),
         ("{url: 'redis://:s3cret@a'}", "did you mean `urls`"),
         ("{urls: redis://a, redis://:s3cret@b}", "in quotes"),
+        ("{urls: redis+sentinel://a/main?sentinel_password=a,s3cret}", "in quotes"),
+        ("{redis://:s3cret@a, redis://:s3cret@a}", "is given twice"),
         ("[redis+sentinel://:s3cret@a:1,b:2/main]", "in quotes"),
         ("{urls: 'rediss://a', tls: }", "is empty"),
         ("{urls: 'rediss://a', tls: {crt_file: a.crt}}", "`key_file` is missing"),
