@@ -92,6 +92,11 @@ fn bad_values_are_refused_by_name_and_secrets_are_not_quoted() {
         ("pipeline: {sources: [{type: tcp, address: '0.0.0.0:9686'}]}", "port 9686 is taken"),
         ("pipeline: {api: {token: hunter2}}", "key api-token"),
         ("pipeline: {store: 'redis://:hunter2@store:6379'}", "the password in pipeline.store"),
+        ("pipeline: {store: {urls: ['redis://a', 'redis://:hunter2@b']}}", "the password in pipeline.store"),
+        (
+            "pipeline: {store: 'redis+sentinel://:${A}@a/main?sentinel_password=hunter2&sentinel_user=${B}'}",
+            "the password in pipeline.store",
+        ),
         ("pipeline: {sources: [{type: http, address: '0.0.0.0:80', token: ['${A}', hunter2]}]}", "[0].token"),
         ("pipeline: {overflow: [{type: datadog_logs, api_key: hunter2}]}", "overflow[0].api_key"),
         ("pipeline: {sinks: [{type: datadog_logs, api_key: '${KEY:-hunter2}'}]}", "sinks[0].api_key"),

@@ -55,7 +55,7 @@
 {{/* Takes a place, and a value that holds URLs. */}}
 {{- define "logweir.refusePasswords" -}}
 {{- $place := first . -}}
-{{- range regexFindAll `://[^"/@]*:[^"/@]+@` (toJson (last .)) -1 -}}
+{{- range regexFindAll `://[^"/@]*:[^"/]+@|password=[^"&]+` (toRawJson (last .)) -1 -}}
   {{- include "logweir.requireVariable" (list (print "the password in " $place) (splitList ":" . | last)) -}}
 {{- end -}}
 {{- end -}}
