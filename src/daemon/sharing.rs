@@ -29,12 +29,12 @@ struct Writer {
 impl ShareSaver {
     /// `None` without a fleet or a `data_dir`, and in a dry run, which is no part of the fleet.
     pub fn open(pipeline: &Pipeline, store: &Store, engine: &mut Engine) -> Result<Option<Self>, ShareError> {
-        let (Some(directory), Some(address), Some(redis), false) =
+        let (Some(directory), Some(config), Some(redis), false) =
             (&pipeline.data_dir, &pipeline.store, &store.redis, pipeline.is_dry_run)
         else {
             return Ok(None);
         };
-        let mut store = ShareStore::new(directory, &address.url.to_string());
+        let mut store = ShareStore::new(directory, &format!("{}/{}", config.url, config.url.database));
         let enabled = pipeline.processors.iter().filter(|processor| processor.enabled);
         for (kind, name) in enabled.filter_map(FleetShare::identity) {
             match store.open(kind, name) {

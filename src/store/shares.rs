@@ -1,9 +1,9 @@
 //! A worker's last share of each limit of its fleet, in a file for each, which is replaced whole.
 //!
 //! A file is a line with the format's version, a line with the period, two numbers (a hash of the store's
-//! address, and the size of the fleet), the partitions, and a checksum of all that. A partition is seven numbers
-//! (the enforced unit, the limit, two pairs of events and bytes, and its key's length) and the key. Numbers have
-//! 64 bits, big-endian.
+//! address and database, and the size of the fleet), the partitions, and a checksum of all that. A partition is
+//! seven numbers (the enforced unit, the limit, two pairs of events and bytes, and its key's length) and the key.
+//! Numbers have 64 bits, big-endian.
 
 use std::fs::{self, File};
 use std::io;
