@@ -29,6 +29,8 @@ pub struct BucketRequest {
     pub amount: i64,
     /// The level by the worker's mirror, which a store that has lost the bucket starts from.
     pub mirror: f64,
+    /// When the mirror had that level, on the worker's clock.
+    pub mirrored_at: u64,
     /// The mirror was spent from in an outage, so the store's bucket must be no fuller.
     pub is_mirror_binding: bool,
     /// The store has not yet answered for this bucket, so the mirror is only a guess.
@@ -192,11 +194,13 @@ impl Leases {
         self.draws(group, 1, now, |_, _| 0)
     }
 
-    /// Whether the store would give out more than a lease too much, if it lost one of the group's buckets.
+    /// Whether the store would give out more than a lease too much, if it lost one of the group's buckets or
+    /// has not heard what an outage took from them.
     pub fn is_worth_reporting(&self, group: GroupId, now: u64) -> bool {
+        let has_spent_offline = self.renewals.get(group).has_spent_offline;
         self.units.iter().any(|each| {
             let (burst, mirror) = (each.allowance.burst, each.balances.get(group).mirror);
-            each.stamps.get(group).kept_until > 0.0
+            (has_spent_offline || each.stamps.get(group).kept_until > 0.0)
                 && each.rate.remaining(mirror, now) < burst - burst / LEASES_PER_BURST
         })
     }
@@ -227,6 +231,7 @@ impl Leases {
                 per_second,
                 amount,
                 mirror,
+                mirrored_at: now,
                 is_mirror_binding,
                 is_first: !is_answered,
                 workers,
@@ -247,7 +252,9 @@ impl Leases {
         let Some(each) = self.units.iter_mut().find(|each| each.unit == draw.unit) else { return };
         let lease = each.balances.get_mut(group);
         lease.balance += drawn.amount;
-        lease.mirror = each.rate.at_level(drawn.level, now);
+        // The level of a lost bucket came from the mirror, so it lacks the refill since the request.
+        let is_lost = drawn.stamp.lost_at != draw.stamp.lost_at;
+        lease.mirror = each.rate.at_level(drawn.level, if is_lost { draw.mirrored_at } else { now });
         *each.stamps.get_mut(group) = drawn.stamp;
         let renewal = self.renewals.get_mut(group);
         (renewal.has_spent_offline, renewal.is_answered) = (false, true);

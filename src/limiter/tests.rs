@@ -111,3 +111,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_bucket_that_the_store_has_lost_refills_during_the_round_trip() {
+    let events = Some(Allowance { threshold: 100, burst: 100 });
+    for (lost_at, expected) in [(0.0, 0), (1.0, 50)] {
+        let mut leases = Leases::new(&Limit { window: Duration::from_secs(1), events, bytes: None }, false);
+        let request = leases.report(GROUP, SECOND)[0];
+        let grant = BucketGrant { amount: 0, level: 0.0, stamp: BucketStamp { kept_until: 2.0, lost_at } };
+        leases.receive(GROUP, &request, grant, 1, SECOND * 3 / 2);
+        assert_eq!(leases.remaining(GROUP, SECOND * 3 / 2), expected);
+    }
+}

@@ -55,6 +55,19 @@ fn a_throttle_has_its_share_at_every_start() {
 
 #[test]
 #[ignore = "needs redis-server"]
+fn a_bucket_that_was_first_used_in_an_outage_is_cut_when_the_store_returns() {
+    let (mut redis, bucket) = (Redis::start(&[]), throttle("threshold: 300, window: 300d"));
+    let mut fleet = Fleet::start(1, &redis.url(), &bucket);
+    redis.kill();
+    fleet.feed(&[500]);
+    assert_eq!(fleet.sent(), 300);
+    redis.restart();
+    fleet.wait_for_answers();
+    assert_eq!(run_alone(&redis.url(), &bucket, events("api", 0..500)).count("sent"), 0);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
 fn restarts_divide_one_share_of_a_quota_and_report_it_once_even_to_an_empty_store() {
     within_one_day(|| {
         let (mut redis, quota) = (Redis::start(&[]), daily("events", 3600));
@@ -101,6 +114,16 @@ fn another_period_keeps_only_the_size_of_the_fleet_and_another_store_nothing() {
     let other = format!("redis://127.0.0.1:{}", super::free_port());
     sandbox.write("p.yaml", sandbox.read("p.yaml").replace(&redis.url(), &other));
     assert_eq!(sent(&sandbox, "api", 1000), 900);
+}
+
+#[test]
+#[ignore = "needs redis-server"]
+fn usage_is_not_carried_to_another_database() {
+    let redis = Redis::start(&[]);
+    let sandbox = with_data_dir(&redis, &daily("events", 100));
+    assert_eq!(sent(&sandbox, "api", 60), 60);
+    sandbox.write("p.yaml", sandbox.read("p.yaml").replace(&redis.url(), &(redis.url() + "/1")));
+    assert_eq!(sent(&sandbox, "api", 150), 100);
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn a_throttle_holds_while_redis_evicts_every_key_or_only_its_bucket() {
         fleet.sent();
         let sent = flood_while(&mut fleet, &[20; 3], || disturb(&redis));
         let limit = 1000.0 + 250.0 * start.elapsed().as_secs_f64();
-        // A lost bucket does not refill during a round trip, which on a busy machine is much of the time.
+        // On a busy machine, the workers stop spending well before the clock is read.
         assert!((0.3..1.25).contains(&(sent as f64 / limit)), "{sent} were sent, where the limit is {limit}");
         assert!(losses(&fleet) > 0);
     }
