@@ -6,6 +6,7 @@ use super::acl::{add_least_user, assert_nothing_denied, user_url};
 use super::server::{Redis, free_port};
 use super::{Fleet, TEN, assert_outage, assert_quota_used, daily, run_alone, sent_by_two_runs, throttle};
 use crate::harness::{events, wait_for};
+use crate::quota::within_one_day;
 
 const LIMIT: u64 = 3000;
 
@@ -76,57 +77,63 @@ fn a_list_of_unrelated_servers_draws_a_warning() {
 #[test]
 #[ignore = "needs redis-server"]
 fn workers_find_the_node_that_replaces_the_url_s() {
-    for signal in [Signal::KILL, Signal::STOP] {
-        let [owner, replica] = cluster();
-        replica.ask::<()>(&format!("CLUSTER REPLICATE {}", id(&owner)));
-        replica.wait_for_answer("INFO replication", "master_link_status:up");
-        let mut fleet = Fleet::start(2, &user_url(&owner), &daily("events", LIMIT));
-        fleet.feed(&[500, 500]);
-        assert_eq!(fleet.sent(), 1000);
-        owner.signal(signal);
-        fleet.wait_for_metric("logweir_store_up", 0);
-        replica.ask::<()>("CLUSTER FAILOVER TAKEOVER");
-        fleet.wait_for_metric("logweir_store_up", 1);
-        fleet.feed(&[250, 250]);
-        assert_eq!(fleet.sent(), 1500);
-        fleet.finish();
-        assert_quota_used(&user_url(&replica), LIMIT, 1500);
-        assert_nothing_denied(&replica);
-    }
+    within_one_day(|| {
+        for signal in [Signal::KILL, Signal::STOP] {
+            let [owner, replica] = cluster();
+            replica.ask::<()>(&format!("CLUSTER REPLICATE {}", id(&owner)));
+            replica.wait_for_answer("INFO replication", "master_link_status:up");
+            let mut fleet = Fleet::start(2, &user_url(&owner), &daily("events", LIMIT));
+            fleet.feed(&[500, 500]);
+            assert_eq!(fleet.sent(), 1000);
+            owner.signal(signal);
+            fleet.wait_for_metric("logweir_store_up", 0);
+            replica.ask::<()>("CLUSTER FAILOVER TAKEOVER");
+            fleet.wait_for_metric("logweir_store_up", 1);
+            fleet.feed(&[250, 250]);
+            assert_eq!(fleet.sent(), 1500);
+            fleet.finish();
+            assert_quota_used(&user_url(&replica), LIMIT, 1500);
+            assert_nothing_denied(&replica);
+        }
+    });
 }
 
 #[test]
 #[ignore = "needs redis-server"]
 fn a_quota_holds_while_its_slot_migrates() {
-    let [source, target] = cluster();
-    let mut fleet = Fleet::start(1, &user_url(&source), &daily("events", LIMIT));
-    fleet.feed(&[1000]);
-    assert_eq!(fleet.sent(), 1000);
-    let keys: Vec<String> = source.ask("KEYS logweir:1:*");
-    let slot: u16 = source.ask(&format!("CLUSTER KEYSLOT {}", keys[0]));
-    target.ask::<()>(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(&source)));
-    source.ask::<()>(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(&target)));
-    // The two spaces are an empty key, which KEYS requires.
-    source.ask::<()>(&format!("MIGRATE 127.0.0.1 {}  0 30000 KEYS {}", target.port, keys.join(" ")));
+    within_one_day(|| {
+        let [source, target] = cluster();
+        let mut fleet = Fleet::start(1, &user_url(&source), &daily("events", LIMIT));
+        fleet.feed(&[1000]);
+        assert_eq!(fleet.sent(), 1000);
+        let keys: Vec<String> = source.ask("KEYS logweir:1:*");
+        let slot: u16 = source.ask(&format!("CLUSTER KEYSLOT {}", keys[0]));
+        target.ask::<()>(&format!("CLUSTER SETSLOT {slot} IMPORTING {}", id(&source)));
+        source.ask::<()>(&format!("CLUSTER SETSLOT {slot} MIGRATING {}", id(&target)));
+        // The two spaces are an empty key, which KEYS requires.
+        source.ask::<()>(&format!("MIGRATE 127.0.0.1 {}  0 30000 KEYS {}", target.port, keys.join(" ")));
 
-    // The source now answers ASK, and the target has yet to load the script.
-    fleet.feed(&[500]);
-    assert_eq!(fleet.sent(), 1500);
-    fleet.wait_for_answers();
-    assert!(!target.ask::<String>("INFO errorstats").contains("MOVED"));
+        // The source now answers ASK, and the target has yet to load the script.
+        fleet.feed(&[500]);
+        assert_eq!(fleet.sent(), 1500);
+        fleet.wait_for_answers();
+        assert!(!target.ask::<String>("INFO errorstats").contains("MOVED"));
 
-    // A new group's key is on neither node, so the answer is TRYAGAIN.
-    let member = &mut fleet.members[0];
-    member.worker.feed(events("web", 0..10));
-    member.fed += 10;
-    member.worker.wait_for_stderr("is moving this limit's keys");
-    assert_eq!(fleet.sent(), 1510);
+        // A new group's key is on neither node, so the answer is TRYAGAIN.
+        let member = &mut fleet.members[0];
+        member.worker.feed(events("web", 0..10));
+        member.fed += 10;
+        member.worker.wait_for_stderr("is moving this limit's keys");
+        assert_eq!(fleet.sent(), 1510);
 
-    [&target, &source]
-        .iter()
-        .for_each(|node| node.ask::<()>(&format!("CLUSTER SETSLOT {slot} NODE {}", id(&target))));
-    wait_for("the new group's key", || (target.ask::<u64>("DBSIZE") == keys.len() as u64 + 1).then_some(()));
-    fleet.finish();
-    assert_quota_used(&user_url(&source), LIMIT, 1500);
-    [&source, &target].into_iter().for_each(assert_nothing_denied);
+        [&target, &source]
+            .iter()
+            .for_each(|node| node.ask::<()>(&format!("CLUSTER SETSLOT {slot} NODE {}", id(&target))));
+        wait_for("the new group's key", || {
+            (target.ask::<u64>("DBSIZE") == keys.len() as u64 + 1).then_some(())
+        });
+        fleet.finish();
+        assert_quota_used(&user_url(&source), LIMIT, 1500);
+        [&source, &target].into_iter().for_each(assert_nothing_denied);
+    });
 }

@@ -6,6 +6,7 @@ use super::acl::{add_least_user, assert_nothing_denied, rules};
 use super::server::{Redis, free_port};
 use super::{Fleet, assert_outage, assert_quota_used, daily, sent_by_two_runs};
 use crate::harness::wait_for;
+use crate::quota::within_one_day;
 
 const LIMIT: u64 = 3000;
 
@@ -78,53 +79,57 @@ fn sentinels_may_have_the_master_s_password_another_or_none() {
 #[test]
 #[ignore = "needs redis-server"]
 fn workers_follow_a_failover_through_a_sentinel_that_they_learned_of() {
-    let [mut master, replica] = master_and_replica();
-    let [mut named, other] = [(); 2].map(|()| sentinel(&master, &[]));
-    for (sentinel, event) in [(&named, "+sentinel "), (&other, "+slave ")] {
-        wait_for(event, || sentinel.home.read("log").contains(event).then_some(()));
-    }
-    let mut fleet = Fleet::start(2, &url(&[named.address()]), &daily("events", LIMIT));
-    fleet.feed(&[500, 500]);
-    assert_eq!(fleet.sent(), 1000);
-    named.kill();
-    master.kill();
-    fleet.wait_for_metric("logweir_store_up", 0);
-    fail_over(&other);
-    fleet.wait_for_metric("logweir_store_up", 1);
-    fleet.feed(&[250, 250]);
-    assert_eq!(fleet.sent(), 1500);
-    fleet.finish();
-    assert_quota_used(&url(&[other.address()]), LIMIT, 1500);
-    [&replica, &other].into_iter().for_each(assert_nothing_denied);
+    within_one_day(|| {
+        let [mut master, replica] = master_and_replica();
+        let [mut named, other] = [(); 2].map(|()| sentinel(&master, &[]));
+        for (sentinel, event) in [(&named, "+sentinel "), (&other, "+slave ")] {
+            wait_for(event, || sentinel.home.read("log").contains(event).then_some(()));
+        }
+        let mut fleet = Fleet::start(2, &url(&[named.address()]), &daily("events", LIMIT));
+        fleet.feed(&[500, 500]);
+        assert_eq!(fleet.sent(), 1000);
+        named.kill();
+        master.kill();
+        fleet.wait_for_metric("logweir_store_up", 0);
+        fail_over(&other);
+        fleet.wait_for_metric("logweir_store_up", 1);
+        fleet.feed(&[250, 250]);
+        assert_eq!(fleet.sent(), 1500);
+        fleet.finish();
+        assert_quota_used(&url(&[other.address()]), LIMIT, 1500);
+        [&replica, &other].into_iter().for_each(assert_nothing_denied);
+    });
 }
 
 #[test]
 #[ignore = "needs redis-server"]
 fn workers_leave_a_replaced_master_before_it_is_demoted() {
-    let [master, replica] = master_and_replica();
-    let sentinel = sentinel(&master, &[]);
-    let store = url(&[sentinel.address()]);
-    let mut fleet = Fleet::start(2, &store, &daily("events", LIMIT));
-    fleet.feed(&[500, 500]);
-    assert_eq!(fleet.sent(), 1000);
-    // For now, the sentinel cannot demote it.
-    master.ask::<()>("ACL SETUSER default -slaveof -replicaof");
-    fail_over(&sentinel);
-    let workers_at = |server: &Redis| {
-        server.try_ask::<String>("CLIENT LIST").ok().map(|all| all.matches("user=logweir").count())
-    };
-    wait_for("the workers to move", || {
-        (workers_at(&master) == Some(0) && workers_at(&replica) > Some(0)).then_some(())
-    });
-    master.ask::<()>("ACL SETUSER default +@all");
-    master.wait_for_answer("INFO replication", "role:slave");
-    fleet.feed(&[250, 250]);
-    assert_eq!(fleet.sent(), 1500);
+    within_one_day(|| {
+        let [master, replica] = master_and_replica();
+        let sentinel = sentinel(&master, &[]);
+        let store = url(&[sentinel.address()]);
+        let mut fleet = Fleet::start(2, &store, &daily("events", LIMIT));
+        fleet.feed(&[500, 500]);
+        assert_eq!(fleet.sent(), 1000);
+        // For now, the sentinel cannot demote it.
+        master.ask::<()>("ACL SETUSER default -slaveof -replicaof");
+        fail_over(&sentinel);
+        let workers_at = |server: &Redis| {
+            server.try_ask::<String>("CLIENT LIST").ok().map(|all| all.matches("user=logweir").count())
+        };
+        wait_for("the workers to move", || {
+            (workers_at(&master) == Some(0) && workers_at(&replica) > Some(0)).then_some(())
+        });
+        master.ask::<()>("ACL SETUSER default +@all");
+        master.wait_for_answer("INFO replication", "role:slave");
+        fleet.feed(&[250, 250]);
+        assert_eq!(fleet.sent(), 1500);
 
-    // The master is enough from here on.
-    sentinel.signal(Signal::STOP);
-    fleet.wait_for_answers();
-    fleet.finish();
-    sentinel.signal(Signal::CONT);
-    assert_quota_used(&store, LIMIT, 1500);
+        // The master is enough from here on.
+        sentinel.signal(Signal::STOP);
+        fleet.wait_for_answers();
+        fleet.finish();
+        sentinel.signal(Signal::CONT);
+        assert_quota_used(&store, LIMIT, 1500);
+    });
 }
