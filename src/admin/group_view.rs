@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::config::ProcessorConfig;
 use crate::engine::{GroupReport, Label, query_for_key};
 use crate::limiter::{Allowance, RATE_SECONDS, Unit};
-use crate::query::{Query, Syntax};
+use crate::query::Syntax;
 
 const CATCH_ALL: &str = "other";
 /// Begins every other key, so that none is empty.
@@ -23,8 +23,6 @@ pub struct GroupView<'a> {
     rate: f64,
     excess_rate: f64,
     allowance: Option<Value>,
-    #[serde(rename = "override")]
-    override_name: Option<String>,
 }
 
 impl<'a> GroupView<'a> {
@@ -40,7 +38,6 @@ impl<'a> GroupView<'a> {
             rate: (admitted + excess) / f64::from(RATE_SECONDS),
             excess_rate: excess / f64::from(RATE_SECONDS),
             allowance: allowance(figures, config),
-            override_name: override_name(figures, config),
         }
     }
 }
@@ -66,14 +63,4 @@ fn allowance(figures: &GroupReport, config: &ProcessorConfig) -> Option<Value> {
         _ => json!(limit.window.as_secs_f64()),
     };
     Some(json!({"events": events, "bytes": bytes, "window": window}))
-}
-
-fn override_name(figures: &GroupReport, config: &ProcessorConfig) -> Option<String> {
-    let place = figures.tier?.checked_sub(1)?;
-    let Some(throttle) = config.throttle() else {
-        let entry = config.quota()?.overrides.get(place)?;
-        return Some(Query::fields_match(&entry.fields).source().into());
-    };
-    let entry = throttle.overrides.get(place)?;
-    Some(entry.id.clone().unwrap_or_else(|| entry.include.source().into()))
 }

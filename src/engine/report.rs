@@ -77,7 +77,7 @@ pub struct GroupReport {
     /// The room left under the limit that its last event came under, if there was one.
     pub remaining: Option<u64>,
     /// The override that its last event came under.
-    #[serde(rename = "override", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "override")]
     pub override_name: Option<String>,
     #[serde(flatten)]
     pub adapted: Option<CurrentLimit>,

@@ -17,11 +17,7 @@ impl Annotator {
         if !config.annotates_overflow && !config.marks_any() {
             return None;
         }
-        let id_of = |place: usize| config.throttle()?.overrides.get(place)?.id.clone();
-        let overrides = config.kind.settings().overrides(config).into_iter().enumerate();
-        let names =
-            overrides.map(|(place, (query, _))| id_of(place).unwrap_or_else(|| query.source().into()));
-        Some(Self { overrides: names.collect() })
+        Some(Self { overrides: (1..).map_while(|tier| config.override_name(tier)).collect() })
     }
 
     /// `key` is `None` for the groups past `max_groups`.
