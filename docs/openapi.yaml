@@ -390,9 +390,10 @@ components:
                 description: The five that have used the largest share of their limits
                 items:
                   type: object
-                  required: [group, unit, used, limit, runs_out_at]
+                  required: [group, override, unit, used, limit, runs_out_at]
                   properties:
                     group: {type: [object, "null"], additionalProperties: {type: [string, "null"]}}
+                    override: {type: [string, "null"], description: The query of the override that sets its limit}
                     unit: {enum: [events, bytes], description: An override may have another than its quota}
                     used: {type: integer}
                     limit: {type: integer}

@@ -83,6 +83,7 @@ fn quota(report: &ProcessorReport, partitions: &[GroupReport]) -> Option<Value> 
         let (usage, entry) = (it.quota?, it.tier?.checked_sub(1).and_then(|at| settings.overrides.get(at)));
         Some(json!({
             "group": it.label(config),
+            "override": it.override_name,
             "unit": unit(entry.and_then(|entry| entry.limit).unwrap_or(settings.limit)),
             "used": usage.used,
             "limit": usage.limit,

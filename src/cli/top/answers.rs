@@ -86,6 +86,8 @@ pub struct Quota {
 #[derive(Deserialize)]
 pub struct Partition {
     pub group: Label,
+    #[serde(rename = "override")]
+    pub override_name: Option<String>,
     pub used: f64,
     pub limit: Option<f64>,
     /// An override may enforce another unit than its quota.
@@ -188,6 +190,17 @@ pub struct Sample {
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl Partition {
+    /// An override on other fields than the partition's has a count of its own, under the same label.
+    pub fn name(&self) -> String {
+        let name = self.group.name();
+        match &self.override_name {
+            Some(query) if *query != name => format!("{name} under {query}"),
+            _ => name,
+        }
     }
 }
 

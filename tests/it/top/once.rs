@@ -131,3 +131,14 @@ fn each_worker_that_cannot_be_read_is_named_with_the_reason() {
     let refusal = format!("logweir: error: {}: needs its api.token in LOGWEIR_API_TOKEN\n", one.address);
     assert_eq!([top(&[&one.address], "", 1), top(&[&one.address], "wrong", 1)], [refusal.clone(), refusal]);
 }
+
+#[test]
+fn what_a_quota_counts_apart_for_an_override_is_not_mixed_with_the_rest() {
+    let quota = "{id: q, type: quota, name: daily, limit: {enforce: bytes, limit: 1000GB}, period: month, \
+                 overrides: [{fields: [{name: service, value: api}], limit: {enforce: events, limit: 6}}]}";
+    let one = Member::start(quota).fed(&(events("cart", 0..20) + &events("api", 0..9)));
+    let text = top(&[&one.address], TOKEN, 0);
+    assert_shows(&text, r"^q \S+ 1 TB/month \S+ \S+ 20 0 ");
+    assert_shows(&text, r"^q \S+ 6/month \S+ \S+ 9 3 ");
+    assert_shows(&text, r"quota daily is used up for \(all events\) under service:api$");
+}

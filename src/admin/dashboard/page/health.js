@@ -27,7 +27,9 @@ function quota({ processor, name, scope, period, period_ends_at, runs_out_at, pa
     : end
       ? status("warn", `Runs out in ${duration(end - now)}`)
       : status("good", `Lasts the ${period}`);
-  const partition = ({ group, unit, used, limit }) => usage(groupName(group), used, limit, unit === "bytes" ? bytes : count);
+  // An override on other fields than the partition's has a count of its own, under the same name.
+  const label = ({ group, override }) => [groupName(group), override && h("span", { class: "muted" }, " under ", h("bdi", {}, override))];
+  const partition = (each) => usage(label(each), each.used, each.limit, each.unit === "bytes" ? bytes : count);
   const resets = moment(unixSeconds(period_ends_at), now);
   return h(
     "li",

@@ -43,7 +43,10 @@ impl Limit {
             (Some(it), _) => [it.events, it.bytes].map(|amount| Some(amount? / it.window)),
             (None, Some(quota)) => {
                 self.period = Some(quota.period.clone());
-                let partition = quota.partitions.iter().find(|it| it.group == group.group);
+                let partition = quota
+                    .partitions
+                    .iter()
+                    .find(|it| it.group == group.group && it.override_name == group.override_name);
                 self.is_unknown |= partition.is_none() && group.override_name.is_some();
                 if partition.and_then(|it| it.unit.as_ref()).unwrap_or(&quota.unit) == "bytes" {
                     [None, group.limit]

@@ -36,7 +36,7 @@ pub fn sum(fleet: &Fleet) -> Vec<QuotaSum<'_>> {
             };
             for each in &quota.partitions {
                 let Some(limit) = each.limit else { continue };
-                let (partition, unit) = (each.group.name(), each.unit.as_ref().unwrap_or(&quota.unit));
+                let (partition, unit) = (each.name(), each.unit.as_ref().unwrap_or(&quota.unit));
                 let key = (&quota.name, &quota.period, &quota.scope, unit, partition.clone());
                 let sum = sums.entry(key).or_insert_with(|| new(partition, unit));
                 // Each worker of a fleet reports the whole usage, as it last heard it.
