@@ -96,6 +96,19 @@ class States(BrowserTest):
         page.get_by_label("Processor").select_option("budget")
         expect(page.locator("#group-rows")).to_contain_text(re.compile("all events.*100% used"))
 
+    def test_the_headline_does_not_reassure_while_a_sink_loses_events(self):
+        closed = socket.socket()
+        self.addCleanup(closed.close)
+        closed.bind(("127.0.0.1", 0))
+        sinks = f"sinks: [{{type: tcp, address: '127.0.0.1:{closed.getsockname()[1]}', when_down: drop}}]"
+        override = "{fields: [{name: service, value: api}], limit: {enforce: events, limit: 6}}"
+        quota = f"{{type: quota, limit: {{enforce: events, limit: 50}}, overrides: [{override}]}}"
+        worker = self.start(quota, sinks)
+        worker.log("api", 5)
+        page = self.open(worker)
+        expect(page.locator("#summary h2")).to_have_text("A sink is not delivering")
+        expect(page.locator("#quotas")).to_contain_text(re.compile("all events under service:api.*5 of 6"))
+
     def test_a_hidden_tab_asks_for_nothing(self):
         page = self.open(self.start())
         # Headless Chromium never hides a tab, so this tells the page that it has.

@@ -5,7 +5,7 @@ import { count, percent, plural, rate } from "./format.js";
 import { share, status } from "./parts.js";
 import { connectionState, onChange, worker } from "./worker.js";
 
-function headline({ rates, totals, is_dry_run }) {
+function headline({ rates, totals, sinks, is_dry_run }) {
   const part = (perSecond) => [
     `${rate(perSecond)} events a second`,
     h("span", { class: "muted" }, `, ${percent(share(perSecond, rates.received))} of what arrives`),
@@ -14,6 +14,8 @@ function headline({ rates, totals, is_dry_run }) {
   if (totals.received === 0) return "Waiting for the first event";
   if (rates.dropped > 0) return ["Dropping ", part(rates.dropped)];
   if (rates.overflowed > 0) return ["Overflowing ", part(rates.overflowed)];
+  // The rates leave out what a sink loses or buffers.
+  if (sinks.some((sink) => !sink.up)) return "A sink is not delivering";
   if (rates.received === 0) return "No events are arriving";
   return is_dry_run ? "Every event passes" : "Nothing is being dropped";
 }
