@@ -66,11 +66,11 @@ fn refusal(admin: &AdminState, request: &Request) -> Option<Response> {
     let refusal = match &token {
         Some(token) if needs_token => check_token(headers, token),
         Some(_) => None,
-        None => check_host(headers),
+        None if route == Route::Page => check_host(headers),
+        // Only here, since another site's page cannot send a token without CORS, which is never granted.
+        None => check_host(headers).or_else(|| check_site(headers)),
     };
-    refusal
-        .or_else(|| if route == Route::Page { None } else { check_site(headers) })
-        .or_else(|| if route == Route::Data { check_rate_limit(admin, request) } else { None })
+    refusal.or_else(|| if route == Route::Data { check_rate_limit(admin, request) } else { None })
 }
 
 fn check_token(headers: &HeaderMap, token: &Token) -> Option<Response> {
@@ -101,7 +101,7 @@ fn check_rate_limit(admin: &AdminState, request: &Request) -> Option<Response> {
     let is_write = matches!(*request.method(), Method::PATCH | Method::PUT | Method::DELETE);
     let access = if is_write { Access::Write } else { Access::Read };
     let is_polling =
-        !is_write && (site::is_browser(request.headers()) || request.uri().path() == "/v1/overview");
+        !is_write && (site::names_a_language(request.headers()) || request.uri().path() == "/v1/overview");
     let wait = admin.rate_limiter.take(access, is_polling).err()?;
     let (name, value) = (RATE_LIMIT_KEYS[access as usize], admin.rate_limiter.value(access));
     let state = if is_polling { "has no more room for dashboards" } else { "is used up" };

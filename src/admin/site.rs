@@ -33,8 +33,13 @@ pub fn foreign_header(headers: &HeaderMap) -> Option<&'static str> {
 }
 
 /// Browsers always send Accept-Language, and a page cannot take it away. curl and scrapers send none.
-pub fn is_browser(headers: &HeaderMap) -> bool {
+fn is_browser(headers: &HeaderMap) -> bool {
     headers.contains_key("accept-language")
+}
+
+/// Tells a person's browser from Node's `fetch`, which sends `*`.
+pub fn names_a_language(headers: &HeaderMap) -> bool {
+    values(headers, "accept-language").any(|languages| languages != "*")
 }
 
 /// Whether a browser has come by a name that DNS rebinding could have pointed here. That takes plain HTTP, over
