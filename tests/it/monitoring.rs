@@ -68,7 +68,7 @@ fn every_query_of_the_dashboard_has_data_and_the_labels_of_its_legend() {
     // Before and after a scrape of the group, so that its rates are above 0.
     for _ in 0..2 {
         workers.iter_mut().for_each(|worker| worker.feed(events("cart", 0..50)));
-        prometheus.wait_for("count(logweir_group_excess_events_total) == 2");
+        prometheus.wait_for(r#"count(logweir_group_excess_events_total{processor="throttle"}) == 2"#);
     }
 
     let (dashboard, label) = (dashboard(), Regex::new(r"\{\{(\w+)\}\}").unwrap());
