@@ -8,9 +8,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{safe_name, take_line};
+use super::checked_file::{self, Refusal, append_checksum, take_line};
+use super::safe_name;
 use crate::engine::{Learned, LearnedGroup};
 use crate::limiter::{History, Unit};
 use crate::state_files::{lock_beside, replace};
@@ -102,23 +102,18 @@ fn encode(learned: &Learned) -> Vec<u8> {
         out.push((group.unit == Unit::Bytes).into());
         group.history.write(&mut out);
     }
-    out.extend(xxh3_64(&out).to_be_bytes());
-    out
+    append_checksum(out)
 }
 
 fn decode(id: &str, bytes: &[u8]) -> Result<Learned, Problem> {
-    let version = take_line(&mut &*bytes).and_then(|line| line.strip_prefix(HEADING)?.parse().ok());
-    match version {
-        Some(FORMAT_VERSION) => decode_groups(id, bytes).ok_or(Problem::Damaged),
-        Some(newer) if newer > FORMAT_VERSION => Err(Problem::Newer(newer)),
-        _ => Err(Problem::Damaged),
+    match checked_file::content(bytes, HEADING, FORMAT_VERSION) {
+        Ok(content) => decode_groups(id, content).ok_or(Problem::Damaged),
+        Err(Refusal::Newer(version)) => Err(Problem::Newer(version)),
+        Err(Refusal::Damaged) => Err(Problem::Damaged),
     }
 }
 
-fn decode_groups(id: &str, bytes: &[u8]) -> Option<Learned> {
-    let is_whole = |(content, checksum): &(&[u8], &[u8; 8])| xxh3_64(content).to_be_bytes() == **checksum;
-    let (mut rest, _) = bytes.split_last_chunk().filter(is_whole)?;
-    take_line(&mut rest)?;
+fn decode_groups(id: &str, mut rest: &[u8]) -> Option<Learned> {
     let mut learned = Learned { id: id.into(), grouping: take_line(&mut rest)?.into(), groups: Vec::new() };
     while !rest.is_empty() {
         let length = u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?);

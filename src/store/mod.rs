@@ -1,5 +1,6 @@
 //! The stores that grant leases and keep state: the local disk for one worker, and Redis for a fleet.
 
+mod checked_file;
 mod disk;
 mod learned;
 mod overrides;
@@ -64,10 +65,4 @@ fn safe_name(name: &str) -> String {
     let readable: String =
         name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
     format!("{readable}-{:016x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()))
-}
-
-/// Splits a line of text off the start of a stored file.
-fn take_line<'a>(bytes: &mut &'a [u8]) -> Option<&'a str> {
-    let line = bytes.split_off(..=memchr::memchr(b'\n', bytes)?)?;
-    str::from_utf8(line).ok().map(str::trim_end)
 }

@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{safe_name, take_line};
+use super::checked_file::{self, Refusal, append_checksum, take_line};
+use super::safe_name;
 use crate::engine::{FleetShare, PartitionShare, ShareKind};
 use crate::limiter::{QuotaLimit, Unit, Usage};
 use crate::state_files::{lock_beside, replace, sync_name};
@@ -113,24 +114,19 @@ fn encode(store_hash: u64, share: &FleetShare) -> Vec<u8> {
         out.extend_from_slice(numbers.map(u64::to_be_bytes).as_flattened());
         out.extend_from_slice(key);
     }
-    out.extend(xxh3_64(&out).to_be_bytes());
-    out
+    append_checksum(out)
 }
 
 /// Fills in `share`, and returns it after the hash of its store.
 fn decode(share: FleetShare, bytes: &[u8]) -> Result<(u64, FleetShare), Problem> {
-    let version = take_line(&mut &*bytes).and_then(|line| line.strip_prefix(HEADING)?.parse().ok());
-    match version {
-        Some(FORMAT_VERSION) => decode_content(share, bytes).ok_or(Problem::Damaged),
-        Some(newer) if newer > FORMAT_VERSION => Err(Problem::Newer(newer)),
-        _ => Err(Problem::Damaged),
+    match checked_file::content(bytes, HEADING, FORMAT_VERSION) {
+        Ok(content) => decode_content(share, content).ok_or(Problem::Damaged),
+        Err(Refusal::Newer(version)) => Err(Problem::Newer(version)),
+        Err(Refusal::Damaged) => Err(Problem::Damaged),
     }
 }
 
-fn decode_content(mut share: FleetShare, bytes: &[u8]) -> Option<(u64, FleetShare)> {
-    let is_whole = |(content, checksum): &(&[u8], &[u8; 8])| xxh3_64(content).to_be_bytes() == **checksum;
-    let (mut rest, _) = bytes.split_last_chunk().filter(is_whole)?;
-    take_line(&mut rest)?;
+fn decode_content(mut share: FleetShare, mut rest: &[u8]) -> Option<(u64, FleetShare)> {
     share.period = take_line(&mut rest)?.into();
     let [store_hash, workers] = take_numbers(&mut rest)?;
     share.workers = workers.max(1);
